@@ -1,0 +1,13 @@
+"""Failures that a user can act on. The command line prints their text and no traceback."""
+
+
+class MultiverseError(Exception):
+    """The message names the cause and, where there is one, the cure."""
+
+
+class WorldError(MultiverseError):
+    """A world is missing, damaged, or of a format that this version does not know."""
+
+
+class BackendError(MultiverseError):
+    """A back end cannot run here, or does not give the world's known answer."""

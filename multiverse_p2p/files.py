@@ -1,0 +1,38 @@
+"""Reading and writing files safely."""
+
+import io
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import platformdirs
+
+NPZ_ERRORS = (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error)
+
+
+def read_npz(data: bytes) -> dict[str, Any]:
+    """Plain arrays only: a pickle in the file is a ValueError."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return {name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name)) for name in archive.namelist()}
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A crash leaves the old file or the new one, never half of either."""
+    partial = path.with_name(path.name + ".partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def data_folder() -> Path:
+    """Where replays, the user's own worlds and seat tokens are kept."""
+    return Path(os.environ.get("MULTIVERSE_P2P_HOME") or platformdirs.user_data_dir("multiverse-p2p", appauthor=False))

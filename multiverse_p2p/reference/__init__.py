@@ -1,0 +1,1 @@
+"""A conventional racer that makes training data and scores the model. Playing never imports it."""

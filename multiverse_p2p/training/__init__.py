@@ -1,0 +1,1 @@
+"""Fitting a world to the reference racer, exporting it as integers, and scoring it."""

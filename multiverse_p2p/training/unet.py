@@ -1,0 +1,160 @@
+"""The U-Net in floats, and the same with the engine's rounding in place."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..world.camera import FRAME_SHAPE
+from ..world.network import CONTEXT, MIN_SHIFT, PLANES, UPSAMPLED, WEIGHT_RANGE, Layer
+from ..world.sampler import CONTEXT_TICKS, PLANE_CHANNELS
+
+PLANE_BITS, CONTEXT_BITS, OUTPUT_BITS = 6, 7, 6  # an activation's integer is its value times 2^bits
+
+
+class Plan(NamedTuple):
+    name: str
+    inputs: tuple[str, ...]
+    channels: int
+    kernel: int = 1
+    stride: int = 1
+
+
+def layout(width: int) -> list[Plan]:
+    """Much of the work is at full resolution, where the guide's layers are sorted out pixel by pixel."""
+    return [
+        Plan("pixel1", (PLANES,), 2 * width),
+        Plan("pixel2", ("pixel1",), 2 * width),
+        Plan("past", (CONTEXT,), width // 2, 2, 2),
+        Plan("down1", ("pixel2",), width, 2, 2),
+        Plan("half", ("down1", "past"), width, 3),
+        Plan("down2", ("half",), 2 * width, 2, 2),
+        Plan("quarter", ("down2",), 2 * width, 3),
+        Plan("down3", ("quarter",), 3 * width, 2, 2),
+        Plan("eighth", ("down3",), 2 * width, 3),
+        Plan("up2", ("quarter", "^eighth"), width),
+        Plan("up1", ("half", "^up2"), width, 3),
+        Plan("mix1", ("pixel2", "^up1"), 2 * width),
+        Plan("mix2", ("mix1",), width),
+        Plan("output", ("mix2",), FRAME_SHAPE[0], 3),
+    ]
+
+
+def straight_through(exact: Tensor, rounded: Tensor) -> Tensor:
+    return rounded.detach() + (exact - exact.detach())
+
+
+class _RoundedRelu(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, sums: Tensor, scale: float) -> Tensor:
+        output = sums.mul(scale).round_().clamp_(0, 127).div_(scale)
+        ctx.save_for_backward(sums)
+        ctx.top = 127.5 / scale
+        return output
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return torch.ops.aten.hardtanh_backward(gradient, ctx.saved_tensors[0], 0, ctx.top), None
+
+
+class _Conv(nn.Conv2d):
+    """`bits` scales the output, `input_bits` each input channel, and `shift` each filter's weights."""
+
+    bits: Tensor
+    input_bits: Tensor
+    shift: Tensor
+    bias: nn.Parameter
+
+    def __init__(self, inputs: int, plan: Plan) -> None:
+        super().__init__(inputs, plan.channels, plan.kernel, plan.stride, (plan.kernel - 1) // 2)
+        nn.init.kaiming_normal_(self.weight)
+        nn.init.zeros_(self.bias)
+        self.register_buffer("bits", torch.tensor(float(OUTPUT_BITS)))
+        self.register_buffer("input_bits", torch.zeros(1, inputs, 1, 1))
+        self.register_buffer("shift", torch.zeros(plan.channels, 1, 1, 1))
+
+    def _scales(self) -> tuple[Tensor, Tensor]:
+        sums = torch.exp2(self.shift + self.bits)
+        return sums / torch.exp2(self.input_bits), sums.flatten()
+
+    def integers(self) -> tuple[Tensor, Tensor]:
+        """Even weights and odd biases, so that no sum falls on a tie."""
+        weight_scale, bias_scale = self._scales()
+        weight = (2 * torch.round(self.weight * weight_scale / 2)).clamp(*WEIGHT_RANGE)
+        return weight, 2 * torch.floor(self.bias * bias_scale / 2) + 1
+
+    def rounded(self) -> tuple[Tensor, Tensor]:
+        (weight, bias), (weight_scale, bias_scale) = self.integers(), self._scales()
+        return straight_through(self.weight, weight / weight_scale), straight_through(self.bias, bias / bias_scale)
+
+    def choose_shifts(self) -> None:
+        errors = []
+        for shift in range(MIN_SHIFT, 15):
+            self.shift.fill_(shift)
+            errors.append((self.rounded()[0] - self.weight).square().sum((1, 2, 3), keepdim=True))
+        self.shift.copy_(torch.stack(errors).argmin(0) + MIN_SHIFT)
+
+
+class UNet(nn.Module):
+    rounding: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.plans = layout(width)
+        self.channels = {PLANES: PLANE_CHANNELS, CONTEXT: len(CONTEXT_TICKS) * FRAME_SHAPE[0]}
+        self.convs: dict[str, _Conv] = {}
+        for plan in self.plans:
+            conv = _Conv(sum(self.channels[name.lstrip(UPSAMPLED)] for name in plan.inputs), plan)
+            self.convs[plan.name], self.channels[plan.name] = conv, plan.channels
+        self.layers = nn.ModuleList(self.convs.values())
+        self.register_buffer("rounding", torch.tensor(False))
+        with torch.no_grad():
+            conv.weight *= 0.1
+
+    def activations(self, planes: Tensor, context: Tensor) -> dict[str, Tensor]:
+        values = {PLANES: planes, CONTEXT: context}
+        for plan in self.plans:
+            inputs = [
+                functional.interpolate(values[name[1:]], scale_factor=2) if name.startswith(UPSAMPLED) else values[name]
+                for name in plan.inputs
+            ]
+            conv, joined = self.convs[plan.name], torch.cat(inputs, 1) if len(inputs) > 1 else inputs[0]
+            weight, bias = conv.rounded() if self.rounding else (conv.weight, conv.bias)
+            sums, scale = functional.conv2d(joined, weight, bias, conv.stride, conv.padding), 2 ** float(conv.bits)
+            if plan is not self.plans[-1]:
+                values[plan.name] = _RoundedRelu.apply(sums, scale) if self.rounding else sums.relu_()
+            elif self.rounding:
+                values[plan.name] = straight_through(sums, (sums * scale).round().clamp(-128, 127) / scale)
+            else:
+                values[plan.name] = sums
+        return values
+
+    def forward(self, planes: Tensor, context: Tensor) -> Tensor:
+        return self.activations(planes, context)[self.plans[-1].name]
+
+    @torch.no_grad()
+    def start_rounding(self, planes: Tensor, context: Tensor) -> None:
+        """Pick the power-of-two scales that lose least on this batch, and round from now on."""
+        values, bits = self.activations(planes, context), {PLANES: PLANE_BITS, CONTEXT: CONTEXT_BITS}
+        for plan in self.plans:
+            conv, value = self.convs[plan.name], values[plan.name]
+            if plan is not self.plans[-1]:
+                errors = [(_RoundedRelu.apply(value, 2.0**n) - value).square().mean() for n in range(10)]
+                conv.bits.copy_(torch.stack(errors).argmin())
+            bits[plan.name] = int(conv.bits)
+            names = [name.lstrip(UPSAMPLED) for name in plan.inputs]
+            conv.input_bits[0, :, 0, 0] = torch.cat([torch.full((self.channels[name],), bits[name]) for name in names])
+            conv.choose_shifts()
+        self.rounding.fill_(True)
+
+    @torch.no_grad()
+    def integer_layers(self) -> list[Layer]:
+        layers = []
+        for plan in self.plans:
+            conv = self.convs[plan.name]
+            weight, bias = (part.contiguous().numpy() for part in conv.integers())
+            arrays = weight.astype(np.int8), bias.astype(np.int32), conv.shift.flatten().numpy().astype(np.int8)
+            layers.append(Layer(plan.name, plan.inputs, plan.stride, plan is not self.plans[-1], *arrays))
+        return layers
