@@ -34,11 +34,13 @@ def _is_host(text: str) -> bool:
 def parse_address(text: str, default_port: int) -> Address:
     """Takes ip, name, ip:port, [v6]:port or a bare IPv6 address, with or without tcp:// and spaces."""
     bare = re.sub(r"(?i)^tcp://", "", re.sub(r"\s*([:\[\]])\s*", r"\1", text.strip())).rstrip("/")
-    host, port = bare, str(default_port)
+    host, port = bare, None
     if parts := re.fullmatch(r"\[(.*)\](?::(.*))?", bare) or re.fullmatch(r"([^:]*):([^:]*)", bare):
-        host, port = parts[1], port if parts[2] is None else parts[2]
+        host, port = parts[1], parts[2]
     if not _is_host(host):
         raise TransportError(f"'{plain(text)}' is not an address; give ip, name, ip:port or [v6]:port")
+    if port is None:
+        return Address(host, default_port)
     if not (re.fullmatch(r"[0-9]{1,5}", port) and 0 < int(port) < 65536):
         raise TransportError(f"the port in '{plain(text)}' must be a number from 1 to 65535")
     return Address(host, int(port))

@@ -88,7 +88,10 @@ class Host(Peer[S]):
             session.readmit((session.match + 2) % 65536, now)
             self.notices.append("the guest is back")
         assert self.session
-        self._rival, self._welcome = sender, self._terms_of(self.session, self.session.match, self._token, bool(session))
+        self._rival, self._welcome = (
+            sender,
+            self._terms_of(self.session, self.session.match, self._token, bool(session)),
+        )
         return self._welcome
 
     @staticmethod
@@ -106,7 +109,9 @@ class Host(Peer[S]):
     def _seat_spectator(self, sender: bytes, now: float) -> Welcome | Refusal:
         if self.session is None:
             return self._refuse("the host is waiting for a guest", final=False)
-        self._spectators = {who: seat for who, seat in self._spectators.items() if now - seat.heard_at < _SPECTATOR_SILENCE_S}
+        self._spectators = {
+            who: seat for who, seat in self._spectators.items() if now - seat.heard_at < _SPECTATOR_SILENCE_S
+        }
         audience = self._spectators.get(sender)
         if audience is None and len(self._spectators) >= MAX_SPECTATORS:
             return self._refuse(f"the race already has {MAX_SPECTATORS} spectators")
@@ -131,7 +136,9 @@ class Host(Peer[S]):
         body = pack_checksums(ledger.checksums[after + 1 : through + 1]) + b"".join(inputs)
         ending = (session.ending or 0) if through == ledger.agreed else 0
         audience.told_the_end = bool(ending)
-        return Feed(audience.match, after, through - after, ending, -1 if session.leaver is None else session.leaver, body)
+        return Feed(
+            audience.match, after, through - after, ending, -1 if session.leaver is None else session.leaver, body
+        )
 
     def leave(self, now: float) -> list[Packet]:
         packets = super().leave(now)

@@ -25,7 +25,9 @@ def mismatch(hosts: dict[str, str], guests: dict[str, str]) -> str | None:
     """The same sentence serves both sides. The protocol comes first, since it may explain the rest."""
     for item in ("protocol", *hosts, *guests):
         if hosts.get(item) != guests.get(item):
-            return f"the {plain(item)} differs: the host has {plain(hosts.get(item))}, the guest {plain(guests.get(item))}"
+            return (
+                f"the {plain(item)} differs: the host has {plain(hosts.get(item))}, the guest {plain(guests.get(item))}"
+            )
     return None
 
 

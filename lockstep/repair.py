@@ -70,7 +70,10 @@ class Repair(Generic[S]):
         """The host takes the next rung. False if there is none."""
         again = suspect <= self.suspect
         self._count(suspect)
-        if len(self.suspects) > _MOST_REPAIRS and suspect - self.suspects[0] < _WITHIN_S * self._timeline.simulation.tick_rate:
+        if (
+            len(self.suspects) > _MOST_REPAIRS
+            and suspect - self.suspects[0] < _WITHIN_S * self._timeline.simulation.tick_rate
+        ):
             self.diagnose(suspect)
             return False
         self._begin((self.epoch + 1) % 65536)

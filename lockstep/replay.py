@@ -37,7 +37,9 @@ class ReplayWriter:
         """Append the newly agreed ticks. Nothing else is written, so a repair never has to take anything back."""
         while ledger.agreed - self._written >= least_ticks:
             ticks = range(self._written + 1, min(ledger.agreed, self._written + _LONGEST_CHUNK_TICKS) + 1)
-            self._chunk(_TICKS, b"".join(b"".join(ledger.at(t)) + _WORD.pack(ledger.checksums[t] & 0xFFFF_FFFF) for t in ticks))
+            self._chunk(
+                _TICKS, b"".join(b"".join(ledger.at(t)) + _WORD.pack(ledger.checksums[t] & 0xFFFF_FFFF) for t in ticks)
+            )
             self._written = ticks[-1]
 
     def close(self, ledger: Ledger, outcome: dict[str, Any]) -> None:
@@ -76,7 +78,9 @@ class Replay:
         for tick, (*inputs, recorded) in enumerate(records, 1):
             state = simulation.step(state, inputs)
             if (found := simulation.checksum(state) & 0xFFFF_FFFF) != recorded:
-                raise ReplayError(f"the replay differs at tick {tick}: it has checksum {recorded:08x}, this run {found:08x}")
+                raise ReplayError(
+                    f"the replay differs at tick {tick}: it has checksum {recorded:08x}, this run {found:08x}"
+                )
             yield state
 
 
@@ -106,7 +110,9 @@ def _parse(file: BinaryIO) -> Replay:
         raise ReplayError("is damaged: it has no header")
     head = json.loads(payload)
     seats, size, seed, options = head["seats"], head["input_size"], head["seed"], dict(head["options"])
-    if any(type(number) is not int for number in (seats, size, seed, *options.values())) or not (0 < seats < 256 and 0 < size < 256):
+    if any(type(number) is not int for number in (seats, size, seed, *options.values())) or not (
+        0 < seats < 256 and 0 < size < 256
+    ):
         raise ReplayError("is damaged: its header has an impossible number")
     records, outcome = bytearray(), None
     for kind, payload in chunks:

@@ -196,7 +196,9 @@ class Session(Generic[S]):
     def pulse(self, now: float) -> Pulse:
         ledger, repair, newest = self.ledger, self.repair, self._newest
         held, agreed = (newest.inputs_held, min(newest.agreed, ledger.agreed)) if newest else (0, 0)
-        checksums = [] if repair.download or self.recovering else ledger.checksums[agreed + 1 : agreed + 1 + _MOST_CHECKSUMS]
+        checksums = (
+            [] if repair.download or self.recovering else ledger.checksums[agreed + 1 : agreed + 1 + _MOST_CHECKSUMS]
+        )
         return Pulse(
             match=self.match,
             sent_ms=self._ms(now),

@@ -76,7 +76,10 @@ class Spectator(Caller[S]):
         if not self._pacer.frame(now) or timeline is None or self.ending:
             return False
         ledger, waiting = timeline.ledger, len(self._expected)
-        steps = min(waiting, max(1, min(waiting // _BUFFER_TICKS, step_budget(self.setup.step_s, timeline.simulation.tick_rate))))
+        steps = min(
+            waiting,
+            max(1, min(waiting // _BUFFER_TICKS, step_budget(self.setup.step_s, timeline.simulation.tick_rate))),
+        )
         timeline.simulate(ledger.agreed + steps, steps)
         agreed = ledger.agreed
         while agreed < ledger.confirmed and ledger.checksums[agreed + 1] == self._expected.popleft():
@@ -87,7 +90,10 @@ class Spectator(Caller[S]):
         elif timeline.finished:
             self.ending = Ending.FINISHED
         elif self._last and not self._expected:
-            self.ending, self.leaver = Ending(self._last.ending), self._last.leaver if self._last.leaver in (0, 1) else None
+            self.ending, self.leaver = (
+                Ending(self._last.ending),
+                self._last.leaver if self._last.leaver in (0, 1) else None,
+            )
         elif not self._expected and self.heard_at is not None and now - self.heard_at > self.setup.give_up_s:
             self.ending = Ending.LOST
         self._calling = self.ending == Ending.FINISHED  # there may be a rematch

@@ -9,7 +9,9 @@ from .simulation import S, Simulation, Terms
 
 class SyncError(LockstepError):
     def __init__(self, tick: int, cause: str, parts: list[str]) -> None:
-        super().__init__(f"at tick {tick}, {cause}; parts that differ: {', '.join(parts) or 'none that describe() shows'}")
+        super().__init__(
+            f"at tick {tick}, {cause}; parts that differ: {', '.join(parts) or 'none that describe() shows'}"
+        )
         self.tick, self.parts = tick, parts
 
 
@@ -27,7 +29,9 @@ def sync_test(simulation: Simulation[S], terms: Terms, ticks: int = 300, depth: 
         _, _, checksum, parts = history[age]
         if simulation.checksum(found) != checksum:
             now = simulation.describe(found)
-            raise SyncError(tick - (len(history) - 1 - age), cause, [part for part in parts if parts[part] != now.get(part)])
+            raise SyncError(
+                tick - (len(history) - 1 - age), cause, [part for part in parts if parts[part] != now.get(part)]
+            )
 
     for tick in range(1, ticks + 1):
         inputs = [rng.randbytes(simulation.input_size) for _ in range(simulation.seats)]

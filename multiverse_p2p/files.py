@@ -12,6 +12,8 @@ from typing import Any, BinaryIO
 import numpy as np
 import platformdirs
 
+from .errors import MultiverseError
+
 NPZ_ERRORS = (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error)
 
 
@@ -36,3 +38,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def data_folder() -> Path:
     """Where replays, the user's own worlds and seat tokens are kept."""
     return Path(os.environ.get("MULTIVERSE_P2P_HOME") or platformdirs.user_data_dir("multiverse-p2p", appauthor=False))
+
+
+def check_writable(path: Path, what: str) -> None:
+    """Fail before the work and not after it. Makes the folder, and leaves the file as it is."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        existed = path.exists()
+        path.open("ab").close()
+        if not existed:
+            path.unlink(missing_ok=True)
+    except OSError as error:
+        raise MultiverseError(f"cannot write {what} to {path}: {error.strerror}") from error

@@ -61,7 +61,9 @@ class Network:
             for _ in range(copies + (rng.random() < weather.duplicates)):
                 if rng.random() >= weather.loss:
                     late = rng.uniform(0, 3) if rng.random() < weather.stale else 0
-                    self._at(self.now + weather.delay + rng.random() * weather.jitter + late, to or HOST, (sender, data))
+                    self._at(
+                        self.now + weather.delay + rng.random() * weather.jitter + late, to or HOST, (sender, data)
+                    )
 
     def _turn(self, name, node):
         peer, clock = node.peer, self.now * node.drift
@@ -135,18 +137,43 @@ def assert_true_to_inputs(*timelines):
 def stormy_match(seed):
     """One seed picks every fault. The match must finish, with no desync but those planted."""
     rng = random.Random(seed)
-    bursts = [(start, start + rng.choice((0.15, 0.15, 0.5, 4))) for start in (rng.uniform(0, 8) for _ in range(rng.randrange(5)))]
-    weather = Weather(rng.uniform(0, 0.15), rng.choice((0, 0.01, 0.1)), rng.choice((0, 0.05, 0.3)), rng.random() / 4, rng.choice((0, 0.1)), bursts)
+    bursts = [
+        (start, start + rng.choice((0.15, 0.15, 0.5, 4)))
+        for start in (rng.uniform(0, 8) for _ in range(rng.randrange(5)))
+    ]
+    weather = Weather(
+        rng.uniform(0, 0.15),
+        rng.choice((0, 0.01, 0.1)),
+        rng.choice((0, 0.05, 0.3)),
+        rng.random() / 4,
+        rng.choice((0, 0.1)),
+        bursts,
+    )
     network, ticks = Network(seed, weather), rng.randrange(60, 200)
-    fault, culprit, bad_tick = rng.choice(("none", "none", "flip", "kernel", "crash")), rng.randrange(2), rng.randrange(1, ticks + 1)
+    fault, culprit, bad_tick = (
+        rng.choice(("none", "none", "flip", "kernel", "crash")),
+        rng.randrange(2),
+        rng.randrange(1, ticks + 1),
+    )
     setups = []
     for seat in range(2):
         game = Faulty({bad_tick} if fault == "kernel" and seat == culprit else ())
         tamper = flip_once(bad_tick) if fault == "flip" and seat == culprit else None
-        setups.append(setup(game, tamper=tamper, step_s=rng.choice((0.002, 0.004, 0.02, 0.05)), input_delay=rng.choice((None, None, 0, 4))))
+        setups.append(
+            setup(
+                game,
+                tamper=tamper,
+                step_s=rng.choice((0.002, 0.004, 0.02, 0.05)),
+                input_delay=rng.choice((None, None, 0, 4)),
+            )
+        )
     host, guest = pair(network, ticks, *setups, seed=seed)
     for node in network.nodes.values():
-        node.drift, node.step_s, node.restlessness = rng.uniform(0.98, 1.02), node.peer.setup.step_s, rng.choice((0.1, 1))
+        node.drift, node.step_s, node.restlessness = (
+            rng.uniform(0.98, 1.02),
+            node.peer.setup.step_s,
+            rng.choice((0.1, 1)),
+        )
     try:
         network.run(rng.uniform(0, 3))
         watcher = network.add(b"watcher", Spectator(setup()))

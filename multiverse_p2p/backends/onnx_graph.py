@@ -26,7 +26,12 @@ def uint8_graph(network: Network) -> bytes:
     values = {PLANES: node("Transpose", [PLANES], perm=(0, 3, 1, 2)), CONTEXT: CONTEXT}
     for layer in network:
         inputs = [
-            node("Resize", [values[name[1:]], "", "double"], coordinate_transformation_mode="asymmetric", nearest_mode="floor")
+            node(
+                "Resize",
+                [values[name[1:]], "", "double"],
+                coordinate_transformation_mode="asymmetric",
+                nearest_mode="floor",
+            )
             if name.startswith(UPSAMPLED)
             else values[name]
             for name in layer.inputs
@@ -48,5 +53,7 @@ def uint8_graph(network: Network) -> bytes:
     ports = [helper.make_tensor_value_info(name, TensorProto.UINT8, shape) for name, shape in shapes.items()]
     initialisers = [numpy_helper.from_array(array, name) for name, array in constants.items()]
     graph = helper.make_graph(nodes, "denoiser", ports[:2], ports[2:], initialisers)
-    model: bytes = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)], ir_version=9).SerializeToString()
+    model: bytes = helper.make_model(
+        graph, opset_imports=[helper.make_opsetid("", 19)], ir_version=9
+    ).SerializeToString()
     return model

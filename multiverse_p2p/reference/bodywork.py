@@ -34,9 +34,7 @@ _KINDS = (_BODY, _CABIN, _WING, _TYRE, _TYRE)
 
 
 @numba.njit(cache=True, fastmath=True)
-def _paint(
-    kind: int, face: int, x: float, y: float, z: float, seat: int, braking: float
-) -> tuple[float, float, float]:
+def _paint(kind: int, face: int, x: float, y: float, z: float, seat: int, braking: float) -> tuple[float, float, float]:
     if kind == _TYRE:
         return 24.0, 24.0, 28.0
     if kind == _WING:

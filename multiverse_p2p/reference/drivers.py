@@ -43,11 +43,13 @@ def random_levels(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
 
 
 class Drivers:
-    def __init__(self, rng: np.random.Generator, races: int) -> None:
+    def __init__(self, rng: np.random.Generator, races: int, temperament: int | None = None) -> None:
+        """Temperaments run from 0, clean racing, to 2, mayhem. By default each race draws its own."""
         plan = circuit()
         self._rng, self._shape = rng, (races, 2)
         self._pilot = Pilot(plan.points[plan.gates])
-        self._odds = _TEMPERAMENTS[rng.choice(3, races, p=(0.5, 0.3, 0.2))].cumsum(1)[:, None]
+        kinds = rng.choice(3, races, p=(0.5, 0.3, 0.2)) if temperament is None else np.full(races, temperament)
+        self._odds = _TEMPERAMENTS[kinds].cumsum(1)[:, None]
         self._ticks_left, self._mood = np.zeros((2, *self._shape), int)
         self._lane, self._pace = np.zeros((2, *self._shape))
         self._held = np.zeros((*self._shape, 3), int)

@@ -1,1 +1,1 @@
-"""Fitting a world to the reference racer, exporting it as integers, and scoring it."""
+"""Fitting a world to the reference racer, and exporting it as integers."""

@@ -36,7 +36,9 @@ class Denoiser(nn.Module):
         condition = (self.actions[actions].sum(1) + self.sigmas[level]).clamp(-2, 127 / 2**PLANE_BITS)
         scaled = (noisy * c_in).clamp(-2, 127 / 2**PLANE_BITS)
         if self.unet.rounding:
-            condition, scaled = (straight_through(x, (x * 2**PLANE_BITS).round() / 2**PLANE_BITS) for x in (condition, scaled))
+            condition, scaled = (
+                straight_through(x, (x * 2**PLANE_BITS).round() / 2**PLANE_BITS) for x in (condition, scaled)
+            )
         parts = guide, scaled.permute(0, 2, 3, 1), condition[:, None, None].expand(*guide.shape[:3], -1)
         return torch.cat(parts, 3).permute(0, 3, 1, 2)
 

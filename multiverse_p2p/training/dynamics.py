@@ -40,7 +40,14 @@ def _first_map() -> Tensor:
 
 class _Expert(nn.ModuleList):
     def __init__(self, inputs: int) -> None:
-        super().__init__([nn.Linear(inputs, 2 * _WIDTH), nn.Linear(_WIDTH, 2 * _WIDTH), nn.Linear(_WIDTH, 2 * _WIDTH), nn.Linear(_WIDTH, 3)])
+        super().__init__(
+            [
+                nn.Linear(inputs, 2 * _WIDTH),
+                nn.Linear(_WIDTH, 2 * _WIDTH),
+                nn.Linear(_WIDTH, 2 * _WIDTH),
+                nn.Linear(_WIDTH, 3),
+            ]
+        )
 
     def forward(self, hidden: Tensor) -> Tensor:
         *gated, last = self
@@ -66,7 +73,9 @@ class _Model(nn.Module):
         cos, sin = batch["cos"][:, None] / ONE, batch["sin"][:, None] / ONE
         ground = torch.stack([a, b, x * cos + y * sin, y * cos - x * sin], 2).flatten(1)
         mirrored = torch.rand(len(ground), 1) < 0.5
-        inputs = torch.cat([batch["motion"] / 2**BITS, ground], 1) * torch.where(mirrored, torch.tensor(MIRROR_INPUTS), 1)
+        inputs = torch.cat([batch["motion"] / 2**BITS, ground], 1) * torch.where(
+            mirrored, torch.tensor(MIRROR_INPUTS), 1
+        )
         parts = {
             name: expert(inputs[:, EXPERT_INPUTS[name]]) * 2 ** (BITS + OUTPUT_BITS[name]) / ONE
             for name, expert in self.experts.items()
@@ -84,7 +93,9 @@ class _Model(nn.Module):
 
 def _advance(dynamics: Dynamics, cars: Floats, levels: Array) -> Floats:
     after = to_float(dynamics.advance(to_fixed(cars), levels))
-    return np.clip(after, (5, 5, -7, -60, -60, -8), (*np.subtract(SIZE_M, 5), 7, 60, 60, 8))  # an early model may fly off
+    return np.clip(
+        after, (5, 5, -7, -60, -60, -8), (*np.subtract(SIZE_M, 5), 7, 60, 60, 8)
+    )  # an early model may fly off
 
 
 def fit_dynamics(recipe: Recipe) -> dict[str, Array]:

@@ -19,7 +19,9 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
 
 
 class Optimiser:
-    def __init__(self, matrices: Iterable[Tensor], matrix_rate: float, others: list[tuple[list[Tensor], float]]) -> None:
+    def __init__(
+        self, matrices: Iterable[Tensor], matrix_rate: float, others: list[tuple[list[Tensor], float]]
+    ) -> None:
         self._matrices = [(matrix, torch.zeros_like(matrix)) for matrix in matrices]
         self._matrix_rate, self._rates = matrix_rate, [rate for _, rate in others]
         self._adam = torch.optim.Adam([{"params": group} for group, _ in others], betas=(0.9, 0.99), fused=True)

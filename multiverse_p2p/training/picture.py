@@ -60,7 +60,9 @@ class PictureTrainer:
         pool = Pool(episodes, recipe.streams, rng)
         *hidden, output = denoiser.unet.convs.values()
         others = [conv.bias for conv in hidden] + [denoiser.actions, denoiser.sigmas]
-        optimiser = Optimiser([conv.weight for conv in hidden], 0.01, [(others, 0.001), ([output.weight, output.bias], 0.001)])
+        optimiser = Optimiser(
+            [conv.weight for conv in hidden], 0.01, [(others, 0.001), ([output.weight, output.bias], 0.001)]
+        )
         first = self.step
         while self.step < recipe.steps:
             done = self.step / recipe.steps

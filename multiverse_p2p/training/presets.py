@@ -21,7 +21,15 @@ class Recipe:
 
 
 _SMOKE = Recipe(
-    episodes=4, episode_ticks=30, dynamics_steps=40, dynamics_races=4, atlas_frames=200, width=8, batch=2, streams=4, steps=16
+    episodes=4,
+    episode_ticks=30,
+    dynamics_steps=40,
+    dynamics_races=4,
+    atlas_frames=200,
+    width=8,
+    batch=2,
+    streams=4,
+    steps=16,
 )
 PRESETS = {
     "circuit": Recipe(),

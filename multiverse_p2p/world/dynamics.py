@@ -122,9 +122,13 @@ class Dynamics:
         """One tick for (races, seats, 6) cars under (races, seats, 3) throttle, brake and steering."""
         seen = observe(cars, levels, self._size_m)
         ground = (seen.weights[..., None, :] @ self._map[seen.cells])[..., 0, :] >> 16
-        ground[..., 2], ground[..., 3] = to_local(ground[..., 2], ground[..., 3], seen.cos[..., None], seen.sin[..., None])
+        ground[..., 2], ground[..., 3] = to_local(
+            ground[..., 2], ground[..., 3], seen.cos[..., None], seen.sin[..., None]
+        )
         inputs = np.concatenate([seen.motion, ground.reshape(*seen.near.shape, -1)], -1).reshape(-1, len(MIRROR_INPUTS))
-        inputs = clamp(np.concatenate([inputs, inputs * MIRROR_INPUTS]), -LIMIT << BITS, LIMIT << BITS).astype(np.float64)
+        inputs = clamp(np.concatenate([inputs, inputs * MIRROR_INPUTS]), -LIMIT << BITS, LIMIT << BITS).astype(
+            np.float64
+        )
         both = (self._tyres(inputs) + self._barriers(inputs)).reshape(2, *seen.near.shape, 3)
         if seen.near.any():
             both += self._contact(inputs).reshape(both.shape) * seen.near[..., None]

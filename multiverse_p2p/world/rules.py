@@ -58,6 +58,10 @@ def is_over(standings: Sequence[Standing], tick: int) -> bool:
 def leader(track: Track, standings: Sequence[Standing], cars: Ints) -> int:
     def rank(seat: int) -> tuple[float, int, int]:
         standing = standings[seat]
-        return standing.finished or float("inf"), -standing.gate, -track.past(standing.gate, *cars[seat, :HEADING].tolist())
+        return (
+            standing.finished or float("inf"),
+            -standing.gate,
+            -track.past(standing.gate, *cars[seat, :HEADING].tolist()),
+        )
 
     return min(range(len(standings)), key=rank)

@@ -52,7 +52,9 @@ class Sampler:
         for step, level in enumerate(schedule):
             sigma, c_in, c_skip, c_out = self._levels[level]
             condition = clamp((actions + self._sigmas[level] + 8) >> 4, -128, 127) + 128
-            planes[..., _NOISY.stop :].view(f"V{CONDITION_CHANNELS}")[...] = np.void(condition.astype(np.uint8).tobytes())
+            planes[..., _NOISY.stop :].view(f"V{CONDITION_CHANNELS}")[...] = np.void(
+                condition.astype(np.uint8).tobytes()
+            )
             scaled = (clamp((noisy * c_in + _HALF) >> 16, -128, 127) + 128).astype(np.uint8)
             for channel, plane in enumerate(scaled, _NOISY.start):
                 planes[..., channel] = plane

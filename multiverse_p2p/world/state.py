@@ -14,7 +14,9 @@ from .rules import Standing
 from .sampler import HISTORY
 
 _HEADER = struct.Struct(f"<3Q{SEATS * len(Standing._fields)}q")
-_ARRAYS = np.dtype([("poses", "<i8", (SEATS, 6)), ("controls", "i1", (HISTORY, SEATS, 4)), ("frames", "u1", (HISTORY, *FRAME_SHAPE))])
+_ARRAYS = np.dtype(
+    [("poses", "<i8", (SEATS, 6)), ("controls", "i1", (HISTORY, SEATS, 4)), ("frames", "u1", (HISTORY, *FRAME_SHAPE))]
+)
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,9 @@ class State:
         return rules.is_over(self.standings, self.tick)
 
     def _parts(self) -> list[bytes | memoryview]:
-        header = _HEADER.pack(self.tick, self.seed, self.laps, *(value for standing in self.standings for value in standing))
+        header = _HEADER.pack(
+            self.tick, self.seed, self.laps, *(value for standing in self.standings for value in standing)
+        )
         return [header, self.poses.astype("<i8").tobytes(), self.controls.data, *(frame.data for frame in self.frames)]
 
     def checksum(self) -> int:
@@ -80,7 +84,9 @@ class State:
         tick, seed, laps, *values = _HEADER.unpack_from(data)
         size = len(Standing._fields)
         standings = tuple(Standing(*values[seat * size : (seat + 1) * size]) for seat in range(SEATS))
-        poses, controls, frames = (np.frombuffer(data, _ARRAYS, offset=_HEADER.size)[name][0] for name in _ARRAYS.names or ())
+        poses, controls, frames = (
+            np.frombuffer(data, _ARRAYS, offset=_HEADER.size)[name][0] for name in _ARRAYS.names or ()
+        )
         if ((controls < (0, 0, -5, 0)) | (controls > (10, 10, 5, 1))).any():
             raise ValueError("the state's controls are out of range")
         return cls(tick, seed, laps, standings, poses.astype(np.int64), controls, tuple(frames))

@@ -51,7 +51,9 @@ class Cars:
             forward, left = (dx * cos + dy * sin) >> 16, (dy * cos - dx * sin) >> 16
             own, other = (FAR_CAR, NEAR_CAR) if 0 < forward < BEHIND_M * 256 else (NEAR_CAR, FAR_CAR)
             region = slice(seat, seat + 1), _OWN_ROWS, _OWN_COLUMNS
-            patches.append(Patch(own, region, self._own[seat : seat + 1] + (swings[seat] >> 4), 0, 0, swings[seat] & 15))
+            patches.append(
+                Patch(own, region, self._own[seat : seat + 1] + (swings[seat] >> 4), 0, 0, swings[seat] & 15)
+            )
             if forward > 0 and (rival := self._rival(seat, other, forward, left, turns[seat], backdrop_depth[seat])):
                 patches.append(rival)
         return patches
@@ -69,7 +71,10 @@ class Cars:
         eye_x, eye_y = (left * sin - forward * cos) >> 16, -(forward * sin + left * cos) >> 16
         mirror = -1 if eye_y < 0 else 1
         eye = np.array([[eye_x], [eye_y * mirror]])
-        rays = np.array([[cos], [sin * mirror]]) + np.array([[sin], [-cos * mirror]]) * COLUMN_OFFSETS // (2 * FOCAL_PX) | 1
+        rays = (
+            np.array([[cos], [sin * mirror]]) + np.array([[sin], [-cos * mirror]]) * COLUMN_OFFSETS // (2 * FOCAL_PX)
+            | 1
+        )
         halves = np.array([[half_x], [half_y]])
         middle, reach = (-eye << 16) // rays, (halves << 16) // abs(rays)
         enters = middle - reach

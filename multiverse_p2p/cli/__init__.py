@@ -1,0 +1,52 @@
+"""The command line. Exit status 0 is a normal end, 2 bad usage, and 1 any other failure."""
+
+import importlib
+import json
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict, is_dataclass
+from typing import Any
+
+from lockstep import LockstepError
+
+from ..client.match import Report
+from ..errors import MultiverseError
+from ..files import check_writable
+from .arguments import parse
+
+_EXTRAS = {"torch": "train", "numba": "reference", "PIL": "reference", "tqdm": "reference"}
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, ModuleNotFoundError):
+        extra = f"[{_EXTRAS[error.name]}]" if error.name in _EXTRAS else ""
+        return f"this needs the package '{error.name}'; in a clone, run: pip install -e \".{extra}\""
+    return "interrupted" if isinstance(error, KeyboardInterrupt) else str(error)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    args = parse(sys.argv[1:] if argv is None else argv)
+    report: Any = Report() if args.command in ("play", "verify") else {}
+    report_path, failure = None, None
+    try:
+        if getattr(args, "report", None):
+            check_writable(args.report, "the report")
+            report_path = args.report
+        # Each command loads only its own needs: a race never imports torch.
+        importlib.import_module(f".{args.command}", __name__).run(args, report)
+    except (MultiverseError, LockstepError, OSError, ModuleNotFoundError, KeyboardInterrupt) as error:
+        failure = _explain(error)
+    figures = asdict(report) if is_dataclass(report) and not isinstance(report, type) else report
+    if failure:
+        figures |= {"error": failure} | ({"end_reason": "error"} if "end_reason" in figures else {})
+    if report_path:
+        try:
+            report_path.write_text(json.dumps(figures, indent=1) + "\n", "utf-8")
+        except OSError as error:
+            figures["error"] = figures.get("error") or f"cannot write the report to {report_path}: {error.strerror}"
+    if figures.get("error"):
+        print(f"multiverse-p2p: {figures['error']}", file=sys.stderr)
+        return 1
+    return 0
