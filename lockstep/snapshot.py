@@ -22,8 +22,8 @@ class Snapshot:
     def __init__(self, timeline: Timeline[S], tick: int, state: S) -> None:
         ledger = timeline.ledger
         header = struct.pack(f"<{1 + len(ledger.inputs)}I", tick, *map(len, ledger.inputs))
-        parts = header, pack_checksums(ledger.checksums[: tick + 1]), *ledger.inputs, timeline.simulation.save(state)
-        self.tick, self._data = tick, zlib.compress(b"".join(parts), 1)
+        log = pack_checksums(ledger.checksums[: tick + 1]) + b"".join(ledger.inputs)
+        self.tick, self._data = tick, zlib.compress(header + log + timeline.simulation.save(state), 1)
         self._digest = xxhash.xxh3_64_intdigest(self._data)
 
     def answer(self, want: Want) -> list[Chunk]:

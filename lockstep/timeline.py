@@ -91,7 +91,7 @@ class Timeline(Generic[S]):
         self.restart(tick, self.simulation.load(saved))
 
     def referee(self, through: int) -> tuple[S, list[int]]:
-        """Run from the anchor with the most trusted step. Returns the state, and the checksums after the agreed tick."""
+        """Run from the anchor with the most trusted step. Returns the state and the checksums not yet agreed."""
         simulation, (tick, saved) = self.simulation, self._anchor
         step = simulation.referee_step if isinstance(simulation, Referee) else simulation.step
         state, checksums = simulation.load(saved), []

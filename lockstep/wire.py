@@ -6,6 +6,7 @@ is sent again until it is answered, so a new connection needs no catching up.
 
 import json
 import struct
+from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass, fields
 from typing import Any, ClassVar
 
@@ -148,7 +149,7 @@ def decode(data: bytes) -> Message:
     raise WireError(f"a {kind.__name__} with a field of the wrong type")
 
 
-def pack_checksums(checksums: Any) -> bytes:
+def pack_checksums(checksums: Sequence[int]) -> bytes:
     return struct.pack(f"<{len(checksums)}Q", *checksums)
 
 

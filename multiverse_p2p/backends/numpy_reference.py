@@ -32,4 +32,4 @@ class NumpyBackend:
                 for name in layer.inputs
             ]
             output = values[layer.name] = _convolve(layer, np.concatenate(inputs, -1))
-        return np.ascontiguousarray(output.transpose(2, 0, 1)).view(np.uint8) ^ 128
+        return np.ascontiguousarray(output.transpose(2, 0, 1)).view(np.uint8) ^ np.uint8(128)

@@ -16,7 +16,7 @@ from lockstep.transport import LANES
 from ..backends import load_world, race_in
 from ..bots import Bot, RandomDriver
 from ..client.lobby import Call, join_lines
-from ..client.match import COUNTDOWN_TICKS, Driver, MakeDriver, Match, Report
+from ..client.match import COUNTDOWN_TICKS, Driver, MakeDriver, Match, Report, View
 from ..client.offline import LocalMatch, ReplayMatch
 from ..client.online import PlayerMatch, WatchMatch
 from ..client.recording import Recorder, open_replay
@@ -90,7 +90,9 @@ def _match(args: Namespace, report: Report, make_human: MakeHuman | None) -> Mat
         listener = Listener(args.address, host.knows, invite)
         lines = join_lines(args.address._replace(port=listener.port), invite)
         print("Ready. Your friend types:", *lines, sep="\n  ", flush=True)
-        return PlayerMatch(race, report, Link(host, listener), make_driver, recorder, lines)
+        match = PlayerMatch(race, report, Link(host, listener), make_driver, recorder, lines)
+        match.view = View(race.start(seed, terms.options), match.seats)
+        return match
 
     caller = Guest(setup, TokenFile(args.address).read()) if args.mode == "join" else Spectator(setup)
     lanes = 0 if args.mode == "watch" else LANES if args.lanes is None else args.lanes

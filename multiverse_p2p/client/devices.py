@@ -83,7 +83,7 @@ class Devices:
         try:
             pad = controller.Controller(index)
             instance = pad.as_joystick().get_instance_id()
-        except (pygame.error, controller.error):
+        except RuntimeError:  # the base of both of pygame's error types
             return  # unplugged again already
         self._opened[instance] = pad
         self._pads.setdefault(instance, _Device())

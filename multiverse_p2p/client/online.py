@@ -109,8 +109,8 @@ class PlayerMatch(Match):
         elif Flag.PAUSE in session.their_flags:
             lines = ["Your rival asks for a pause: P to agree"]
         network = (
-            f"ping {session.pacer.round_trip_s * 1000:.0f} ms   delay {session.delay}   rollbacks {session.timeline.rollbacks}"
-            f"   agreed tick {session.ledger.agreed}   repairs {session.repair.repairs}"
+            f"ping {session.pacer.round_trip_s * 1000:.0f} ms   delay {session.delay}"
+            f"   rollbacks {session.timeline.rollbacks}   agreed tick {session.ledger.agreed}   repairs {session.repair.repairs}"
         )
         return self._race_view(session.timeline, headline, *lines, network=network)
 

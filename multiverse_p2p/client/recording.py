@@ -38,20 +38,23 @@ class Recorder:
         self._writer: ReplayWriter | None = None
         check_writable(self._path, "the replay")
 
-    def begin(self, timeline: Timeline[State]) -> None:
+    def _open(self) -> tuple[Path, BinaryIO]:
+        """No replay is overwritten: the wanted name gets the first race, and a file that had it steps aside."""
         if self._wanted is None:
-            path = self._path.with_stem(time.strftime("race-%Y%m%d-%H%M%S"))
-        else:
-            path = self._wanted
+            return _create(self._path.with_stem(time.strftime("race-%Y%m%d-%H%M%S")))
+        if self._races > 1:
+            return _create(self._wanted)
+        if self._wanted.is_file() and self._wanted.stat().st_size:
+            earlier, placeholder = _create(self._wanted, "-earlier")
+            placeholder.close()
+            self._wanted.replace(earlier)
+            print(f"The file that was at {self._wanted} is now {earlier}", flush=True)
+        return self._wanted, self._wanted.open("wb")
+
+    def begin(self, timeline: Timeline[State]) -> None:
+        self._races += 1
         try:
-            if self._wanted and not self._races and path.is_file():
-                earlier, placeholder = _create(path, "-earlier")
-                placeholder.close()
-                path.replace(earlier)
-                print(f"The file that was at {path} is now {earlier}", flush=True)
-            # What is still there under the wanted name is a device or a pipe, such as /dev/null.
-            self._path, file = (path, path.open("wb")) if self._wanted and not self._races else _create(path)
-            self._races += 1
+            self._path, file = self._open()
             self._writer = ReplayWriter(file, timeline.simulation, timeline.terms, self._about)
         except OSError as error:
             self._give_up(error)
@@ -93,6 +96,7 @@ def open_replay(path: Path, world_name: str | None, backend: str) -> tuple[Repla
     world = load_world(folder, backend)
     if world.bundle.identity != identity:
         raise MultiverseError(
-            f"{path} was raced in the world '{name}' ({identity}), not in '{world.bundle.name}' ({world.bundle.identity})"
+            f"{path} was raced in the world '{name}' ({identity}), "
+            f"not in '{world.bundle.name}' ({world.bundle.identity})"
         )
     return replay, world

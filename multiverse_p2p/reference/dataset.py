@@ -57,10 +57,19 @@ def write_dataset(folder: Path, seed: int, episodes: int, ticks: int, scale: int
         log = drive((seed, shard), min(_SHARD_EPISODES, episodes - first), ticks)
         frames = np.empty((*log.cars.shape[:2], 6, HEIGHT * scale, WIDTH * scale), np.uint8)
         for at in np.ndindex(log.cars.shape[:2]):
-            frames[at] = render(log.cars[at], log.controls[at][:, 1], *frames.shape[3:], max(2, 4 // scale))
-        for part, array in zip(_PARTS, (log.controls, log.cars, frames), strict=True):
+            frames[at] = render(log.cars[at], log.controls[at][:, 1], HEIGHT * scale, WIDTH * scale, max(2, 4 // scale))
+        arrays: tuple[Array, ...] = log.controls, log.cars, frames
+        for part, array in zip(_PARTS, arrays, strict=True):
             with replacing(_shard_path(folder, shard, part)) as file:
                 np.save(file, array)
+
+
+def complete_dataset(folder: Path, seed: int, episodes: int, ticks: int) -> None:
+    """Finish the data set that `folder` holds, on its own terms. If it holds none, make this one."""
+    terms = {"seed": seed, "episodes": episodes, "ticks": ticks, "scale": 1}
+    if (folder / _MANIFEST).exists():
+        terms = {key: value for key, value in _read_manifest(folder).items() if key in terms}
+    write_dataset(folder, **terms)
 
 
 def read_dataset(folder: Path) -> list[Episode]:

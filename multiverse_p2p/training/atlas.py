@@ -31,7 +31,7 @@ def taps(patches: list[Patch]) -> Array:
 
 
 @numba.njit(cache=True, inline="always")
-def _tap(table: Array, i: int, corner: int) -> tuple[int, float]:
+def _tap(table: Array, i: int, corner: int) -> tuple[int, np.float32]:
     down, right = corner >> 1, corner & 1
     weight = (table[3, i] if down else 16 - table[3, i]) * (table[4, i] if right else 16 - table[4, i])
     return table[1, i] + down * table[2, i] + right, np.float32(weight / 256)

@@ -9,7 +9,7 @@ import torch
 from tqdm import tqdm
 
 from ..errors import MultiverseError
-from ..reference.dataset import Episode, read_dataset, write_dataset
+from ..reference.dataset import Episode, complete_dataset, read_dataset
 from ..world.camera import FRAME_SHAPE
 from ..world.fixed import Array
 from .checkpoint import save_checkpoint
@@ -22,7 +22,7 @@ _SAVE_EVERY_S = 240
 def episodes_for(picture: PictureTrainer, folder: Path) -> list[Episode]:
     """The data set in `folder`, or the recipe's own if there is none yet."""
     recipe = picture.recipe
-    write_dataset(folder, recipe.seed, recipe.episodes, recipe.episode_ticks)
+    complete_dataset(folder, recipe.seed, recipe.episodes, recipe.episode_ticks)
     episodes = read_dataset(folder)
     if (shape := episodes[0].frames.shape[1:]) != FRAME_SHAPE:
         raise MultiverseError(f"{folder} has frames of {shape}; training needs {FRAME_SHAPE}, which is --scale 1")

@@ -13,6 +13,7 @@ from .fixed import SEATS, Array, Bytes, Ints, to_float
 from .rules import Standing
 from .sampler import HISTORY
 
+_POSE_LIMIT = 1 << 27  # 2 km; far beyond it, the geometry would overflow
 _HEADER = struct.Struct(f"<3Q{SEATS * len(Standing._fields)}q")
 _ARRAYS = np.dtype(
     [("poses", "<i8", (SEATS, 6)), ("controls", "i1", (HISTORY, SEATS, 4)), ("frames", "u1", (HISTORY, *FRAME_SHAPE))]
@@ -89,4 +90,6 @@ class State:
         )
         if ((controls < (0, 0, -5, 0)) | (controls > (10, 10, 5, 1))).any():
             raise ValueError("the state's controls are out of range")
+        if ((poses < -_POSE_LIMIT) | (poses > _POSE_LIMIT)).any():
+            raise ValueError("the state's cars are out of range")
         return cls(tick, seed, laps, standings, poses.astype(np.int64), controls, tuple(frames))

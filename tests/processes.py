@@ -1,0 +1,64 @@
+"""Real launcher processes, for tests and trials."""
+
+import json
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from lockstep import LockstepError, read_replay
+
+ROOT = Path(__file__).resolve().parents[1]
+DEMO = ROOT / "replays" / "demo.mvr"
+
+
+def wait_for(condition, what, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return result
+
+
+class Launch:
+    """A peer that keeps its output, report and replay in `folder`."""
+
+    def __init__(self, folder, name, *flags, prefix=(), program=(sys.executable, ROOT / "launcher.py"), **options):
+        self.replay, self._report, self._out, self._err = (
+            folder / f"{name}.{x}" for x in ("mvr", "json", "out", "err")
+        )
+        command = [*prefix, *program, *flags, "--record", self.replay, "--report", self._report]
+        with self._out.open("w") as out, self._err.open("w") as err:
+            self.process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=err, **options)
+
+    @property
+    def out(self):
+        return self._out.read_text()
+
+    @property
+    def err(self):
+        return self._err.read_text()
+
+    def join_flags(self):
+        """What the host tells its friend to type."""
+        line = wait_for(lambda: re.search(r"--join .*\n", self.out) or self.process.poll() is not None, "the host")
+        assert line is not True, self.err
+        return line[0].split()
+
+    def recorded_ticks(self):
+        try:
+            return read_replay(self.replay).ticks
+        except LockstepError:
+            return 0
+
+    def reach(self, tick):
+        wait_for(lambda: self.recorded_ticks() >= tick, f"tick {tick}")
+
+    def finish(self, status=0, seconds=120):
+        assert self.process.wait(seconds) == status, self.err
+        return json.loads(self._report.read_text())
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
