@@ -4,11 +4,11 @@ import secrets
 from dataclasses import dataclass
 from typing import Generic
 
-from .peer import PLAYER, SPECTATOR, Packet, Peer, mismatch
+from .peer import PLAYER, SPECTATOR, Peer, mismatch
 from .session import HOST_SEAT, INTERRUPTED_S, Session, Setup
 from .simulation import S, Terms
 from .snapshot import Snapshot
-from .wire import Feed, Follow, Hello, Message, Refusal, Want, Welcome, encode, pack_checksums
+from .wire import Feed, Follow, Hello, Message, Refusal, Want, Welcome, pack_checksums
 
 MAX_SPECTATORS = 8
 _SPECTATOR_SILENCE_S = 30
@@ -40,9 +40,9 @@ class Host(Peer[S]):
     def knows(self, sender: bytes) -> bool:
         return sender == self._rival or sender in self._spectators
 
-    def spectators_waiting(self, now: float) -> bool:
-        """Whether a live spectator has yet to get the end of its match."""
-        return any(not seat.told_the_end and now - seat.heard_at < 1 for seat in self._spectators.values())
+    def settled(self, now: float) -> bool:
+        waiting = any(not seat.told_the_end and now - seat.heard_at < 1 for seat in self._spectators.values())
+        return super().settled(now) and not waiting
 
     def _handle(self, sender: bytes, message: Message, now: float) -> None:
         if isinstance(message, Hello):
@@ -139,10 +139,3 @@ class Host(Peer[S]):
         return Feed(
             audience.match, after, through - after, ending, -1 if session.leaver is None else session.leaver, body
         )
-
-    def leave(self, now: float) -> list[Packet]:
-        packets = super().leave(now)
-        for sender, audience in self._spectators.items():
-            last = self._feed(audience, max(audience.session.ledger.agreed - _FEED_TICKS, 0))
-            packets.append(Packet(sender, encode(last), False))
-        return packets

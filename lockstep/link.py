@@ -9,6 +9,7 @@ from .peer import Peer
 from .simulation import S
 from .transport import REDIAL_S, Dialler, Transport
 
+_GOODBYE_S = (0.25, 1.5)  # at least, at most
 _LONGEST_WAIT_S = 0.05  # Ctrl-C cannot break a blocking receive on Windows
 
 
@@ -35,5 +36,11 @@ class Link(Generic[S]):
 
     def close(self) -> None:
         """Say goodbye. Before the end of a match, this forfeits it."""
-        self.transport.send(self.peer.leave(self._clock()))
+        began = self._clock()
+        self.peer.leave(began)
+        # ZeroMQ drops what a peer has not read when its connection closes, so the last words need time.
+        while self.peer.session and (now := self._clock()) - began < _GOODBYE_S[1]:
+            if now - began > _GOODBYE_S[0] and self.peer.settled(now):
+                break
+            self.pump(bytes)
         self.transport.close()

@@ -48,8 +48,8 @@ class Pacer:
         """Whether a frame is due. A small lead costs a few percent; a slow rival costs what it must."""
         if now < self.due:
             return False
-        excess = max(self._lead - 0.4, 0)
-        period = self._tick_s * (1 + min(0.02 * excess + 0.1 * max(excess - 1.5, 0) ** 2, 1))
+        excess = max(self._lead - 0.2, 0)
+        period = self._tick_s * (1 + min(0.02 * excess + 0.1 * max(excess - 1.7, 0) ** 2, 1))
         frames = 1 + int((now - self.due) / period)
         self.due += frames * period
         self.owed, self._framed_at = min(self.owed + frames, _MAX_DEBT_TICKS), now

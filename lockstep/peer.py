@@ -82,10 +82,11 @@ class Peer(ABC, Generic[S]):
         """When to call `poll` next, unless a packet comes first."""
         return self.session.pacer.due if self.session else now + _IDLE_S
 
-    def leave(self, now: float) -> list[Packet]:
-        """The last packets to send. Before the end of a match, this forfeits it."""
-        if self.session is None:
-            return []
-        self.session.leave(now)
-        farewell = wire.encode(self.session.pulse(now))
-        return [Packet(self._rival, farewell, urgent) for urgent in (True, True, False)]
+    def leave(self, now: float) -> None:
+        """Before the end of a match, this forfeits it. Keep polling until `settled`, so that the others hear of it."""
+        if self.session:
+            self.session.leave(now)
+
+    def settled(self, now: float) -> bool:
+        """Whether the match is over and nobody needs anything more from us."""
+        return self.session is None or self.session.settled(now)

@@ -38,6 +38,7 @@ class Flag(IntFlag):
     GONE = 4
     DESYNC = 8
     SNAPSHOT = 16
+    ENDED = 32
 
 
 @dataclass(frozen=True)
@@ -80,11 +81,10 @@ class Session(Generic[S]):
         return self._newest is not None
 
     def settled(self, now: float) -> bool:
-        """Whether the match is over and the other player needs nothing more from us."""
+        """Whether the match is over and the other player knows it, or has had long enough to."""
         if self.ending is None:
             return False
-        told = self._newest is not None and self.ending == Ending.FINISHED and self._newest.agreed >= self.ledger.agreed
-        return told or Flag.GONE in self.their_flags or self.ending == Ending.LOST or now - self._ended_at > _LINGER_S
+        return Flag.ENDED in self.their_flags or self.ending == Ending.LOST or now - self._ended_at > _LINGER_S
 
     def wish(self, flag: Flag, wanted: bool) -> None:
         """Ask for a pause or a rematch. It happens when both ask; either can end a pause."""
@@ -205,7 +205,7 @@ class Session(Generic[S]):
             echo_ms=min(newest.sent_ms + int((now - self.heard_at) * 1000), 0xFFFF_FFFF) if newest else 0,
             clock=self.tick - self.hold,
             advantage=round(self.pacer.advantage * 4),
-            flags=self.wishes | (Flag.SNAPSHOT if repair.snapshot else 0),
+            flags=self.wishes | (Flag.SNAPSHOT if repair.snapshot else 0) | (Flag.ENDED if self.ending else 0),
             delay=self._advised_delay,
             epoch=repair.epoch,
             suspect=repair.suspect,

@@ -124,8 +124,9 @@ def test_a_peer_that_never_returns_is_given_up():
 
 def test_leaving_forfeits():
     network, host, guest = under_way()
-    network.post(b"guest", guest.leave(network.now))
-    assert network.run(0.2, ended(host))
+    guest.leave(network.now)
+    assert not guest.settled(network.now)
+    assert network.run(0.3, lambda: guest.settled(network.now))
     assert (host.session.ending, host.session.leaver) == (Ending.LEFT, 1)
 
 

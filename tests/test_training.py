@@ -53,7 +53,7 @@ def test_a_data_set_is_aligned_resumes_and_is_never_replaced(tmp_path):
     assert np.allclose(physics.advance(cars[:-1], controls[1:, :, :3]), cars[1:])
     assert (render(cars[5], controls[5, :, 1]) == frames[5]).all()
     (tmp_path / "00000.frames.npy").unlink()
-    with pytest.raises(MultiverseError, match="00000.frames.npy is missing"):
+    with pytest.raises(MultiverseError, match=r"00000\.frames\.npy is missing"):
         read_dataset(tmp_path)
     write_dataset(tmp_path, 0, 2, 6)
     assert (read_dataset(tmp_path)[1].frames == frames).all()

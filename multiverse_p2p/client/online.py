@@ -4,7 +4,7 @@ import json
 import sys
 import time
 
-from lockstep import Ending, Flag, Guest, Host, Link, Session, Spectator
+from lockstep import Ending, Flag, Guest, Link, Session, Spectator
 from lockstep.session import INTERRUPTED_S
 from lockstep.timeline import Timeline
 
@@ -36,9 +36,7 @@ class PlayerMatch(Match):
 
     @property
     def done(self) -> bool:
-        peer, now = self._link.peer, time.perf_counter()
-        settled = self._session is not None and self._session.settled(now)
-        return self.concluded and settled and not (isinstance(peer, Host) and peer.spectators_waiting(now))
+        return self.concluded and self._link.peer.settled(time.perf_counter())
 
     def _obey(self, command: Command) -> None:
         if self._session and command is Command.PAUSE and not self.concluded:
@@ -108,10 +106,14 @@ class PlayerMatch(Match):
             lines = ["You asked for a pause (P takes it back)"]
         elif Flag.PAUSE in session.their_flags:
             lines = ["Your rival asks for a pause: P to agree"]
-        network = (
-            f"ping {session.pacer.round_trip_s * 1000:.0f} ms   delay {session.delay}"
-            f"   rollbacks {session.timeline.rollbacks}   agreed tick {session.ledger.agreed}   repairs {session.repair.repairs}"
-        )
+        figures = {
+            "ping": f"{session.pacer.round_trip_s * 1000:.0f} ms",
+            "delay": session.delay,
+            "rollbacks": session.timeline.rollbacks,
+            "agreed tick": session.ledger.agreed,
+            "repairs": session.repair.repairs,
+        }
+        network = "    ".join(f"{name} {figure}" for name, figure in figures.items())
         return self._race_view(session.timeline, headline, *lines, network=network)
 
     def _final_view(self, session: Session[State]) -> View:

@@ -4,6 +4,7 @@ The match runs in a thread of its own, since the event loop blocks while a windo
 """
 
 import os
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -29,6 +30,8 @@ _RESULTS_S = 3  # how long an unattended window shows them
 class Window:
     def __init__(self, views: int) -> None:
         os.environ.setdefault("SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS", "1")
+        if sys.platform == "linux" and not os.environ.get("WAYLAND_DISPLAY"):
+            os.environ.setdefault("SDL_VIDEODRIVER", "x11,kmsdrm")  # probing for Wayland prints an error of its own
         try:
             pygame.display.init()
             # With no screen, SDL quietly picks a driver that shows nothing.
