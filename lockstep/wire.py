@@ -1,4 +1,4 @@
-"""Messages and their bytes. docs/protocol.md has the layout.
+"""Messages and their bytes. docs/formats.md has the layout.
 
 Every message may be lost, repeated or reordered. Each one states a fact or asks for something and
 is sent again until it is answered, so a new connection needs no catching up.

@@ -1,4 +1,4 @@
-"""A whole training run: data, atlas, denoiser, dynamics. It can be stopped and started again at any point."""
+"""A whole training run: data, atlas, denoiser, dynamics. It can be stopped and started again."""
 
 import math
 import time
