@@ -33,6 +33,7 @@ _MODES_OF = {
     "lanes": ("join",),
     "corrupt_at": ("host", "join"),
     "input_delay": ("host", "join"),
+    "ticks": ("host", "join", "watch", "solo", "local"),
     "record": ("host", "join", "watch", "solo", "local"),
 }
 
