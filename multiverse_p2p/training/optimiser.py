@@ -31,7 +31,8 @@ class Optimiser:
         """Apply and clear the gradients, with every rate multiplied by `scale`."""
         rate = self._matrix_rate * scale
         for matrix, momentum in self._matrices:
-            assert matrix.grad is not None
+            if matrix.grad is None:
+                continue
             momentum.lerp_(matrix.grad, 0.05)
             update = _orthogonalise(matrix.grad.lerp_(momentum, 0.95).flatten(1))
             matrix.mul_(1 - rate * decay)

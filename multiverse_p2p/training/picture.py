@@ -1,5 +1,6 @@
 """Trains the atlas and the denoiser."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -67,8 +68,7 @@ class PictureTrainer:
         while self.step < recipe.steps:
             done = self.step / recipe.steps
             horizon = max(ticks for share, ticks in recipe.horizons if share <= done)
-            if done >= recipe.rounding_from and not denoiser.unet.rounding:
-                self.start_rounding(pool.draw(min(32, recipe.streams), horizon))
+            self._follow_rounding_schedule(pool, horizon)
             rate = min((self.step - first + 1) / 100, (1 - done) ** 1.5)
             # The atlas waits until the U-Net can read it, or it would be bent to suit a poor reader.
             error = self._learn(pool.draw(recipe.batch, horizon), 0.25 * (1 - done) if done > 0.04 else 0)
@@ -90,9 +90,17 @@ class PictureTrainer:
         actions = torch.from_numpy(np.stack([r.actions for r in rollouts]))
         return tables, truth, (guide, noisy, context, actions, level)
 
-    def start_rounding(self, rollouts: list[Rollout]) -> None:
-        guide, noisy, context, actions, level = self._inputs(rollouts)[2]
-        self.denoiser.unet.start_rounding(self.denoiser.planes(guide, noisy, actions, level), context)
+    def _follow_rounding_schedule(self, pool: Pool, horizon: int) -> None:
+        recipe, unet, done = self.recipe, self.denoiser.unet, (self.step + 1) / self.recipe.steps
+        first, last = recipe.fixing
+        due = min(math.ceil(len(unet.plans) * (done - first) / (last - first)), len(unet.plans))
+        if done < recipe.rounding_from or (unet.rounding and due <= unet.fixed_layers):
+            return
+        guide, noisy, context, actions, level = self._inputs(pool.draw(min(48, recipe.streams), horizon))[2]
+        planes = self.denoiser.planes(guide, noisy, actions, level)
+        if not unet.rounding:
+            unet.start_rounding(planes, context)
+        unet.fix_layers(max(due, 0), planes, context)
 
     def _learn(self, rollouts: list[Rollout], atlas_rate: float) -> float:
         tables, truth, inputs = self._inputs(rollouts)

@@ -15,7 +15,8 @@ class Recipe:
     batch: int = 8
     streams: int = 256
     steps: int = 28_000
-    rounding_from: float = 0.75  # share of the steps after which the integer rounding is in place
+    rounding_from: float = 0.75  # share of the steps after which activations are rounded
+    fixing: tuple[float, float] = (0.82, 0.95)  # between these shares, the layers' weights go onto the grid in turn
     horizons: tuple[tuple[float, int], ...] = ((0.0, 1), (0.03, 4), (0.1, 16), (0.3, 64))  # (share, ticks)
     rival_weight: float = 3.0  # extra loss on the rival's pixels
 

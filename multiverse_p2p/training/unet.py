@@ -8,8 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..world.camera import FRAME_SHAPE
-from ..world.network import CONTEXT, MIN_SHIFT, PLANES, UPSAMPLED, WEIGHT_RANGE, Layer
+from ..world.network import CONTEXT, PLANES, UPSAMPLED, Layer
 from ..world.sampler import CONTEXT_TICKS, PLANE_CHANNELS
+from .quantise import quantise
 
 PLANE_BITS, CONTEXT_BITS, OUTPUT_BITS = 6, 7, 6  # an activation's integer is its value times 2^bits
 
@@ -66,6 +67,7 @@ class _Conv(nn.Conv2d):
     input_bits: Tensor
     shift: Tensor
     bias: nn.Parameter
+    fixed = False
 
     def __init__(self, inputs: int, plan: Plan) -> None:
         super().__init__(inputs, plan.channels, plan.kernel, plan.stride, (plan.kernel - 1) // 2)
@@ -80,21 +82,36 @@ class _Conv(nn.Conv2d):
         return sums / torch.exp2(self.input_bits), sums.flatten()
 
     def integers(self) -> tuple[Tensor, Tensor]:
-        """Even weights and odd biases, so that no sum falls on a tie."""
+        """Of a fixed layer: even weights and odd biases, so that no sum falls on a tie."""
         weight_scale, bias_scale = self._scales()
-        weight = (2 * torch.round(self.weight * weight_scale / 2)).clamp(*WEIGHT_RANGE)
-        return weight, 2 * torch.floor(self.bias * bias_scale / 2) + 1
+        return self.weight * weight_scale, 2 * torch.floor(self.bias * bias_scale / 2) + 1
 
-    def rounded(self) -> tuple[Tensor, Tensor]:
-        (weight, bias), (weight_scale, bias_scale) = self.integers(), self._scales()
-        return straight_through(self.weight, weight / weight_scale), straight_through(self.bias, bias / bias_scale)
+    def forward(self, joined: Tensor) -> Tensor:
+        weight: Tensor = self.weight
+        bias: Tensor = self.bias
+        if self.fixed:
+            weight, bias = weight.detach(), straight_through(bias, self.integers()[1] / self._scales()[1])
+        return functional.conv2d(joined, weight, bias, self.stride, self.padding)
 
-    def choose_shifts(self) -> None:
-        errors = []
-        for shift in range(MIN_SHIFT, 15):
-            self.shift.fill_(shift)
-            errors.append((self.rounded()[0] - self.weight).square().sum((1, 2, 3), keepdim=True))
-        self.shift.copy_(torch.stack(errors).argmin(0) + MIN_SHIFT)
+    def fix(self, joined: Tensor) -> None:
+        """Put the weights on the grid, to suit these inputs, and hold them there."""
+        size = self.weight.shape[-1]
+        patches = functional.unfold(joined * torch.exp2(self.input_bits), size, 1, (size - 1) // 2, self.stride)
+        patches = patches.transpose(1, 2).flatten(0, 1)
+        exact = (self.weight * torch.exp2(self.bits - self.input_bits)).flatten(1)
+        integers, shift = quantise(exact, patches)
+        self.shift.copy_(shift.view_as(self.shift))
+        self.weight.copy_(integers.view_as(self.weight) / self._scales()[0])
+        self.bias.add_((exact - integers / torch.exp2(shift)[:, None]) @ patches.mean(0) / torch.exp2(self.bits))
+        self.fixed = True
+
+
+def _join(plan: Plan, values: dict[str, Tensor]) -> Tensor:
+    inputs = [
+        functional.interpolate(values[name[1:]], scale_factor=2) if name.startswith(UPSAMPLED) else values[name]
+        for name in plan.inputs
+    ]
+    return torch.cat(inputs, 1) if len(inputs) > 1 else inputs[0]
 
 
 class UNet(nn.Module):
@@ -116,13 +133,8 @@ class UNet(nn.Module):
     def activations(self, planes: Tensor, context: Tensor) -> dict[str, Tensor]:
         values = {PLANES: planes, CONTEXT: context}
         for plan in self.plans:
-            inputs = [
-                functional.interpolate(values[name[1:]], scale_factor=2) if name.startswith(UPSAMPLED) else values[name]
-                for name in plan.inputs
-            ]
-            conv, joined = self.convs[plan.name], torch.cat(inputs, 1) if len(inputs) > 1 else inputs[0]
-            weight, bias = conv.rounded() if self.rounding else (conv.weight, conv.bias)
-            sums, scale = functional.conv2d(joined, weight, bias, conv.stride, conv.padding), 2 ** float(conv.bits)
+            conv = self.convs[plan.name]
+            sums, scale = conv(_join(plan, values)), 2 ** float(conv.bits)
             if plan is not self.plans[-1]:
                 values[plan.name] = _RoundedRelu.apply(sums, scale) if self.rounding else sums.relu_()
             elif self.rounding:
@@ -136,7 +148,7 @@ class UNet(nn.Module):
 
     @torch.no_grad()
     def start_rounding(self, planes: Tensor, context: Tensor) -> None:
-        """Pick the power-of-two scales that lose least on this batch, and round from now on."""
+        """Pick the power-of-two scales that lose least on this batch, and round activations from now on."""
         values, bits = self.activations(planes, context), {PLANES: PLANE_BITS, CONTEXT: CONTEXT_BITS}
         for plan in self.plans:
             conv, value = self.convs[plan.name], values[plan.name]
@@ -146,8 +158,17 @@ class UNet(nn.Module):
             bits[plan.name] = int(conv.bits)
             names = [name.lstrip(UPSAMPLED) for name in plan.inputs]
             conv.input_bits[0, :, 0, 0] = torch.cat([torch.full((self.channels[name],), bits[name]) for name in names])
-            conv.choose_shifts()
         self.rounding.fill_(True)
+
+    @property
+    def fixed_layers(self) -> int:
+        return sum(conv.fixed for conv in self.convs.values())
+
+    @torch.no_grad()
+    def fix_layers(self, count: int, planes: Tensor, context: Tensor) -> None:
+        """Fix layers from the input on, so that each is fitted to inputs that will not change again."""
+        for plan in self.plans[self.fixed_layers : count]:
+            self.convs[plan.name].fix(_join(plan, self.activations(planes, context)))
 
     @torch.no_grad()
     def integer_layers(self) -> list[Layer]:
