@@ -14,6 +14,7 @@ import math
 import secrets
 import socket
 import struct
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 
 import zmq
@@ -46,7 +47,7 @@ def _keys(invite: str, side: bytes) -> tuple[bytes, bytes]:
     return zmq.curve_public(secret), secret
 
 
-class Transport:
+class Transport(ABC):
     def __init__(self) -> None:
         self.bytes_sent = 0
         self._context = zmq.Context()
@@ -73,12 +74,13 @@ class Transport:
             if len(frames) == parts:
                 yield frames
 
+    @abstractmethod
     def _send_on(self, to: bytes, lane: int, data: bytes) -> bool:
-        raise NotImplementedError
+        """Whether the data was queued."""
 
+    @abstractmethod
     def receive(self, timeout_s: float) -> list[tuple[bytes, bytes]]:
         """Wait for something to arrive, and return each (sender, data) that has."""
-        raise NotImplementedError
 
     def send(self, packets: Iterable[Packet]) -> None:
         """Never blocks. What cannot be queued is dropped, as the protocol allows."""
