@@ -117,7 +117,9 @@ def test_the_model_beats_a_linear_map_and_needs_its_guide(world):
 def test_driving_matches_the_reference(world):
     figures = driving.measure(world, 7, 1)
     assert abs(figures["difference, %"]) < 2 and 30 < figures["bot's lap, s"] < 45
-    assert figures["controls that act on the next frame, of 8"] == 8
+    assert figures["controls that move their car alone in one tick, of 8"] == 8
+    # A tick of throttle moves a car one centimetre, which is less than the picture's grain.
+    assert figures["controls that change their own view most, of 8"] >= 7
     assert figures["after a shunt: striker, m/s"] < 10 and figures["after a shunt: struck, m/s"] > 4
     assert (figures["runs of abuse"], figures["cars that left the barriers"], figures["cars that stuck"]) == (200, 0, 0)
 

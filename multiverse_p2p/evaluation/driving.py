@@ -66,11 +66,11 @@ def abuse(world: World, seed: int, runs: int) -> dict[str, float | int]:
     }
 
 
-def responses(world: World) -> int:
-    """Of each seat's throttle, brake, left and right: how many act in one tick, the right way, on that car and view."""
+def responses(world: World) -> dict[str, int]:
+    """One tick of each seat's throttle, brake, left and right, against coasting."""
     cars = physics.placed(np.array([_STRAIGHT, _STRAIGHT + 120]), 0.0, 20.0)
     state = replace(world.start(), poses=to_fixed(cars))
-    coasting, count = world.step(state, [Controls()] * SEATS), 0
+    coasting, acting, showing = world.step(state, [Controls()] * SEATS), 0, 0
     trials = (
         (Controls(throttle=10), VX, 1),
         (Controls(brake=10), VX, -1),
@@ -82,10 +82,12 @@ def responses(world: World) -> int:
             after = world.step(state, [controls if who == seat else Controls() for who in range(SEATS)])
             change = (to_float(after.poses) - to_float(coasting.poses) + np.pi) % (2 * np.pi) - np.pi
             views = abs(after.frame.astype(int) - coasting.frame).reshape(SEATS, -1).sum(1)
-            count += bool(
-                change[seat, column] * sign > 0 and not change[1 - seat].any() and views[seat] > views[1 - seat]
-            )
-    return count
+            acting += bool(change[seat, column] * sign > 0 and not change[1 - seat].any())
+            showing += bool(views[seat] > views[1 - seat])
+    return {
+        "controls that move their car alone in one tick, of 8": acting,
+        "controls that change their own view most, of 8": showing,
+    }
 
 
 def shunt(advance: Advance) -> Floats:
@@ -103,7 +105,7 @@ def measure(world: World, seed: int, share: float) -> dict[str, float | int | No
         "bot's lap, s": model,
         "bot's lap in the reference, s": reference,
         "difference, %": 100 * (model / reference - 1) if model and reference else None,
-        "controls that act on the next frame, of 8": responses(world),
+        **responses(world),
     }
     for name, advance in (("", learned), (" in the reference", physics.advance)):
         figures[f"after a shunt{name}: striker, m/s"], figures[f"after a shunt{name}: struck, m/s"] = shunt(
