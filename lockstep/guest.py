@@ -8,7 +8,7 @@ from .peer import PLAYER, Packet, Peer, mismatch
 from .session import GUEST_SEAT, Session, Setup
 from .simulation import S, Terms
 from .timeline import Timeline
-from .wire import Hello, Message, Refusal, Welcome
+from .wire import Hello, Message, Refusal, Welcome, wrapped
 
 _HELLO_EVERY_S = 0.25
 
@@ -64,7 +64,7 @@ class Guest(Caller[S]):
     role = PLAYER
 
     def _begin(self, welcome: Welcome, terms: Terms, now: float) -> Timeline[S]:
-        self.session = Session(self.setup, terms, GUEST_SEAT, welcome.match % 65536, welcome.step_us / 1e6, now)
+        self.session = Session(self.setup, terms, GUEST_SEAT, wrapped(welcome.match), welcome.step_us / 1e6, now)
         self.token, self.session.recovering = welcome.token, welcome.under_way
         return self.session.timeline
 

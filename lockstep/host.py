@@ -8,7 +8,7 @@ from .peer import PLAYER, SPECTATOR, Peer, mismatch
 from .session import HOST_SEAT, INTERRUPTED_S, Session, Setup
 from .simulation import S, Terms
 from .snapshot import Snapshot
-from .wire import Feed, Follow, Hello, Message, Refusal, Want, Welcome, pack_checksums
+from .wire import Feed, Follow, Hello, Message, Refusal, Want, Welcome, pack_checksums, wrapped
 
 MAX_SPECTATORS = 8
 _SPECTATOR_SILENCE_S = 30
@@ -85,7 +85,7 @@ class Host(Peer[S]):
             return self._refuse("the race already has two players", final=False)
         else:
             self._past_guests = [*self._past_guests[-15:], self._rival]
-            session.readmit((session.match + 2) % 65536, now)
+            session.readmit(wrapped(session.match + 2), now)
             self.notices.append("the guest is back")
         assert self.session
         self._rival, self._welcome = (

@@ -9,7 +9,7 @@ from . import wire
 from .errors import WireError, plain
 from .session import Flag, Session, Setup
 from .simulation import S
-from .wire import Message, Pulse
+from .wire import Message, Pulse, wrapped
 
 PLAYER, SPECTATOR = "player", "spectator"
 _IDLE_S = 0.05
@@ -56,14 +56,14 @@ class Peer(ABC, Generic[S]):
     def _play(self, message: Message, now: float) -> None:
         """Hand the rival's message to the session that it belongs to."""
         match = getattr(message, "match", None)
-        if self.session and Flag.REMATCH in self.session.wishes and match == (self.session.match + 1) % 65536:
+        if self.session and Flag.REMATCH in self.session.wishes and match == wrapped(self.session.match + 1):
             self._rematch(self.session, now)  # the rival saw both wishes first
         if self.session and match == self.session.match:
             self._send(self._rival, self.session.receive(message, now))
 
     def _rematch(self, old: Session[S], now: float) -> None:
         terms = replace(old.timeline.terms, seed=(old.timeline.terms.seed + 1) % 2**64)
-        self.session = Session(self.setup, terms, old.seat, (old.match + 1) % 65536, old.step_s, now)
+        self.session = Session(self.setup, terms, old.seat, wrapped(old.match + 1), old.step_s, now)
 
     def poll(self, now: float, read_input: Callable[[], bytes]) -> list[Packet]:
         """Everything to send now. Send it before calling `simulate`."""

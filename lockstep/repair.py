@@ -13,7 +13,7 @@ from typing import Any, Generic
 from .simulation import S
 from .snapshot import Download, Snapshot, restore
 from .timeline import Timeline
-from .wire import Chunk
+from .wire import Chunk, wrapped
 
 _MOST_REPAIRS, _WITHIN_S = 3, 10
 
@@ -76,14 +76,14 @@ class Repair(Generic[S]):
         ):
             self.diagnose(suspect)
             return False
-        self._begin((self.epoch + 1) % 65536)
+        self._begin(wrapped(self.epoch + 1))
         if again:
             self._offer(max(suspect, self._ledger.agreed))
         return True
 
     def readmit(self) -> None:
         """The host makes a snapshot for a guest that has lost everything."""
-        self._begin((self.epoch + 1) % 65536)
+        self._begin(wrapped(self.epoch + 1))
         self._offer(self._ledger.agreed)
 
     def _offer(self, tick: int) -> None:

@@ -63,7 +63,7 @@ class Session(Generic[S]):
         self.pacer, self.budget = Pacer(self._rate, now), step_budget(setup.step_s, self._rate)
         self.tick = 0  # the present: the newest tick that our input has been read for, less the delay
         self.hold = terms.countdown_ticks  # frames to wait before the next tick
-        self.delay = self._advised_delay = 1
+        self._advised_delay = 1
         self.wishes = self.their_flags = Flag(0)
         self.ending: Ending | None = None
         self.leaver: int | None = None
@@ -166,7 +166,7 @@ class Session(Generic[S]):
         self._frame_due = True
         if self.recovering and self.repair.snapshots:
             self.recovering, self.hold = False, _RESUME_S * self._rate
-            self.tick = max(self.ledger.agreed, self.ledger.count(self.seat) - self._chosen_delay())
+            self.tick = max(self.ledger.agreed, self.ledger.count(self.seat) - self.delay)
         if self.ending is None and now - self.heard_at > self.setup.give_up_s:
             self._end(Ending.LOST, now)
         if self.ending or self.paused or self.recovering or not self.connected:
@@ -174,14 +174,14 @@ class Session(Generic[S]):
         self._take_ticks(read_input)
         return [self.pulse(now), *messages]
 
-    def _chosen_delay(self) -> int:
+    @property
+    def delay(self) -> int:
         return self._advised_delay if self.setup.input_delay is None else self.setup.input_delay
 
     def _take_ticks(self, read_input: Callable[[], bytes]) -> None:
         ledger, pacer = self.ledger, self.pacer
         if self.seat == HOST_SEAT and self.tick == 0:
             self._advised_delay = input_delay(pacer.round_trip_s, step_budget(self.step_s, self._rate), self._rate)
-        self.delay = self._chosen_delay()
         for _ in range(min(pacer.owed, 2)):  # catching up, the game runs at double speed at most
             if self.hold:
                 self.hold -= 1

@@ -11,7 +11,7 @@ from .session import Ending, Setup
 from .simulation import S, Terms
 from .snapshot import Download, restore
 from .timeline import Timeline
-from .wire import Chunk, Feed, Follow, Message, Welcome, split_body
+from .wire import Chunk, Feed, Follow, Message, Welcome, split_body, wrapped
 
 _ASK_EVERY_S = 0.1
 _BUFFER_TICKS = 10  # enough to ride out the asking; more than this is caught up
@@ -33,7 +33,7 @@ class Spectator(Caller[S]):
         self._pacer = Pacer(setup.simulation.tick_rate, 0)
 
     def _begin(self, welcome: Welcome, terms: Terms, now: float) -> Timeline[S]:
-        self.timeline, self._match = Timeline(self.setup.simulation, terms), welcome.match % 65536
+        self.timeline, self._match = Timeline(self.setup.simulation, terms), wrapped(welcome.match)
         self._download = Download(self._match) if welcome.under_way else None
         self.ending, self.leaver, self._last, self._expected = None, None, None, deque()
         return self.timeline

@@ -149,6 +149,11 @@ def decode(data: bytes) -> Message:
     raise WireError(f"a {kind.__name__} with a field of the wrong type")
 
 
+def wrapped(number: int) -> int:
+    """Match numbers and epochs travel as 16 bits."""
+    return number % 65536
+
+
 def pack_checksums(checksums: Sequence[int]) -> bytes:
     return struct.pack(f"<{len(checksums)}Q", *checksums)
 

@@ -64,7 +64,7 @@ class View:
 def verdict(state: State, winner: int | None, end_reason: str) -> str:
     if winner is not None:
         return f"{SEAT_NAMES[winner]} wins" + ("" if state.winner is not None else " by forfeit")
-    if any(standing.finished for standing in state.standings):
+    if state.anyone_finished:
         return "Dead heat"
     return {"lost": "Connection lost", "desync": "Out of sync"}.get(end_reason, "Race ended")
 
@@ -123,10 +123,10 @@ class Match(ABC):
     def _start_signal(self, tick: int) -> None:
         self._started = self._started or (time.perf_counter(), tick)
 
-    def _score(self, state: State, end_reason: str, winner: int | None) -> None:
+    def _score(self, state: State, checksum: int, end_reason: str, winner: int | None) -> None:
         report, self.concluded = self.report, True
         report.ticks, report.end_reason, report.winner = state.tick, end_reason, winner
-        report.checksum = f"{state.checksum():016x}"
+        report.checksum = f"{checksum:016x}"
         if self._started:
             began, first_tick = self._started
             report.ticks_per_s = round(max(state.tick - first_tick, 0) / (time.perf_counter() - began), 2)
@@ -140,10 +140,9 @@ class Match(ABC):
             reason = "tick_limit"
         elif ending is Ending.LEFT and leaver is not None:
             reason = "left" if leaver == seat else "forfeit"
-            winner = winner if any(standing.finished for standing in state.standings) else 1 - leaver
+            winner = winner if state.anyone_finished else 1 - leaver
         self.report.rollbacks, self.report.resimulated_ticks = timeline.rollbacks, timeline.resimulated_ticks
-        self._score(state, reason, winner)
-        self.report.checksum = f"{timeline.ledger.checksums[state.tick]:016x}"
+        self._score(state, timeline.ledger.checksums[state.tick], reason, winner)
 
     def _results(self, state: State, *lines: str) -> View:
         headline = verdict(state, self.report.winner, self.report.end_reason)

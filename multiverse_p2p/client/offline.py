@@ -104,7 +104,7 @@ class ReplayMatch(Match):
             )
             if winner is None and reason in ("forfeit", "left") and outcome.get("winner") in range(SEATS):
                 winner = int(outcome["winner"])
-            self._score(self._state, reason, winner)
+            self._score(self._state, self._state.checksum(), reason, winner)
             for line in cut_short:
                 print(line, flush=True)
         self.view = self._results(self._state, *cut_short)
