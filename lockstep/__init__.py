@@ -10,13 +10,13 @@ from .host import Host
 from .link import Link
 from .replay import Replay, ReplayWriter, read_replay
 from .session import Ending, Flag, Session, Setup
-from .simulation import Referee, Simulation, Terms
+from .simulation import Followable, Referee, Simulation, Terms
 from .spectator import Spectator
 from .synctest import SyncError, sync_test
 from .transport import Dialler, Listener
 
 __all__ = [
-    "Address", "Dialler", "Ending", "Flag", "Guest", "Host", "Link", "Listener", "LockstepError", "Referee", "Replay",
-    "ReplayWriter", "Session", "Setup", "Simulation", "Spectator", "SyncError", "Terms", "new_invite", "parse_address",
-    "read_replay", "sync_test",
+    "Address", "Dialler", "Ending", "Flag", "Followable", "Guest", "Host", "Link", "Listener", "LockstepError",
+    "Referee", "Replay", "ReplayWriter", "Session", "Setup", "Simulation", "Spectator", "SyncError", "Terms",
+    "new_invite", "parse_address", "read_replay", "sync_test",
 ]  # fmt: skip

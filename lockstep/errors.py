@@ -1,5 +1,7 @@
 """Failures whose text is fit to show to a player."""
 
+MAX_NAME = 16
+
 
 class LockstepError(Exception):
     pass
@@ -15,6 +17,11 @@ class TransportError(LockstepError):
 
 class ReplayError(LockstepError):
     """A replay cannot be read or written, or does not match its simulation."""
+
+
+def plain_name(text: object) -> str:
+    """A player's name: short, on one line, and with nothing in it that a terminal or a font would obey."""
+    return " ".join(plain(" ".join(str(text)[:200].split())).split())[:MAX_NAME].strip()
 
 
 def plain(text: object, limit: int = 200) -> str:

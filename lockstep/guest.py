@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 
-from .errors import plain
+from .errors import plain, plain_name
 from .peer import PLAYER, Packet, Peer, mismatch
 from .session import GUEST_SEAT, Session, Setup
 from .simulation import S, Terms
@@ -24,6 +24,7 @@ class Caller(Peer[S]):
         self.refusal: str | None = None  # final
         self.excuse: str | None = None  # why the host has not said yes so far
         self.heard_at: float | None = None
+        self.names = "", ""  # the host's and the guest's
         self._calling, self._hello_at = True, float("-inf")
 
     @abstractmethod
@@ -40,7 +41,14 @@ class Caller(Peer[S]):
                 self.refusal, self._calling = self.excuse, False
         elif isinstance(message, Welcome) and self._calling:
             self._calling = False
-            terms = Terms(message.seed, message.options, message.tick_limit, min(message.countdown_ticks, 1 << 16))
+            terms = Terms(
+                message.seed,
+                message.options,
+                message.tick_limit,
+                min(message.countdown_ticks, 1 << 16),
+                message.tick_rate,
+            )
+            self.names = plain_name(message.host_name), plain_name(message.guest_name)
             try:
                 ours = self._begin(message, terms, now).ledger.checksums[0]
             except ValueError as error:
@@ -56,7 +64,9 @@ class Caller(Peer[S]):
     def poll(self, now: float, read_input: Callable[[], bytes]) -> list[Packet]:
         if self._calling and now - self._hello_at >= _HELLO_EVERY_S:
             self._hello_at = now
-            self._send(b"", [Hello(self.facts, self.role, self.token, int(self.setup.step_s * 1e6))])
+            setup = self.setup
+            ours = int(setup.step_s * 1e6), plain_name(setup.name), setup.signature
+            self._send(b"", [Hello(self.facts, self.role, self.token, *ours)])
         return super().poll(now, read_input)
 
 
@@ -66,6 +76,9 @@ class Guest(Caller[S]):
     def _begin(self, welcome: Welcome, terms: Terms, now: float) -> Timeline[S]:
         self.session = Session(self.setup, terms, GUEST_SEAT, wrapped(welcome.match), welcome.step_us / 1e6, now)
         self.token, self.session.recovering = welcome.token, welcome.under_way
+        self.session.names = self.names
+        if welcome.follow:
+            self.session.enter_follow_mode()
         return self.session.timeline
 
     def _converse(self, message: Message, now: float) -> None:

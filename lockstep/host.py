@@ -1,11 +1,14 @@
 """The side that listens: it admits one guest and some spectators, and refuses everyone else."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic
 
+from .dictation import patches
+from .errors import plain_name
+from .pacing import bearable_rate
 from .peer import PLAYER, SPECTATOR, Peer, mismatch
-from .session import HOST_SEAT, INTERRUPTED_S, Session, Setup
+from .session import HOST_SEAT, Session, Setup
 from .simulation import S, Terms
 from .snapshot import Snapshot
 from .wire import Feed, Follow, Hello, Message, Refusal, Want, Welcome, pack_checksums, wrapped
@@ -13,7 +16,7 @@ from .wire import Feed, Follow, Hello, Message, Refusal, Want, Welcome, pack_che
 MAX_SPECTATORS = 8
 _SPECTATOR_SILENCE_S = 30
 _REQUESTS_PER_S = 20  # for each spectator
-_FEED_TICKS = 256
+_FEED_TICKS, _FEED_PATCHES = 256, 16
 _SNAPSHOT_AGE_S = 20  # spectators share a snapshot for this long, so joining cannot be used to stall the host
 
 
@@ -53,7 +56,13 @@ class Host(Peer[S]):
         elif (audience := self._spectators.get(sender)) and audience.free_at < now + 1:
             audience.heard_at, audience.free_at = now, max(audience.free_at, now) + 1 / _REQUESTS_PER_S
             if isinstance(message, Follow) and message.match == audience.match:
+                ledger, held = audience.session.ledger, int.from_bytes(message.body[:4], "little")
                 self._send(sender, [self._feed(audience, message.after)])
+                if message.body:
+                    self._send(
+                        sender, patches(ledger, audience.match, 0, held, min(held + _FEED_PATCHES, ledger.agreed))
+                    )
+                    audience.told_the_end &= held >= ledger.agreed
             elif isinstance(message, Want) and message.match == audience.match:
                 audience.snapshot = audience.snapshot or self._snapshot(audience.session)
                 self._send(sender, audience.snapshot.answer(message))
@@ -76,18 +85,24 @@ class Host(Peer[S]):
         session = self.session
         if session is None:
             step_s = max(self.setup.step_s, hello.step_us / 1e6)
-            self.session = Session(self.setup, self._terms, HOST_SEAT, 0, step_s, now)
+            terms, rate = self._terms, self._terms.tick_rate or self.setup.simulation.tick_rate
+            if self.setup.adapts_rate and bearable_rate(step_s, rate) < rate:
+                terms = replace(terms, tick_rate=bearable_rate(step_s, rate))
+            self.session = Session(self.setup, terms, HOST_SEAT, 0, step_s, now)
+            self.session.names = plain_name(self.setup.name), plain_name(hello.name)
         elif not secrets.compare_digest(hello.token.encode(errors="replace"), self._token.encode()):
             return self._refuse("the race already has two players")
         elif session.ending:
             return self._refuse("the race is over")
-        elif now - session.heard_at < INTERRUPTED_S:
+        elif now - session.heard_at < session.interrupted_s:
             return self._refuse("the race already has two players", final=False)
         else:
             self._past_guests = [*self._past_guests[-15:], self._rival]
             session.readmit(wrapped(session.match + 2), now)
             self.notices.append("the guest is back")
         assert self.session
+        if hello.signature != self.setup.signature:
+            self.session.enter_follow_mode()
         self._rival, self._welcome = (
             sender,
             self._terms_of(self.session, self.session.match, self._token, bool(session)),
@@ -104,6 +119,9 @@ class Host(Peer[S]):
             step_us=min(int(session.step_s * 1e6), 10**9),
             token=token,
             under_way=under_way,
+            follow=session.follow_mode,
+            host_name=session.names[0],
+            guest_name=session.names[1],
         )
 
     def _seat_spectator(self, sender: bytes, now: float) -> Welcome | Refusal:

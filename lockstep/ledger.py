@@ -11,6 +11,8 @@ class Ledger:
         self.inputs = [bytearray() for _ in range(seats)]
         self.checksums = array("Q", [start_checksum])
         self.agreed = 0  # the last tick that will never change
+        self.patches: dict[int, bytes] = {}  # of a Followable's recent confirmed ticks
+        self.origin: tuple[int, bytes] | None = None  # a snapshot's tick and state: there are no patches before it
 
     @property
     def confirmed(self) -> int:

@@ -16,6 +16,11 @@ def step_budget(step_s: float, tick_rate: int) -> int:
     return max(2, min(_MAX_BUDGET, int(_SIMULATING_SHARE / tick_rate / max(step_s, 1e-6))))
 
 
+def bearable_rate(step_s: float, tick_rate: int) -> int:
+    """The ticks a second that a machine can keep up, if that is fewer than the game's."""
+    return max(1, min(tick_rate, int(_SIMULATING_SHARE / max(step_s, 1e-6))))
+
+
 def input_delay(round_trip_s: float, budget: int, tick_rate: int) -> int:
     """Rollback hides as much of the latency as the budget and the window allow, and delay covers the rest."""
     hidden = min(budget, PREDICTION_TICKS - 1) - 1

@@ -64,6 +64,9 @@ class Peer(ABC, Generic[S]):
     def _rematch(self, old: Session[S], now: float) -> None:
         terms = replace(old.timeline.terms, seed=(old.timeline.terms.seed + 1) % 2**64)
         self.session = Session(self.setup, terms, old.seat, wrapped(old.match + 1), old.step_s, now)
+        self.session.names = old.names
+        if old.follow_mode:
+            self.session.enter_follow_mode()
 
     def poll(self, now: float, read_input: Callable[[], bytes]) -> list[Packet]:
         """Everything to send now. Send it before calling `simulate`."""
@@ -80,7 +83,7 @@ class Peer(ABC, Generic[S]):
 
     def due(self, now: float) -> float:
         """When to call `poll` next, unless a packet comes first."""
-        return self.session.pacer.due if self.session else now + _IDLE_S
+        return max(self.session.due, now) if self.session else now + _IDLE_S
 
     def leave(self, now: float) -> None:
         """Before the end of a match, this forfeits it. Keep polling until `settled`, so that the others hear of it."""

@@ -2,6 +2,7 @@
 
 1. Both peers go back to the last agreed state and predict again. No state is sent.
 2. If the same tick differs again, the host makes it with the referee's step and sends a snapshot.
+   If the simulation is Followable, the guest follows the host's patches from then on instead.
 3. After three repairs within ten seconds of play, the match stops with a diagnosis.
 
 Only the host starts a repair, by raising the epoch, so the two can never be on different rungs.
@@ -29,6 +30,7 @@ class Repair(Generic[S]):
         self.diagnosis: dict[str, Any] | None = None
         self._theirs: dict[int, int] = {}
         self._curing = False
+        self.follow_mode = False
 
     @property
     def suspect(self) -> int:
@@ -58,9 +60,9 @@ class Repair(Generic[S]):
             self._curing, self.repairs = False, self.repairs + 1
         return differing
 
-    def _begin(self, epoch: int) -> None:
+    def _begin(self, epoch: int, suspect: int = 0) -> None:
         self.epoch, self._theirs, self.snapshot, self.download = epoch, {}, None, None
-        self._timeline.rewind()
+        self._timeline.rewind(suspect)
 
     def _count(self, suspect: int) -> None:
         self.suspects.append(suspect)
@@ -70,14 +72,16 @@ class Repair(Generic[S]):
         """The host takes the next rung. False if there is none."""
         again = suspect <= self.suspect
         self._count(suspect)
+        if self._timeline.followable and not self.follow_mode and (again or len(self.suspects) >= _MOST_REPAIRS):
+            self.follow_mode, self.suspects = True, deque([suspect], self.suspects.maxlen)
         if (
             len(self.suspects) > _MOST_REPAIRS
             and suspect - self.suspects[0] < _WITHIN_S * self._timeline.simulation.tick_rate
         ):
             self.diagnose(suspect)
             return False
-        self._begin(wrapped(self.epoch + 1))
-        if again:
+        self._begin(wrapped(self.epoch + 1), suspect)
+        if again and not self._timeline.followable:
             self._offer(max(suspect, self._ledger.agreed))
         return True
 
@@ -95,7 +99,7 @@ class Repair(Generic[S]):
         """The guest joins the host's epoch."""
         if suspect:
             self._count(suspect)
-        self._begin(epoch)
+        self._begin(epoch, suspect)
         self.download = download
 
     def receive(self, chunk: Chunk, now: float) -> None:

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from enum import IntEnum, IntFlag
 from typing import Generic
 
+from .dictation import Dictation
 from .errors import WireError
 from .pacing import MAX_DELAY_TICKS, PREDICTION_TICKS, Pacer, input_delay, step_budget
 from .repair import Repair
 from .simulation import S, Simulation, Terms
 from .snapshot import Download
 from .timeline import Tamper, Timeline
-from .wire import Chunk, Message, Pulse, Want, pack_checksums, split_body
+from .wire import Chunk, Message, Patch, Pulse, Want, pack_checksums, split_body
 
 HOST_SEAT, GUEST_SEAT = 0, 1
 INTERRUPTED_S = 0.5
@@ -39,6 +40,7 @@ class Flag(IntFlag):
     DESYNC = 8
     SNAPSHOT = 16
     ENDED = 32
+    FOLLOW = 64
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,9 @@ class Setup(Generic[S]):
     input_delay: int | None = None
     give_up_s: float = 30.0
     tamper: Tamper[S] | None = None
+    name: str = ""
+    signature: str = ""  # of this machine's arithmetic; if a Followable's differ, the guest follows the host
+    adapts_rate: bool = False  # on the host: lower the tick rate to what the slower player can keep up
 
 
 class Session(Generic[S]):
@@ -59,10 +64,14 @@ class Session(Generic[S]):
         self.setup, self.seat, self.match, self.step_s = setup, seat, match, step_s
         self.timeline = Timeline(setup.simulation, terms, setup.tamper)
         self.ledger, self.repair = self.timeline.ledger, Repair(self.timeline)
-        self._rate = setup.simulation.tick_rate
+        self._rate, self.names = self.timeline.tick_rate, ("", "")
+        self.interrupted_s = max(INTERRUPTED_S, 3 / self._rate)  # a silence this long is worth telling of
+        self._dictation: Dictation | None = None
         self.pacer, self.budget = Pacer(self._rate, now), step_budget(setup.step_s, self._rate)
         self.tick = 0  # the present: the newest tick that our input has been read for, less the delay
-        self.hold = terms.countdown_ticks  # frames to wait before the next tick
+        self.hold = (
+            terms.countdown_ticks * self._rate // setup.simulation.tick_rate
+        )  # frames to wait before the next tick
         self._advised_delay = 1
         self.wishes = self.their_flags = Flag(0)
         self.ending: Ending | None = None
@@ -75,6 +84,19 @@ class Session(Generic[S]):
     @property
     def paused(self) -> bool:
         return bool(self.wishes & self.their_flags & Flag.PAUSE)
+
+    @property
+    def follow_mode(self) -> bool:
+        """Whether the guest takes the host's ticks in place of its own."""
+        return self.repair.follow_mode
+
+    def enter_follow_mode(self) -> None:
+        if self.timeline.followable:
+            self.repair.follow_mode, self.timeline.following = True, self.seat == GUEST_SEAT
+
+    @property
+    def due(self) -> float:
+        return float("-inf") if self._dictation and self._dictation.pending else self.pacer.due
 
     @property
     def connected(self) -> bool:
@@ -121,6 +143,8 @@ class Session(Generic[S]):
             self._take_pulse(message, now)
         elif isinstance(message, Chunk):
             self.repair.receive(message, now)
+        elif isinstance(message, Patch) and message.epoch == self.repair.epoch:
+            self.timeline.dictate(message.tick, message.body)
         elif isinstance(message, Want) and self.repair.snapshot:
             return self.repair.snapshot.answer(message)
         return []
@@ -141,6 +165,8 @@ class Session(Generic[S]):
             self._take_news(pulse, now)
         if pulse.epoch == repair.epoch:
             repair.heard(pulse.checksums_after, checksums, ledger.count(self.seat))
+            if self._dictation and self._dictation.epoch == pulse.epoch:
+                self._dictation.heard(min(pulse.checksums_after + len(checksums), ledger.confirmed), now)
 
     def _take_news(self, pulse: Pulse, now: float) -> None:
         flags = Flag(pulse.flags)
@@ -154,6 +180,8 @@ class Session(Generic[S]):
         self._set_flags(self.wishes, flags)
         if self.seat == GUEST_SEAT:
             self._advised_delay = min(pulse.delay, MAX_DELAY_TICKS)
+            if Flag.FOLLOW in flags:
+                self.enter_follow_mode()
             if pulse.epoch != self.repair.epoch and self.ending is None:
                 download = Download(self.match) if Flag.SNAPSHOT in flags else None
                 self.repair.follow(pulse.epoch, 0 if self.recovering else pulse.suspect, download)
@@ -161,6 +189,8 @@ class Session(Generic[S]):
     def poll(self, now: float, read_input: Callable[[], bytes]) -> list[Message]:
         """If a frame is due, read our input for it. Returns the messages to send."""
         messages: list[Message] = [*self.repair.download.poll(now)] if self.repair.download else []
+        if self.follow_mode and self.seat == HOST_SEAT:
+            messages += self._dictate(now)
         if not self.pacer.frame(now):
             return messages
         self._frame_due = True
@@ -174,6 +204,14 @@ class Session(Generic[S]):
         self._take_ticks(read_input)
         return [self.pulse(now), *messages]
 
+    def _dictate(self, now: float) -> list[Patch]:
+        if self._dictation is None or self._dictation.epoch != self.repair.epoch:
+            self._dictation = Dictation(self.ledger, self.repair.epoch)
+        patience_s = 1.5 * self.pacer.round_trip_s + 4 / self._rate
+        heard = self._newest and now - self.heard_at < patience_s  # into a silence, nothing is sent twice
+        agreed = self._newest.agreed if self._newest else 0
+        return self._dictation.poll(self.match, now, patience_s if heard else float("inf"), agreed)
+
     @property
     def delay(self) -> int:
         return self._advised_delay if self.setup.input_delay is None else self.setup.input_delay
@@ -181,7 +219,8 @@ class Session(Generic[S]):
     def _take_ticks(self, read_input: Callable[[], bytes]) -> None:
         ledger, pacer = self.ledger, self.pacer
         if self.seat == HOST_SEAT and self.tick == 0:
-            self._advised_delay = input_delay(pacer.round_trip_s, step_budget(self.step_s, self._rate), self._rate)
+            lag_s = pacer.round_trip_s * (1 + self.follow_mode)  # a follower's input goes there and back
+            self._advised_delay = input_delay(lag_s, step_budget(self.step_s, self._rate), self._rate)
         for _ in range(min(pacer.owed, 2)):  # catching up, the game runs at double speed at most
             if self.hold:
                 self.hold -= 1
@@ -199,13 +238,14 @@ class Session(Generic[S]):
         checksums = (
             [] if repair.download or self.recovering else ledger.checksums[agreed + 1 : agreed + 1 + _MOST_CHECKSUMS]
         )
+        facts = {Flag.SNAPSHOT: repair.snapshot, Flag.ENDED: self.ending, Flag.FOLLOW: self.follow_mode}
         return Pulse(
             match=self.match,
             sent_ms=self._ms(now),
             echo_ms=min(newest.sent_ms + int((now - self.heard_at) * 1000), 0xFFFF_FFFF) if newest else 0,
             clock=self.tick - self.hold,
             advantage=round(self.pacer.advantage * 4),
-            flags=self.wishes | (Flag.SNAPSHOT if repair.snapshot else 0) | (Flag.ENDED if self.ending else 0),
+            flags=self.wishes | sum(flag for flag, holds in facts.items() if holds),
             delay=self._advised_delay,
             epoch=repair.epoch,
             suspect=repair.suspect,

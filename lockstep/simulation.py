@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol, TypeVar, runtime_checkable
 
 S = TypeVar("S")
+MAX_PATCH_BYTES = 19_000
 
 
 class Simulation(Protocol[S]):
@@ -41,6 +42,17 @@ class Referee(Protocol[S]):
     def referee_step(self, state: S, inputs: Sequence[bytes]) -> S: ...
 
 
+@runtime_checkable
+class Followable(Protocol[S]):
+    """Optional, for a step that machines may not agree on. A patch carries one tick's result to any of them."""
+
+    def patch(self, before: S, after: S) -> bytes:
+        """At most MAX_PATCH_BYTES."""
+
+    def patched(self, before: S, inputs: Sequence[bytes], patch: bytes) -> S:
+        """Exactly `after` again. Raise ValueError for bytes that are no patch."""
+
+
 @dataclass(frozen=True)
 class Terms:
     """What the host decides."""
@@ -49,3 +61,4 @@ class Terms:
     options: dict[str, int] = field(default_factory=dict)
     tick_limit: int = 0  # 0 plays until the simulation finishes
     countdown_ticks: int = 0
+    tick_rate: int = 0  # 0 is the simulation's own

@@ -82,3 +82,5 @@ def restore(timeline: Timeline[S], snapshot: bytes, least_tick: int = 0) -> None
     if tick > ledger.agreed:
         timeline.adopt(state, checksums[ledger.agreed + 1 :])
         timeline.agree(tick)
+        if timeline.followable:
+            ledger.origin = tick, simulation.save(state)

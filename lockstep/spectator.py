@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from itertools import count
 
 from .errors import WireError
 from .guest import Caller
@@ -11,7 +12,7 @@ from .session import Ending, Setup
 from .simulation import S, Terms
 from .snapshot import Download, restore
 from .timeline import Timeline
-from .wire import Chunk, Feed, Follow, Message, Welcome, split_body, wrapped
+from .wire import Chunk, Feed, Follow, Message, Patch, Welcome, split_body, wrapped
 
 _ASK_EVERY_S = 0.1
 _BUFFER_TICKS = 10  # enough to ride out the asking; more than this is caught up
@@ -30,13 +31,20 @@ class Spectator(Caller[S]):
         self._download: Download | None = None
         self._expected: deque[int] = deque()  # the host's checksums for the ticks after the agreed one
         self._last: Feed | None = None
+        self._moved_at = 0.0  # patches stop coming for one that falls too far behind
         self._pacer = Pacer(setup.simulation.tick_rate, 0)
 
     def _begin(self, welcome: Welcome, terms: Terms, now: float) -> Timeline[S]:
         self.timeline, self._match = Timeline(self.setup.simulation, terms), wrapped(welcome.match)
         self._download = Download(self._match) if welcome.under_way else None
         self.ending, self.leaver, self._last, self._expected = None, None, None, deque()
+        self.timeline.following, self._moved_at = bool(self.timeline.followable), now
+        self._pacer = Pacer(self.timeline.tick_rate, now)
         return self.timeline
+
+    @staticmethod
+    def _patched_through(timeline: Timeline[S]) -> int:
+        return next(tick for tick in count(timeline.ledger.confirmed) if tick + 1 not in timeline.dictated)
 
     def _handle(self, sender: bytes, message: Message, now: float) -> None:
         if not (isinstance(message, Welcome) and message.match <= self._match):  # only a rematch is news
@@ -48,6 +56,8 @@ class Spectator(Caller[S]):
         if isinstance(message, Chunk) and self._download and (data := self._download.receive(message, now)):
             restore(self.timeline, data)
             self._download = None
+        elif isinstance(message, Patch):
+            self.timeline.dictate(message.tick, message.body)
         elif isinstance(message, Feed) and not self._download:
             ledger = self.timeline.ledger
             checksums, inputs = split_body(message.body, message.count)
@@ -63,9 +73,11 @@ class Spectator(Caller[S]):
     def poll(self, now: float, read_input: Callable[[], bytes]) -> list[Packet]:
         if self._download:
             self._send(b"", self._download.poll(now))
-        elif self.timeline and not (self._last or self.ending) and now - self._asked_at >= _ASK_EVERY_S:
+        elif (timeline := self.timeline) and not self.ending and now - self._asked_at >= _ASK_EVERY_S:
             self._asked_at = now
-            self._send(b"", [Follow(self._match, self.timeline.ledger.agreed + len(self._expected))])
+            wanted = self._patched_through(timeline).to_bytes(4, "little") if timeline.following else b""
+            if wanted or not self._last:
+                self._send(b"", [Follow(self._match, timeline.ledger.agreed + len(self._expected), wanted)])
         return super().poll(now, read_input)
 
     def due(self, now: float) -> float:
@@ -76,6 +88,10 @@ class Spectator(Caller[S]):
         if not self._pacer.frame(now) or timeline is None or self.ending:
             return False
         ledger, waiting = timeline.ledger, len(self._expected)
+        if timeline.following:
+            waiting = min(waiting, self._patched_through(timeline) - ledger.agreed)
+        if waiting or not self._expected:
+            self._moved_at = now
         steps = min(
             waiting,
             max(1, min(waiting // _BUFFER_TICKS, step_budget(self.setup.step_s, timeline.simulation.tick_rate))),
@@ -94,7 +110,7 @@ class Spectator(Caller[S]):
                 Ending(self._last.ending),
                 self._last.leaver if self._last.leaver in (0, 1) else None,
             )
-        elif not self._expected and self.heard_at is not None and now - self.heard_at > self.setup.give_up_s:
+        elif not waiting and now - min(self.heard_at or now, self._moved_at) > self.setup.give_up_s:
             self.ending = Ending.LOST
         self._calling = self.ending == Ending.FINISHED  # there may be a rematch
         return True

@@ -7,13 +7,14 @@ is sent again until it is answered, so a new connection needs no catching up.
 import json
 import struct
 from collections.abc import Sequence
-from dataclasses import asdict, astuple, dataclass, fields
+from dataclasses import MISSING, asdict, astuple, dataclass, fields
 from typing import Any, ClassVar
 
 from .errors import WireError
+from .simulation import MAX_PATCH_BYTES
 
 PROTOCOL_VERSION = 1
-MAX_MESSAGE_BYTES = 17_000
+MAX_MESSAGE_BYTES = MAX_PATCH_BYTES + 100
 _MAGIC = b"LS"
 _ENVELOPE = struct.Struct("<2sBB")
 
@@ -26,6 +27,8 @@ class Hello:
     role: str
     token: str
     step_us: int
+    name: str = ""
+    signature: str = ""  # of this machine's arithmetic
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,10 @@ class Welcome:
     step_us: int  # of the slower player
     token: str
     under_way: bool  # so a snapshot is needed
+    tick_rate: int = 0
+    follow: bool = False
+    host_name: str = ""
+    guest_name: str = ""
 
 
 @dataclass(frozen=True)
@@ -98,7 +105,7 @@ class Follow:
     LAYOUT: ClassVar = struct.Struct("<HI")
     match: int
     after: int
-    body: bytes = b""
+    body: bytes = b""  # for a Followable, 32 bits: the tick after which it wants patches
 
 
 @dataclass(frozen=True)
@@ -112,8 +119,19 @@ class Feed:
     body: bytes  # the checksums, then each seat's inputs
 
 
-Message = Hello | Refusal | Welcome | Pulse | Want | Chunk | Follow | Feed
-_KINDS: tuple[Any, ...] = (Hello, Refusal, Welcome, Pulse, Want, Chunk, Follow, Feed)
+@dataclass(frozen=True)
+class Patch:
+    """One of the host's confirmed ticks, for a guest in follow mode or a spectator."""
+
+    LAYOUT: ClassVar = struct.Struct("<HHI")
+    match: int
+    epoch: int
+    tick: int
+    body: bytes
+
+
+Message = Hello | Refusal | Welcome | Pulse | Want | Chunk | Follow | Feed | Patch
+_KINDS: tuple[Any, ...] = (Hello, Refusal, Welcome, Pulse, Want, Chunk, Follow, Feed, Patch)
 
 
 def encode(message: Message) -> bytes:
@@ -142,8 +160,9 @@ def decode(data: bytes) -> Message:
         if hasattr(kind, "LAYOUT"):
             return kind(*kind.LAYOUT.unpack_from(rest), rest[kind.LAYOUT.size :])
         values = json.loads(rest)
-        if all(_fits(values[field.name], field.type) for field in fields(kind)):
-            return kind(*(values[field.name] for field in fields(kind)))
+        given = [field for field in fields(kind) if field.default is MISSING or field.name in values]
+        if all(_fits(values[field.name], field.type) for field in given):
+            return kind(**{field.name: values[field.name] for field in given})
     except (struct.error, ValueError, KeyError, TypeError, RecursionError) as error:
         raise WireError(f"a damaged {kind.__name__}") from error
     raise WireError(f"a {kind.__name__} with a field of the wrong type")

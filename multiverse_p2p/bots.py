@@ -10,6 +10,7 @@ from .world.fixed import TICK_RATE, VX, VY, Floats, to_float
 from .world.state import State
 from .world.track import Track
 
+STRENGTHS = {"easy": 0.74, "medium": 0.86, "hard": 1.02}  # shares of racing speed
 _PACE = 0.95
 _PASSING_LANE_M = 2.6
 _STUCK_TICKS = 2 * TICK_RATE
@@ -18,8 +19,8 @@ _STUCK_TICKS = 2 * TICK_RATE
 class Bot:
     """Follows the centre line, gives a nearby rival room, and respawns when it is stuck."""
 
-    def __init__(self, track: Track, seat: int) -> None:
-        self._pilot, self._seat = Pilot(track.centre_line), seat
+    def __init__(self, track: Track, seat: int, pace: float = _PACE) -> None:
+        self._pilot, self._seat, self._pace = Pilot(track.centre_line), seat, pace
         self._lane_m, self._slow_ticks = 0.0, 0
 
     def __call__(self, state: State) -> Controls:
@@ -36,7 +37,12 @@ class Bot:
             left = self._pilot.locate(cars)[1]
             lane_m = np.copysign(_PASSING_LANE_M, left[self._seat] - left[1 - self._seat])
         self._lane_m += 0.08 * (lane_m - self._lane_m)
-        return Controls(*self._pilot.levels(car, self._lane_m, _PACE).tolist())
+        return Controls(*self._pilot.levels(car, self._lane_m, self._pace).tolist())
+
+
+def cruise(state: State) -> Controls:
+    """In a world with no cars there is nothing to steer by."""
+    return Controls(throttle=7)
 
 
 class RandomDriver:

@@ -11,3 +11,8 @@ class WorldError(MultiverseError):
 
 class BackendError(MultiverseError):
     """A back end cannot run here, or does not give the world's known answer."""
+
+
+def first_line(error: BaseException) -> str:
+    """Of another library's error, for a message of ours."""
+    return str(error).strip().split("\n")[0] or type(error).__name__

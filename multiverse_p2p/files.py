@@ -2,12 +2,13 @@
 
 import io
 import os
+import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 import numpy as np
 import platformdirs
@@ -24,11 +25,11 @@ def read_npz(data: bytes) -> dict[str, Any]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path, mode: Literal["wb", "w+b"] = "wb") -> Iterator[BinaryIO]:
     """A crash leaves the old file or the new one, never half of either."""
     partial = path.with_name(path.name + ".partial")
     try:
-        with partial.open("wb") as file:
+        with partial.open(mode) as file:
             yield file
         partial.replace(path)
     finally:
@@ -50,3 +51,30 @@ def check_writable(path: Path, what: str) -> None:
             path.unlink(missing_ok=True)
     except OSError as error:
         raise MultiverseError(f"cannot write {what} to {path}: {error.strerror}") from error
+
+
+def cache_folder() -> Path:
+    """Compiled kernels, TensorRT engines and downloads. All of it can be made again."""
+    return Path(
+        os.environ.get("MULTIVERSE_P2P_CACHE") or platformdirs.user_cache_dir("multiverse-p2p", appauthor=False)
+    )
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A hidden folder to fill, which gets its name only once it is whole."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise MultiverseError(f"{path} already exists, and replays may need what is there; choose another --out")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.resolve().with_name(f".{path.resolve().name}.{os.getpid()}.partial")
+        partial.mkdir(exist_ok=True)
+    except OSError as error:
+        raise MultiverseError(f"cannot write {path}: {error.strerror}") from error
+    try:
+        yield partial
+        if path.exists():
+            path.rmdir()
+        partial.replace(path)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)

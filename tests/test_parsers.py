@@ -26,6 +26,7 @@ messages = st.one_of(
     st.builds(wire.Want, u16, u16),
     st.builds(wire.Chunk, u16, u64, u16, u16, body),
     st.builds(wire.Follow, u16, u32),
+    st.builds(wire.Patch, u16, u16, u32, body),
     st.builds(wire.Feed, u16, u32, u16, u8, st.integers(-1, 1), body),
 )
 any_json = st.recursive(

@@ -7,12 +7,12 @@ import subprocess
 
 import pygame
 import pytest
+from multiverse_p2p.client.devices import Devices, Human
 from processes import Launch, wait_for
 
 from lockstep import read_replay
 from multiverse_p2p import Controls
 from multiverse_p2p.client import hud
-from multiverse_p2p.client.devices import Devices, Human
 from multiverse_p2p.client.match import View
 
 

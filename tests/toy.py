@@ -67,3 +67,23 @@ def straight_run(seed, ledger):
         state = game.step(state, ledger.at(tick))
         checksums.append(game.checksum(state))
     return checksums
+
+
+class Floaty(Toy):
+    """Like a float world: its step depends on the machine from some tick on, and may never repeat itself."""
+
+    def __init__(self, machine=0, since=1, jittery=False):
+        self.machine, self.since, self.jittery, self.calls = machine, since, jittery, 0
+
+    def step(self, state, inputs):
+        self.calls += 1
+        tick, value = super().step(state, inputs)
+        return tick, value ^ (tick >= self.since) * (self.machine + self.jittery * self.calls)
+
+    def patch(self, before, after):
+        return struct.pack("<Q", after[1] ^ before[1])
+
+    def patched(self, before, inputs, patch):
+        if len(patch) != 8:
+            raise ValueError("a broken patch")
+        return before[0] + 1, before[1] ^ struct.unpack("<Q", patch)[0]

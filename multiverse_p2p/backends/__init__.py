@@ -1,55 +1,72 @@
 """Engines that run the network, and loading a world onto one that gives its known answer."""
 
 import logging
-from collections.abc import Callable
 from pathlib import Path
 
+from .. import compiled
 from ..errors import BackendError
-from ..world.bundle import DEFAULT_WORLD, Bundle, find_world, load_bundle
-from ..world.network import Backend, Network
-from ..world.race import Race
+from ..world.bundle import DEFAULT_WORLD, GUIDED, Bundle, find_world, load_bundle
+from ..world.kinds import WORLD_CLASSES
+from ..world.network import Backend
+from ..world.race import ExactRace, FloatRace, Race
 from ..world.world import World
-from .numpy_reference import NumpyBackend
+from . import choice
+from .failover import Failover
+from .programs import Program, build, program_of
 
 log = logging.getLogger(__name__)
-
-
-def _onnx_cpu(network: Network) -> Backend:
-    try:
-        from .onnx_cpu import OnnxCpuBackend
-    except ImportError as error:
-        raise BackendError(f"the cpu back end needs ONNX Runtime, which does not load: {error}") from error
-    return OnnxCpuBackend(network)
-
-
-_BUILDERS: dict[str, Callable[[Network], Backend]] = {"cpu": _onnx_cpu, "numpy": NumpyBackend}  # fastest first
 BACKEND_NAMES = ("auto", "numpy", "cpu", "cuda", "tensorrt", "torch")
+_ON_THE_CPU = ("cpu", "numpy")
 
 
-def _proven(bundle: Bundle, backend: str) -> World:
-    if backend not in _BUILDERS:
-        raise BackendError(f"this version has no '{backend}' back end; choose auto, {', '.join(_BUILDERS)}")
-    world = World(bundle, _BUILDERS[backend](bundle.network()))
-    if (answer := world.signature()) != bundle.signature:
-        raise BackendError(
-            f"the {backend} back end does not reproduce the world '{bundle.name}' on this machine: "
-            f"its signature is {answer}, and the world's is {bundle.signature}"
-        )
-    return world
+def proven(bundle: Bundle, program: Program, name: str, kernels: bool = False) -> World:
+    """The world on a back end that has given its known answer, which also warms it up."""
+    if name not in BACKEND_NAMES[1:]:
+        raise BackendError(f"there is no '{name}' back end; choose one of {', '.join(BACKEND_NAMES)}")
+    kind, worlds = WORLD_CLASSES[bundle.kind], []
+
+    def spare() -> Backend:
+        try:
+            return proven(bundle, program, "cpu").backend
+        except BackendError:
+            return program.numpy()
+
+    def prove(backend: Backend) -> None:
+        world = kind(bundle, backend, kernels)
+        if kernels and world.fault():
+            world = kind(bundle, backend)
+        if (not world.compiled) and (fault := world.fault()):
+            raise BackendError(f"it does not reproduce the world '{bundle.name}' on this machine: {fault}")
+        if kernels and not world.compiled:
+            log.warning("the compiled step is not exact on this machine, so NumPy takes its place")
+        worlds.append(world)
+
+    backend = build(program, name, prove)
+    if name not in _ON_THE_CPU:
+        worlds[-1].backend = Failover(backend, spare if kind.exact else None)
+    return worlds[-1]
+
+
+def open_world(world: str | Path, backend: str, patient: bool) -> World:
+    """An impatient caller does without the compiled step until it has been compiled once."""
+    bundle = load_bundle(find_world(world))
+    program = program_of(bundle)
+    wanted = bundle.kind == GUIDED and backend != "numpy" and (patient or compiled.is_ready(compiled.STEP))
+    kernels = wanted and compiled.load(compiled.STEP)
+    if backend == "auto":
+        return choice.fastest(bundle.identity, lambda name: proven(bundle, program, name, kernels))
+    loaded = proven(bundle, program, backend, kernels)
+    loaded.why = "it was asked for"
+    return loaded
 
 
 def load_world(world: str | Path = DEFAULT_WORLD, backend: str = "auto") -> World:
-    """Load a world by name or folder. Proving the back end also warms it up."""
-    bundle = load_bundle(find_world(world))
-    *preferred, last = _BUILDERS if backend == "auto" else [backend]
-    for name in preferred:
-        try:
-            return _proven(bundle, name)
-        except BackendError as error:
-            log.warning("%s; trying the next back end", error)
-    return _proven(bundle, last)
+    """Load a world by name or folder. The first call on a machine compiles the step, which takes some seconds."""
+    return open_world(world, backend, patient=True)
 
 
 def race_in(world: World) -> Race:
-    """The NumPy reference referees when peers keep disagreeing."""
-    return Race(world, lambda: World(world.bundle, NumpyBackend(world.bundle.network())))
+    """In an exact world, the NumPy reference referees when peers keep disagreeing."""
+    if not world.exact:
+        return FloatRace(world)
+    return ExactRace(world, lambda: type(world)(world.bundle, program_of(world.bundle).numpy()))

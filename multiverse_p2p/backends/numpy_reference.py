@@ -24,7 +24,8 @@ class NumpyBackend:
     def __init__(self, network: Network) -> None:
         self._network = network
 
-    def __call__(self, planes: Bytes, context: Bytes) -> Bytes:
+    def __call__(self, *arrays: Array) -> Bytes:
+        planes, context = arrays
         values = {PLANES: (planes ^ 128).view(np.int8), CONTEXT: (context ^ 128).view(np.int8).transpose(1, 2, 0)}
         for layer in self._network:
             inputs = [

@@ -15,12 +15,20 @@ from ..errors import MultiverseError
 from ..files import check_writable
 from .arguments import parse
 
-_EXTRAS = {"torch": "train", "numba": "reference", "PIL": "reference", "tqdm": "reference"}
+_EXTRAS = {
+    "torch": "train",
+    "h5py": "train",
+    "PIL": "reference",
+    "huggingface_hub": "import",
+    "safetensors": "import",
+    "av": "video",
+}
+_MODULES = {"import": "import_world"}
 
 
-def _explain(error: BaseException) -> str:
+def _explain(error: BaseException, command: str) -> str:
     if isinstance(error, ModuleNotFoundError):
-        extra = f"[{_EXTRAS[error.name]}]" if error.name in _EXTRAS else ""
+        extra = f"[{command if command == 'import' else _EXTRAS[error.name]}]" if error.name in _EXTRAS else ""
         return f"this needs the package '{error.name}'; in a clone, run: pip install -e \".{extra}\""
     return "interrupted" if isinstance(error, KeyboardInterrupt) else str(error)
 
@@ -35,9 +43,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             check_writable(args.report, "the report")
             report_path = args.report
         # Each command loads only its own needs: a race never imports torch.
-        importlib.import_module(f".{args.command}", __name__).run(args, report)
+        importlib.import_module(f".{_MODULES.get(args.command, args.command)}", __name__).run(args, report)
     except (MultiverseError, LockstepError, OSError, ModuleNotFoundError, KeyboardInterrupt) as error:
-        failure = _explain(error)
+        failure = _explain(error, args.command)
     figures = asdict(report) if is_dataclass(report) and not isinstance(report, type) else report
     if failure:
         figures |= {"error": failure} | ({"end_reason": "error"} if "end_reason" in figures else {})

@@ -1,7 +1,7 @@
 """Flags and commands. Anything that can be judged from the words alone is a usage error here."""
 
 import argparse
-import sys
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
@@ -12,23 +12,31 @@ from lockstep.pacing import MAX_DELAY_TICKS
 from lockstep.transport import LANES
 
 from ..backends import BACKEND_NAMES
+from ..bots import STRENGTHS
 from ..client.lobby import DEFAULT_PORT
-from ..training.presets import PRESETS
+from ..client.recording import SUFFIX
+from ..training.presets import DEFAULT_FOOTAGE_PRESET, PRESETS, FramesRecipe, Recipe
 from ..world.bundle import DEFAULT_WORLD
 from ..world.world import DEFAULT_LAPS, MAX_LAPS
 
 _COMMANDS = {
     "verify": "run a replay again and compare its checksums",
+    "export": "make an .mp4 or a .gif of a replay",
+    "doctor": "check the back ends and gamepads",
     "bench": "time the step and its parts",
     "evaluate": "score a world against the reference racer",
     "dataset": "record the reference racer",
     "train": "train a world",
+    "import": "make a world of Enigma Labs' Multiverse model",
 }
+_MODES = ("host", "join", "watch", "solo", "local", "replay")
 # Flags that would be silently ignored outside these modes.
 _MODES_OF = {
-    "bind": ("host",),
-    "port": ("host", "join", "watch"),
+    "bind": ("host", "menu"),
+    "port": ("host", "join", "watch", "menu"),
     "invite": ("host", "join", "watch"),
+    "bot": ("solo", "menu"),
+    "ghost": ("solo",),
     "wait": ("join", "watch"),
     "lanes": ("join",),
     "corrupt_at": ("host", "join"),
@@ -59,6 +67,23 @@ def _path(text: str) -> Path:
     return Path(text).expanduser()
 
 
+def _video(text: str) -> Path:
+    if not text.lower().endswith((".mp4", ".gif")) or not _path(text).suffix:
+        raise argparse.ArgumentTypeError(f"must end in .mp4 or .gif, unlike '{text}'")
+    return _path(text)
+
+
+def _seconds(text: str) -> float:
+    """Also as the HUD writes them: 1:23.4."""
+    minutes, _, seconds = text.rpartition(":")
+    try:
+        if 0 <= (total := 60 * int(minutes or 0) + float(seconds)) < math.inf:
+            return total
+    except (ValueError, OverflowError):
+        pass
+    raise argparse.ArgumentTypeError(f"must be a time such as 83.5 or 1:23.5, not '{text}'")
+
+
 def _add_world(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--world", metavar="NAME_OR_FOLDER", help=f"default: {DEFAULT_WORLD}, or the replay's own")
     parser.add_argument("--backend", choices=BACKEND_NAMES, default="auto", help="cpu is ONNX Runtime")
@@ -69,12 +94,12 @@ def _play_parser() -> _Parser:
     commands = "\n".join(f"  {name:10}{job}" for name, job in _COMMANDS.items())
     parser = _Parser(
         "multiverse-p2p",
-        description="Race a friend inside a diffusion world model.",
+        description="Race a friend inside a diffusion world model. With no flags, it opens a menu.",
         epilog=f"commands, each with its own --help:\n{commands}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    modes = parser.add_mutually_exclusive_group(required=True)
+    modes = parser.add_mutually_exclusive_group()
     modes.add_argument("--host", action="store_true", help="wait for a guest")
     modes.add_argument("--join", metavar="ADDRESS", help="race a host: ip, name, ip:port or [v6]:port")
     modes.add_argument("--watch", metavar="ADDRESS", help="watch a host's race")
@@ -102,6 +127,9 @@ def _play_parser() -> _Parser:
     )
     add("--ticks", type=_whole(1), metavar="N", help="the host decides; end the race after this many ticks")
     add("--driver", choices=("human", "bot", "random"), help="default: human, or bot when headless")
+    add("--bot", choices=STRENGTHS, help="the strength of the rival in --solo; default: from your settings")
+    add("--ghost", metavar="FILE", help="race a replay's winner too; 'best' is the race with your best lap")
+    add("--name", metavar="NAME", help="default: from your settings")
     add("--headless", action="store_true", help="no window; unpaced unless networked")
     add("--record", type=_path, metavar="FILE", help="where the replay goes; default: your data folder")
     add(
@@ -119,48 +147,66 @@ def _play_parser() -> _Parser:
 def _command_parser(command: str) -> _Parser:
     parser = _Parser(f"multiverse-p2p {command}", description=_COMMANDS[command], allow_abbrev=False)
     add = parser.add_argument
-    if command in ("verify", "bench", "evaluate"):
+    if command in ("verify", "bench", "evaluate", "doctor", "export"):
         _add_world(parser)
     if command == "verify":
         add("file", type=_path)
+    elif command == "export":
+        add("file", type=_path)
+        add("video", type=_video, help="ends in .mp4 or .gif")
+        add("--seat", choices=("0", "1", "both"), default="0", help="whose view; default: %(default)s")
+        add("--from", type=_seconds, default=0, dest="start", metavar="SECONDS")
+        add("--to", type=_seconds, dest="end", metavar="SECONDS")
+        add("--height", type=_whole(48, 2160), metavar="PIXELS", help="default: 576 for .mp4, 288 for .gif")
+        add("--no-hud", action="store_true", help="the picture alone")
+        add("--plain", action="store_true", help="bicubic in place of the upsampler")
+        add("--overwrite", action="store_true", help="replace the video if it exists")
+    elif command == "doctor":
+        add("--gpu", action="store_true", help="run every GPU check, and print a block for a bug report")
+    elif command == "import":
+        add("--checkpoint", type=_path, metavar="FILE", help="agent.pt; default: download it")
+        add("--spawns", type=_path, metavar="FOLDER", help="start states; default: download them")
+        add("--out", type=_path, metavar="FOLDER", help="default: worlds/multiverse in your data folder")
     elif command == "bench":
-        add("--ticks", type=_whole(10), default=600, metavar="N", help="ticks to time; default: %(default)s")
+        add("--ticks", type=_whole(1), metavar="N", help="ticks to time; default: 1200, or 3 in an imported world")
     elif command == "evaluate":
         add("--seed", type=_whole(0), default=2026, metavar="N", help="default: %(default)s")
         add("--quick", action="store_true", help="shorter runs, a tenth of the time")
     elif command == "dataset":
-        recipe = PRESETS[DEFAULT_WORLD]
+        recipe = Recipe()
         add("--out", type=_path, default=Path("data", DEFAULT_WORLD), metavar="FOLDER", help="default: %(default)s")
         add("--seed", type=_whole(0), default=recipe.seed, metavar="N")
         add("--episodes", type=_whole(1), default=recipe.episodes, metavar="N", help="default: %(default)s")
         add("--ticks", type=_whole(2), default=recipe.episode_ticks, metavar="N", help="in each; default: %(default)s")
         add("--scale", type=_whole(1, 16), default=1, metavar="N", help="frames of 48N x 64N")
+        add("--hdf5", action="store_true", help="write Multiverse's layout, which has frames and controls only")
     elif command == "train":
-        add("--preset", choices=PRESETS, help=f"default: {DEFAULT_WORLD}")
+        add("--preset", choices=PRESETS, help=f"default: {DEFAULT_FOOTAGE_PRESET} with --data, else {DEFAULT_WORLD}")
         add(
             "--run",
             type=_path,
             metavar="FOLDER",
-            help="holds the checkpoint, and resumes from it; default: runs/PRESET",
+            help="holds the checkpoint, and resumes from it; default: in runs/",
         )
-        add("--data", type=_path, metavar="FOLDER", help="a data set, made if it is missing; default: data/PRESET")
+        add("--data", type=_path, metavar="FOLDER", help="footage: .hdf5 files, or a data set of ours")
         add("--out", type=_path, metavar="FOLDER", help="where the world goes; default: RUN/world")
         add("--from", type=_path, dest="start", metavar="CHECKPOINT", help="begin a new run from these weights")
         add("--steps", type=_whole(1), metavar="N", help="denoiser steps in all, in place of the preset's")
+        add("--batch", type=_whole(1, 65536), metavar="N", help="examples a step, over all processes")
+        add("--save-every", type=_whole(0), default=240, metavar="SECONDS", help="default: %(default)s")
         add("--threads", type=_whole(1, 256), default=1, metavar="N", help="default: %(default)s")
     return parser
 
 
 def _check_play(parser: _Parser, args: argparse.Namespace) -> None:
-    args.mode = next(
-        mode
-        for mode in ("host", "join", "watch", "solo", "local", "replay")
-        if getattr(args, mode) not in (None, False)
-    )
+    args.mode = next((mode for mode in _MODES if getattr(args, mode) not in (None, False)), "menu")
+    if args.mode == "menu" and args.headless:
+        parser.error(f"--headless needs one of {', '.join('--' + mode for mode in _MODES)}")
     for flag, modes in _MODES_OF.items():
         if getattr(args, flag) is not None and args.mode not in modes:
+            partners = " or ".join("--" + mode for mode in modes if mode != "menu")
             parser.error(
-                f"--{flag.replace('_', '-')} goes with {' or '.join('--' + mode for mode in modes)}, not --{args.mode}"
+                f"--{flag.replace('_', '-')} goes with {partners}" + f", not --{args.mode}" * (args.mode != "menu")
             )
     if args.headless and args.driver == "human":
         parser.error("--driver human needs a window; drop --headless, or choose bot or random")
@@ -171,7 +217,7 @@ def _check_play(parser: _Parser, args: argparse.Namespace) -> None:
             args.address = parse_address(getattr(args, args.mode), port)
             if args.invite == "":
                 parser.error("--invite needs the code that the host printed")
-        elif args.mode == "host":
+        elif args.mode in ("host", "menu"):
             everywhere = args.bind is None or args.bind.strip() == "*"
             args.address = Address("*", port) if everywhere else parse_address(args.bind, port)
         if args.invite:
@@ -182,12 +228,15 @@ def _check_play(parser: _Parser, args: argparse.Namespace) -> None:
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     if argv and argv[0] in _COMMANDS:
-        return _command_parser(argv[0]).parse_args(argv[1:], argparse.Namespace(command=argv[0]))
+        parser = _command_parser(argv[0])
+        args = parser.parse_args(argv[1:], argparse.Namespace(command=argv[0]))
+        if argv[0] == "train" and isinstance(PRESETS.get(args.preset), FramesRecipe) and not args.data:
+            parser.error(f"--preset {args.preset} needs footage; give --data FOLDER")
+        return args
     parser = _play_parser()
-    if not argv:
-        parser.print_help(sys.stderr)
-        parser.exit(2)
-    if not argv[0].startswith("-"):
+    if len(argv) == 1 and argv[0].lower().endswith(SUFFIX):  # "open with", or a file dropped on the program
+        argv = ["--replay", argv[0]]
+    if argv and not argv[0].startswith("-"):
         parser.error(f"there is no command '{argv[0]}'; the commands are {', '.join(_COMMANDS)}")
     args = parser.parse_args(argv, argparse.Namespace(command="play"))
     _check_play(parser, args)

@@ -3,9 +3,26 @@
 from argparse import Namespace
 from typing import Any
 
-from ..reference.dataset import write_dataset
+from tqdm import tqdm
+
+from ..files import new_folder
+from ..reference.dataset import film, write_dataset
+from ..reference.drivers import drive
+
+
+def _write_hdf5(args: Namespace) -> None:
+    from ..importer.hdf5 import write_clip
+
+    log = drive((args.seed, 0), args.episodes, args.ticks)
+    with new_folder(args.out) as folder:
+        for number in tqdm(range(args.episodes), "dataset", unit="file"):
+            frames = film(log.cars[number], log.controls[number], args.scale)
+            write_clip(folder / f"circuit_{number}.hdf5", frames, log.controls[number])
 
 
 def run(args: Namespace, report: dict[str, Any]) -> None:
-    write_dataset(args.out, args.seed, args.episodes, args.ticks, args.scale)
+    if args.hdf5:
+        _write_hdf5(args)
+    else:
+        write_dataset(args.out, args.seed, args.episodes, args.ticks, args.scale)
     print(f"{args.episodes} episodes of {args.ticks} ticks are in {args.out}")

@@ -1,43 +1,79 @@
 """`train`: start or resume a run, and export its world."""
 
+import os
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
 from ..errors import MultiverseError
 from ..files import check_writable
-from ..training.checkpoint import load_checkpoint
-from ..training.export import export
-from ..training.picture import PictureTrainer
-from ..training.presets import PRESETS
-from ..training.run import episodes_for, train
-from ..world.bundle import DEFAULT_WORLD, MANIFEST
+from ..training.presets import DEFAULT_FOOTAGE_PRESET, PRESETS, FramesRecipe, Recipe
+from ..world.bundle import DEFAULT_WORLD, MANIFEST, Bundle
+from .tables import print_table
+
+R = TypeVar("R", Recipe, FramesRecipe)
+
+
+def _as_asked(recipe: R, args: Namespace, source: Path | None, done: int) -> R:
+    if source:
+        print(f"Going on from {source}, at denoiser step {done}", flush=True)
+    if args.steps and args.steps < done:
+        raise MultiverseError(f"--steps {args.steps} is fewer than the {done} already done")
+    return replace(recipe, steps=args.steps or recipe.steps, batch=args.batch or recipe.batch)
+
+
+def _guided(args: Namespace, recipe: Recipe, source: Path | None, checkpoint: Path, out: Path) -> Bundle:
+    from ..training.checkpoint import load_checkpoint
+    from ..training.picture import PictureTrainer
+    from ..training.run import train
+
+    picture, dynamics = load_checkpoint(source) if source else (PictureTrainer(recipe), {})
+    picture.recipe = _as_asked(picture.recipe, args, source, picture.step)
+    if picture.recipe.batch > picture.recipe.streams:
+        raise MultiverseError(f"--batch can be {picture.recipe.streams} at most with this preset")
+    return train(picture, dynamics, args.data or Path("data", args.preset), checkpoint, out, args.save_every)
+
+
+def _frames_only(
+    args: Namespace, recipe: FramesRecipe, source: Path | None, checkpoint: Path, out: Path
+) -> Bundle | None:
+    from ..training.frames.run import train_frames
+    from ..training.frames.trainer import FramesTrainer, process_group
+
+    trainer = FramesTrainer.load(source) if source else FramesTrainer(recipe)
+    trainer.recipe = _as_asked(trainer.recipe, args, source, trainer.step)
+    with process_group() as device:
+        result = train_frames(trainer, args.data, checkpoint, out, device, args.save_every)
+    if result:
+        print_table("How long the world follows held-out footage, in dB", result[1])
+        print(f"\nThe loss curve and sample rollouts are in {checkpoint.parent}")
+    return result[0] if result else None
 
 
 def run(args: Namespace, report: dict[str, Any]) -> None:
     torch.set_num_threads(args.threads)
-    preset = args.preset or DEFAULT_WORLD
-    folder = args.run or Path("runs", preset)
+    args.preset = args.preset or (DEFAULT_FOOTAGE_PRESET if args.data else DEFAULT_WORLD)
+    recipe, named = PRESETS[args.preset], args.preset
+    if isinstance(recipe, FramesRecipe):
+        named = f"{args.data.resolve().name}-{args.preset}"  # so that other footage does not resume this run
+    elif int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise MultiverseError("torchrun spreads only the training of a frames-only world; give --data")
+    folder = args.run or Path("runs", named)
     checkpoint, out = folder / "checkpoint.npz", args.out or folder / "world"
     if args.out and (out / MANIFEST).exists():
         raise MultiverseError(f"{out} already holds a world, which its replays need; choose another --out")
     check_writable(checkpoint, "the checkpoint")
-    check_writable(out / MANIFEST, "the world")
-    if checkpoint.exists() or args.start:
-        source = checkpoint if checkpoint.exists() else args.start
-        picture, dynamics = load_checkpoint(source)
-        print(f"Going on from {source}, at denoiser step {picture.step}", flush=True)
-    else:
-        picture, dynamics = PictureTrainer(PRESETS[preset]), {}
-    if args.steps:
-        if args.steps < picture.step:
-            raise MultiverseError(f"--steps {args.steps} is fewer than the {picture.step} already done")
-        picture.recipe = replace(picture.recipe, steps=args.steps)
+    check_writable(out.with_name(out.name + ".probe"), "the world")
+    source = checkpoint if checkpoint.exists() else args.start
     try:
-        train(picture, dynamics, episodes_for(picture, args.data or Path("data", preset)), checkpoint)
+        if isinstance(recipe, FramesRecipe):
+            bundle = _frames_only(args, recipe, source, checkpoint, out)
+        else:
+            bundle = _guided(args, recipe, source, checkpoint, out)
     except KeyboardInterrupt:
         raise MultiverseError(f"training was interrupted; the same command resumes it from {folder}") from None
-    print(f"The world {export(picture, dynamics, out).identity} is in {out}; race it with --world {out}")
+    if bundle:
+        print(f"The world {bundle.identity} is in {out}; race it with --world {out}")

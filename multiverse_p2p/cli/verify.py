@@ -5,8 +5,8 @@ from argparse import Namespace
 
 from ..backends import race_in
 from ..client.match import Report
-from ..client.offline import ReplayMatch
 from ..client.recording import open_replay
+from ..client.viewer import ReplayMatch
 
 
 def run(args: Namespace, report: Report) -> None:
@@ -15,4 +15,4 @@ def run(args: Namespace, report: Report) -> None:
     with contextlib.closing(ReplayMatch(race_in(world), report, replay, paced=False)) as match:
         while not match.done:
             match.pump()
-    print(f"Verified: all {report.ticks} checksums match on the {report.backend} back end")
+    print(f"Verified: all {replay.ticks - replay.first} checksums match on the {report.backend} back end")

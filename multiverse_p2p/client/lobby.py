@@ -1,6 +1,7 @@
 """Before a race: what the host tells its friend to type, and why a call may go unanswered."""
 
 import ipaddress
+import shlex
 import socket
 import sys
 import time
@@ -12,6 +13,7 @@ from lockstep import Address, Dialler, Spectator
 from lockstep.guest import Caller
 
 from ..errors import MultiverseError
+from ..world.bundle import DEFAULT_WORLD
 from ..world.state import State
 
 DEFAULT_PORT = 27150
@@ -29,12 +31,13 @@ def _own_addresses() -> list[str]:
     return [str(ip) for ip in usable[:4]] or ["127.0.0.1"]
 
 
-def join_lines(listening: Address, invite: str | None) -> list[str]:
+def join_lines(listening: Address, invite: str | None, world: str | None) -> list[str]:
     program = "python launcher.py" if Path(sys.argv[0]).name == "launcher.py" else "multiverse-p2p"
     hosts = _own_addresses() if listening.host in ("*", "0.0.0.0", "::") else [listening.host]
     return [
         f"{program} --join {host if listening.port == DEFAULT_PORT else Address(host, listening.port)}"
         + (f" --invite {invite}" if invite else "")
+        + (f" --world {shlex.quote(world)}" if world and world != DEFAULT_WORLD else "")
         for host in hosts
     ]
 

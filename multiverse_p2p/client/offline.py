@@ -1,14 +1,18 @@
-"""Matches with no network: one machine drives both seats, or plays a replay."""
+"""A match with no network: one machine drives both seats."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from lockstep import Ending, Replay, Terms
+from lockstep import Ending, Terms
 from lockstep.timeline import Timeline
 
-from ..world.fixed import SEATS
+from ..world.fixed import SEATS, TICK_RATE
 from ..world.race import Race
-from .match import Command, MakeDriver, Match, Metronome, Report, View, countdown, verdict
+from .ghost import Ghost
+from .match import Command, MakeDriver, Match, Metronome, Report
 from .recording import Recorder
+from .telemetry import Trail
+from .view import View, countdown
 
 
 class LocalMatch(Match):
@@ -18,36 +22,46 @@ class LocalMatch(Match):
         report: Report,
         seats: tuple[int, ...],
         terms: Terms,
+        names: Sequence[str],
         make_driver: MakeDriver,
         recorder: Recorder,
         paced: bool,
+        ghost: Ghost | None = None,
     ) -> None:
         super().__init__(race, report, seats)
-        self._make_driver, self._recorder = make_driver, recorder
-        self._metronome = Metronome() if paced else None
-        self._begin(terms)
+        self._make_driver, self._recorder, self._given_names = make_driver, recorder, names
+        self._metronome, self._in_menu = Metronome() if paced else None, False
+        self._ghost = (ghost, Trail(race.world.track)) if ghost and race.world.track else None
+        self._timeline, self._begun = Timeline(race, terms), False
 
-    def _begin(self, terms: Terms) -> None:
-        self._restart()
-        self._timeline, self._hold, self._paused = Timeline(self.race, terms), terms.countdown_ticks, False
+    def _begin(self) -> None:
+        terms, self._begun = self._timeline.terms, True
+        self._restart(self._given_names)
+        self._hold, self._paused = terms.countdown_ticks, False
         self._drivers = [self._make_driver(terms.seed, seat) for seat in range(SEATS)]
-        self._recorder.begin(self._timeline)
+        self._recorder.begin(self._timeline, self._given_names)
 
-    def _obey(self, command: Command) -> None:
-        if command is Command.PAUSE:
+    def _obey(self, command: Command, amount: float) -> None:
+        if command is Command.MENU:
+            self._in_menu = bool(amount)
+        elif command is Command.PAUSE and self._begun:
             self._paused = not self._paused
-        elif command is Command.REMATCH and self.concluded:
-            self._begin(replace(self._timeline.terms, seed=self._timeline.terms.seed + 1))
+        elif command is Command.REMATCH:
+            self.close()
+            terms = self._timeline.terms
+            self._timeline, self._begun = Timeline(self.race, replace(terms, seed=(terms.seed + 1) % 2**64)), False
 
     def _advance(self) -> bool:
         timeline = self._timeline
+        if not self._begun:
+            self._begin()
         if self._metronome:
             self._metronome.wait()
         if self.concluded:
-            self.view = self._results(timeline.shown, "Enter: race again")
+            self.view = self._results(timeline.shown, "Enter: race again      Esc: menu")
             return True
-        if self._paused:
-            self.view = self._race_view(timeline, "Paused", "P: go on")
+        if self._paused or self._in_menu:
+            self.view = self._haunted(self._race_view(timeline, "Paused", "P: go on"))
             return True
         if self._hold:
             self._hold -= 1
@@ -58,58 +72,25 @@ class LocalMatch(Match):
             timeline.simulate(timeline.head + 1, 1)
             timeline.agree(timeline.head)
             self._recorder.update(timeline)
-        self.view = self._race_view(timeline, countdown(self._hold, timeline.head))
+        self.view = self._haunted(self._race_view(timeline, countdown(self._hold, timeline.head, TICK_RATE)))
         if timeline.finished:
             self._end(Ending.FINISHED)
         return True
 
+    def _haunted(self, view: View) -> View:
+        if self._ghost is None:
+            return view
+        ghost, trail = self._ghost
+        if (past := ghost.at(view.state.tick)) is None:
+            return view
+        trail.follow(past, ghost.seat)
+        return replace(view, ghost=past.poses[ghost.seat], ghost_gap=self._trails[0].gap(trail))
+
     def _end(self, ending: Ending) -> None:
         self._conclude(self._timeline, ending, None)
         self._recorder.finish(self._timeline, self.report)
+        self._keep_record(self._timeline.agreed_state)
 
     def close(self) -> None:
-        if not self.concluded:
+        if self._begun and not self.concluded:
             self._end(Ending.LEFT)
-
-
-class ReplayMatch(Match):
-    """A replay runs through the same step as a race, and every tick is checked."""
-
-    def __init__(self, race: Race, report: Report, replay: Replay, paced: bool) -> None:
-        super().__init__(race, report, (0,))
-        self._replay, self._states = replay, replay.states(race)
-        self._state, self._paused = next(self._states), False
-        self._metronome = Metronome() if paced else None
-
-    def _obey(self, command: Command) -> None:
-        super()._obey(command)
-        self._paused ^= command is Command.PAUSE
-
-    def _advance(self) -> bool:
-        if self._metronome:
-            self._metronome.wait()
-        cut_short = ("The replay was cut short here",) if self._replay.outcome is None else ()
-        if self._state.tick < self._replay.ticks:
-            self._start_signal(0)
-            if not self._paused:
-                self._state = next(self._states)
-            lines = (verdict(self._state, self._state.winner, ""),) if self._state.winner is not None else ()
-            self.view = View(self._state, self.seats, "Paused" if self._paused else "", lines)
-            return True
-        if not self.concluded:
-            outcome, winner = self._replay.outcome or {}, self._state.winner
-            reason = outcome.get("end_reason")
-            reason = (
-                reason if reason in ("finished", "tick_limit", "forfeit", "left", "lost", "desync") else "cut_short"
-            )
-            if winner is None and reason in ("forfeit", "left") and outcome.get("winner") in range(SEATS):
-                winner = int(outcome["winner"])
-            self._score(self._state, self._state.checksum(), reason, winner)
-            for line in cut_short:
-                print(line, flush=True)
-        self.view = self._results(self._state, *cut_short)
-        return True
-
-    def close(self) -> None:
-        if not self.concluded:
-            self.report.ticks, self.report.checksum = self._state.tick, f"{self._state.checksum():016x}"

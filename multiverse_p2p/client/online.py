@@ -3,17 +3,20 @@
 import json
 import sys
 import time
+from dataclasses import replace
 
 from lockstep import Ending, Flag, Guest, Link, Session, Spectator
-from lockstep.session import INTERRUPTED_S
+from lockstep.pacing import bearable_rate
 from lockstep.timeline import Timeline
 
+from ..world.fixed import TICK_RATE
 from ..world.race import Race
 from ..world.state import State
 from .lobby import Call
-from .match import SEAT_NAMES, Command, MakeDriver, Match, Report, View, countdown
+from .match import Command, MakeDriver, Match, Report
 from .recording import Recorder
 from .seat_token import TokenFile
+from .view import SEAT_NAMES, View, countdown
 
 
 class PlayerMatch(Match):
@@ -38,7 +41,7 @@ class PlayerMatch(Match):
     def done(self) -> bool:
         return self.concluded and self._link.peer.settled(time.perf_counter())
 
-    def _obey(self, command: Command) -> None:
+    def _obey(self, command: Command, amount: float) -> None:
         if self._session and command is Command.PAUSE and not self.concluded:
             self._session.wish(Flag.PAUSE, Flag.PAUSE not in self._session.wishes)
         elif self._session and command is Command.REMATCH and self._session.ending is Ending.FINISHED:
@@ -69,20 +72,36 @@ class PlayerMatch(Match):
         return new_frame
 
     def _begin(self, session: Session[State]) -> None:
-        self._restart()
+        self._restart(session.names)
         self._session, self._desyncs_told, terms = session, 0, session.timeline.terms
         self._driver = self._make_driver(terms.seed, session.seat)
-        self._recorder.begin(session.timeline)
+        self._recorder.begin(session.timeline, session.names)
         if self._token_file and isinstance(self._link.peer, Guest):
             self._token_file.write(self._link.peer.token)
+        length = f"{session.timeline.shown.laps} laps" if self.race.world.track else "a free drive"
         print(
-            f"Racing as {SEAT_NAMES[session.seat]}, seed {terms.seed}, {session.timeline.shown.laps} laps", flush=True
+            f"Racing as {SEAT_NAMES[session.seat]} against {self.names[1 - session.seat]}, seed {terms.seed}, {length}",
+            flush=True,
         )
+
+    def _tell_terms(self, session: Session[State]) -> None:
+        """Both players hear of a lowered rate and of follow mode, once."""
+        facts, rate = [], session.timeline.tick_rate
+        if rate < TICK_RATE:
+            slow = "This" if bearable_rate(session.setup.step_s, TICK_RATE) <= rate else "The other"
+            facts.append(f"{slow} machine is too slow for {TICK_RATE} ticks a second, so the race runs at {rate}")
+        if session.follow_mode:
+            facts.append("Follow mode: the machines' arithmetic differs, so the guest follows the host's frames")
+        for fact in facts:
+            if fact not in self.notice:
+                print(fact, flush=True)
+        self.notice = "\n".join(facts)
 
     def _follow(self, session: Session[State]) -> None:
         if not (session.hold or session.recovering):
             self._start_signal(session.tick)
         self._recorder.update(session.timeline)
+        self._tell_terms(session)
         if session.repair.desyncs > self._desyncs_told:
             self._desyncs_told = session.repair.desyncs
             print(f"The states differed at tick {session.repair.suspect}; repairing", flush=True)
@@ -92,11 +111,11 @@ class PlayerMatch(Match):
 
     def _live_view(self, session: Session[State]) -> View:
         silence = time.perf_counter() - session.heard_at
-        headline, lines = countdown(session.hold, session.tick), []
-        if (silence > INTERRUPTED_S) != self._interrupted and session.tick:
+        headline, lines = countdown(session.hold, session.tick, session.timeline.tick_rate), []
+        if (silence > session.interrupted_s) != self._interrupted and session.tick:
             self._interrupted = not self._interrupted
             print("Connection interrupted" if self._interrupted else "Connection restored", flush=True)
-        if silence > INTERRUPTED_S:
+        if silence > session.interrupted_s:
             headline, lines = "", [f"Connection interrupted; waiting {session.setup.give_up_s - silence:.0f} s more"]
         elif session.recovering:
             headline, lines = "", ["Rejoining the race"]
@@ -114,13 +133,13 @@ class PlayerMatch(Match):
             "repairs": session.repair.repairs,
         }
         network = "    ".join(f"{name} {figure}" for name, figure in figures.items())
-        return self._race_view(session.timeline, headline, *lines, network=network)
+        return replace(self._race_view(session.timeline, headline, *lines), network=network)
 
     def _final_view(self, session: Session[State]) -> View:
         if session.ending in (Ending.LOST, Ending.DESYNC):
             line = self.report.error or ""
             line = line[:1].upper() + line[1:]
-        elif Flag.GONE in session.their_flags or time.perf_counter() - session.heard_at > 3:
+        elif Flag.GONE in session.their_flags or time.perf_counter() - session.heard_at > 2.5 + session.interrupted_s:
             line = "Your rival has left"
         elif Flag.REMATCH in session.wishes:
             line = "Waiting for your rival to agree to a rematch"
@@ -130,15 +149,16 @@ class PlayerMatch(Match):
                 if Flag.REMATCH in session.their_flags
                 else "Enter: rematch"
             )
-        return self._results(session.timeline.agreed_state, line)
+        return self._results(session.timeline.agreed_state, line, "Esc: menu")
 
     def _end(self, session: Session[State]) -> None:
         assert session.ending
         report, repair = self.report, session.repair
         self._conclude(session.timeline, session.ending, session.leaver, session.seat)
         report.desyncs, report.repairs, report.snapshots = repair.desyncs, repair.repairs, repair.snapshots
-        report.input_delay = session.delay
+        report.input_delay, report.follow_mode = session.delay, session.follow_mode
         self._recorder.finish(session.timeline, report)
+        self._keep_record(session.timeline.agreed_state)
         if session.ending is Ending.LOST:
             report.error = f"nothing came from the other player for {session.setup.give_up_s:g} s, so the race is off"
         elif repair.diagnosis:
@@ -174,9 +194,9 @@ class WatchMatch(Match):
             shown, self.view = self.view, View(self.view.state, self.seats, "Ready", (self._call.status(),))
             return shown != self.view
         if timeline is not self._timeline:
-            self._restart()
+            self._restart(spectator.names)
             self._timeline = timeline
-            self._recorder.begin(timeline)
+            self._recorder.begin(timeline, spectator.names)
         if new_frame:
             if timeline.shown_tick:
                 self._start_signal(timeline.shown_tick)

@@ -12,16 +12,16 @@ from ..reference.circuit import BARRIER_M, circuit
 from ..reference.drivers import Advance, random_levels, scatter
 from ..world.controls import Controls
 from ..world.fixed import HEADING, SEATS, TICK_RATE, VX, Array, Floats, X, Y, to_fixed, to_float
-from ..world.world import World
+from ..world.guided import GuidedWorld
 
 _STRAIGHT = 40  # a centre-line point on the main straight
 
 
-def _advance(world: World, cars: Floats, levels: Array) -> Floats:
+def _advance(world: GuidedWorld, cars: Floats, levels: Array) -> Floats:
     return to_float(world.dynamics.advance(to_fixed(cars), levels))
 
 
-def lap_time(world: World, advance: Advance) -> float | None:
+def lap_time(world: GuidedWorld, advance: Advance) -> float | None:
     """The bot's flying lap, with the rival parked on the grass. None if it does not get round."""
     cars = physics.placed(np.array([[-8, _STRAIGHT]]), np.array([[0.0, 9.0]]))
     bot, line_x, crossings = Bot(world.track, 0), circuit().points[0, X], []
@@ -35,7 +35,7 @@ def lap_time(world: World, advance: Advance) -> float | None:
     return None
 
 
-def abuse(world: World, seed: int, runs: int) -> dict[str, float | int]:
+def abuse(world: GuidedWorld, seed: int, runs: int) -> dict[str, float | int]:
     """30 s of wall ramming, reversing or random controls. Then each car must drive away with no respawn."""
     rng, pilot = np.random.default_rng((seed, 1 << 41)), Pilot(world.track.centre_line)
     cars, shape = scatter(rng, runs), (runs, SEATS)
@@ -66,7 +66,7 @@ def abuse(world: World, seed: int, runs: int) -> dict[str, float | int]:
     }
 
 
-def responses(world: World) -> dict[str, int]:
+def responses(world: GuidedWorld) -> dict[str, int]:
     """One tick of each seat's throttle, brake, left and right, against coasting."""
     cars = physics.placed(np.array([_STRAIGHT, _STRAIGHT + 120]), 0.0, 20.0)
     state = replace(world.start(), poses=to_fixed(cars))
@@ -98,7 +98,7 @@ def shunt(advance: Advance) -> Floats:
     return cars[0, :, VX]
 
 
-def measure(world: World, seed: int, share: float) -> dict[str, float | int | None]:
+def measure(world: GuidedWorld, seed: int, share: float) -> dict[str, float | int | None]:
     learned = partial(_advance, world)
     model, reference = lap_time(world, learned), lap_time(world, physics.advance)
     figures: dict[str, float | int | None] = {

@@ -1,6 +1,7 @@
 """Picture quality: the model's frames against the reference renderer at the model's own car states."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -12,16 +13,17 @@ from ..reference.render import render, rival_box
 from ..world.camera import FRAME_SHAPE
 from ..world.controls import Controls
 from ..world.fixed import SEATS, TICK_RATE, Array, Bytes, to_float
+from ..world.guided import GuidedWorld
 from ..world.sampler import GUIDE_CHANNELS
 from ..world.state import State
-from ..world.world import MAX_LAPS, World
+from ..world.world import MAX_LAPS
 
 _MINUTE = 60 * TICK_RATE
-_RIVAL_RANGE_M = 25
+RIVAL_RANGE_M = 25
 _EVERY = 3  # ticks between scored frames
 
 
-def _decibels(squared_errors: list[Array]) -> float | None:
+def decibels(squared_errors: list[Array]) -> float | None:
     """PSNR of the pooled error, so that bad frames count in full. None if there was nothing to score."""
     if not squared_errors:
         return None
@@ -40,9 +42,9 @@ def _score(shots: list[tuple[State, Bytes, Array]]) -> dict[str, float | int | N
         frames.append((frame.astype(np.float32) - truth) ** 2)
         cars = to_float(state.poses)
         for seat in range(SEATS):
-            if np.hypot(*(cars[0] - cars[1])[:2]) < _RIVAL_RANGE_M and (box := rival_box(cars, seat)):
+            if np.hypot(*(cars[0] - cars[1])[:2]) < RIVAL_RANGE_M and (box := rival_box(cars, seat)):
                 rivals.append(frames[-1][3 * seat : 3 * seat + 3, box[0], box[1]])
-    return {"frame_db": _decibels(frames), "rival_db": _decibels(rivals), "rival_views": len(rivals)}
+    return {"frame_db": decibels(frames), "rival_db": decibels(rivals), "rival_views": len(rivals)}
 
 
 def _shots(states: Iterator[State]) -> list[tuple[State, Bytes, Array]]:
@@ -50,31 +52,31 @@ def _shots(states: Iterator[State]) -> list[tuple[State, Bytes, Array]]:
     return [(replace(s, frames=s.frames[-1:]), _truth(s), s.frame) for s in states if s.tick % _EVERY == 0]
 
 
-def _play(world: World, state: State, ticks: int, choose: Callable[[State], list[Controls]]) -> Iterator[State]:
+def play(world: GuidedWorld, state: State, ticks: int, choose: Callable[[State], list[Controls]]) -> Iterator[State]:
     for _ in range(ticks):
         state = world.step(state, choose(state))
         yield state
 
 
-def _unruly(seed: int) -> Callable[[State], list[Controls]]:
+def unruly(seed: int) -> Callable[[State], list[Controls]]:
     """The reference racer's moody drivers. Training draws its seeds from another family."""
     drivers = Drivers(np.random.default_rng((seed, 1 << 40)), 1, temperament=1)
     return lambda state: [Controls(*levels) for levels in drivers.levels(to_float(state.poses)[None])[0].tolist()]
 
 
-def long_race(world: World, seed: int, share: float) -> dict[str, dict[str, float | int | None]]:
+def long_race(world: GuidedWorld, seed: int, share: float) -> dict[str, dict[str, float | int | None]]:
     """Two bots race for ten minutes; then moody drivers crash and spin for two."""
     bots, minute = [Bot(world.track, seat) for seat in range(SEATS)], int(_MINUTE * share)
-    race = _play(world, world.start(seed, MAX_LAPS), 10 * minute, lambda state: [bot(state) for bot in bots])
+    race = play(world, world.start(seed, MAX_LAPS), 10 * minute, lambda state: [bot(state) for bot in bots])
     shots = _shots(state for state in race if not minute < state.tick <= 9 * minute)
     return {
         "first minute of ten": _score([shot for shot in shots if shot[0].tick <= minute]),
         "last minute of ten": _score([shot for shot in shots if shot[0].tick > minute]),
-        "unruly driving": _score(_shots(_play(world, world.start(seed, MAX_LAPS), 2 * minute, _unruly(seed)))),
+        "unruly driving": _score(_shots(play(world, world.start(seed, MAX_LAPS), 2 * minute, unruly(seed)))),
     }
 
 
-def _linear_maps(world: World, shots: list[tuple[State, Bytes, Array]]) -> dict[str, list[Array]]:
+def _linear_maps(world: GuidedWorld, shots: list[tuple[State, Bytes, Array]]) -> dict[str, list[Array]]:
     """Least squares from a pixel's guide to its colours. Both are fitted on the very frames that they are scored on."""
     guides = np.array([world.guide(state.poses)[..., :GUIDE_CHANNELS] for state, _, _ in shots]).reshape(
         len(shots), -1, GUIDE_CHANNELS
@@ -95,11 +97,11 @@ def _linear_maps(world: World, shots: list[tuple[State, Bytes, Array]]) -> dict[
     }
 
 
-def ablations(world: World, seed: int, share: float) -> dict[str, dict[str, float | int | None]]:
+def ablations(world: GuidedWorld, seed: int, share: float) -> dict[str, dict[str, float | int | None]]:
     """Every variant runs closed loop, on its own frames, over the same two minutes: bots, then moody drivers."""
-    bots, unruly, minute = [Bot(world.track, seat) for seat in range(SEATS)], _unruly(seed + 1), int(_MINUTE * share)
+    bots, moody, minute = [Bot(world.track, seat) for seat in range(SEATS)], unruly(seed + 1), int(_MINUTE * share)
     start = world.start(seed + 1, MAX_LAPS)
-    states = list(_play(world, start, 2 * minute, lambda s: [bot(s) for bot in bots] if s.tick < minute else unruly(s)))
+    states = list(play(world, start, 2 * minute, lambda s: [bot(s) for bot in bots] if s.tick < minute else moody(s)))
     shots = _shots(iter(states))
 
     def variant(steps: int = 1, guide: bool = True, context: bool = True) -> Iterator[Bytes]:
@@ -108,7 +110,7 @@ def ablations(world: World, seed: int, share: float) -> dict[str, dict[str, floa
             planes, past = world.guide(state.poses), world.context(own)
             planes, past = (x if kept else np.full_like(x, 128) for x, kept in ((planes, guide), (past, context)))
             frame = world.sampler.frame(
-                planes, past, state.controls, world.sampler.noise(state.seed, state.tick), steps
+                world.backend, planes, past, state.controls, world.sampler.noise(state.seed, state.tick), steps
             )
             own = replace(state, frames=(*own.frames[1:], frame))
             if state.tick % _EVERY == 0:
@@ -128,15 +130,12 @@ def ablations(world: World, seed: int, share: float) -> dict[str, dict[str, floa
     }
 
 
-def idle(world: World, seed: int, share: float) -> dict[str, float | int | None]:
+def idle(world: GuidedWorld, seed: int, share: float) -> dict[str, float | int | None]:
     start, ticks = world.start(seed), int(2 * _MINUTE * share)
-    before = last = start
-    for state in _play(world, start, ticks, lambda _: [Controls()] * SEATS):
-        before, last = last, state
+    (last,) = deque(play(world, start, ticks, lambda _: [Controls()] * SEATS), 1)
     return {
         "ticks": ticks,
         "furthest move, m": float(np.hypot(*to_float(last.poses - start.poses)[:, :2].T).max()),
         "first frame, dB": _score([(start, _truth(start), start.frame)])["frame_db"],
         "last frame, dB": _score([(last, _truth(last), last.frame)])["frame_db"],
-        "mean change in a tick, levels": float(abs(last.frame.astype(int) - before.frame).mean()),
     }

@@ -15,7 +15,7 @@ from .drivers import drive
 from .render import render
 
 FORMAT_VERSION = 1
-_MANIFEST = "dataset.json"
+MANIFEST = "dataset.json"
 _SHARD_EPISODES = 25
 _PARTS = ("controls", "cars", "frames")
 
@@ -35,7 +35,7 @@ def _shard_path(folder: Path, shard: int, part: str) -> Path:
 
 def _read_manifest(folder: Path) -> dict[str, int]:
     try:
-        manifest = json.loads((folder / _MANIFEST).read_text("utf-8"))
+        manifest = json.loads((folder / MANIFEST).read_text("utf-8"))
         if manifest["format_version"] != FORMAT_VERSION:
             raise ValueError(f"its format is {manifest['format_version']}, and ours is {FORMAT_VERSION}")
         return {key: int(manifest[key]) for key in ("format_version", "seed", "episodes", "ticks", "scale")}
@@ -43,22 +43,27 @@ def _read_manifest(folder: Path) -> dict[str, int]:
         raise MultiverseError(f"{folder} is not a data set that can be read: {error}") from error
 
 
+def film(cars: Floats, controls: Array, scale: int) -> Bytes:
+    """A frame for each of (..., seats, 6) cars."""
+    frames = np.empty((*cars.shape[:-2], 6, HEIGHT * scale, WIDTH * scale), np.uint8)
+    for at in np.ndindex(cars.shape[:-2]):
+        frames[at] = render(cars[at], controls[at][:, 1], HEIGHT * scale, WIDTH * scale, max(2, 4 // scale))
+    return frames
+
+
 def write_dataset(folder: Path, seed: int, episodes: int, ticks: int, scale: int = 1) -> None:
     """Render the shards that are missing, so an interrupted run carries on."""
     manifest = {"format_version": FORMAT_VERSION, "seed": seed, "episodes": episodes, "ticks": ticks, "scale": scale}
-    if (folder / _MANIFEST).exists() and (found := _read_manifest(folder)) != manifest:
+    if (folder / MANIFEST).exists() and (found := _read_manifest(folder)) != manifest:
         raise MultiverseError(f"{folder} holds a different data set ({found}); choose another folder")
     folder.mkdir(parents=True, exist_ok=True)
-    with replacing(folder / _MANIFEST) as file:
+    with replacing(folder / MANIFEST) as file:
         file.write(json.dumps(manifest).encode())
     for shard, first in enumerate(tqdm(range(0, episodes, _SHARD_EPISODES), "dataset", unit="shard")):
         if all(_shard_path(folder, shard, part).exists() for part in _PARTS):
             continue
         log = drive((seed, shard), min(_SHARD_EPISODES, episodes - first), ticks)
-        frames = np.empty((*log.cars.shape[:2], 6, HEIGHT * scale, WIDTH * scale), np.uint8)
-        for at in np.ndindex(log.cars.shape[:2]):
-            frames[at] = render(log.cars[at], log.controls[at][:, 1], HEIGHT * scale, WIDTH * scale, max(2, 4 // scale))
-        arrays: tuple[Array, ...] = log.controls, log.cars, frames
+        arrays: tuple[Array, ...] = log.controls, log.cars, film(log.cars, log.controls, scale)
         for part, array in zip(_PARTS, arrays, strict=True):
             with replacing(_shard_path(folder, shard, part)) as file:
                 np.save(file, array)
@@ -67,7 +72,7 @@ def write_dataset(folder: Path, seed: int, episodes: int, ticks: int, scale: int
 def complete_dataset(folder: Path, seed: int, episodes: int, ticks: int) -> None:
     """Finish the data set that `folder` holds, on its own terms. If it holds none, make this one."""
     terms = {"seed": seed, "episodes": episodes, "ticks": ticks, "scale": 1}
-    if (folder / _MANIFEST).exists():
+    if (folder / MANIFEST).exists():
         terms = {key: value for key, value in _read_manifest(folder).items() if key in terms}
     write_dataset(folder, **terms)
 
@@ -81,5 +86,11 @@ def read_dataset(folder: Path) -> list[Episode]:
                 parts.append(np.asarray(np.load(path, mmap_mode="r")))
             except (OSError, ValueError, EOFError) as error:
                 raise MultiverseError(f"{path} is missing or damaged; delete it and run dataset again") from error
+        controls, cars, frames = parts
+        if not (
+            controls.ndim == 4 and controls.shape[2:] == (2, 4) and frames.ndim == 5 and frames.shape[2] == 6
+        ) or not (controls.shape[:2] == cars.shape[:2] == frames.shape[:2]):
+            shapes = ", ".join(f"{name} {part.shape}" for name, part in zip(_PARTS, parts, strict=True))
+            raise MultiverseError(f"{_shard_path(folder, shard, '*')} have shapes that do not fit: {shapes}")
         episodes += [Episode(*arrays) for arrays in zip(*parts, strict=True)]
     return episodes

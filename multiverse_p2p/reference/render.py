@@ -10,7 +10,7 @@ from .bodywork import HALF_LENGTH_M, HALF_WIDTH_M, ROOF_M
 from .circuit import circuit, panels
 from .scenery import HAZE, PX_PER_M, SKY_PX_PER_RADIAN, panel_pictures, sky_picture
 
-_HAZE_M = 520.0
+HAZE_M = 520.0
 _MOST_HITS = 12
 _SHADOW_M = 0.15
 
@@ -96,7 +96,7 @@ def _view(
             elif depth == floor:
                 v, depth = int(rise / stretch * SKY_PX_PER_RADIAN), 0.0
                 red, green, blue = float(sky[bearing, v, 0]), float(sky[bearing, v, 1]), float(sky[bearing, v, 2])
-            haze = depth / (depth + _HAZE_M)
+            haze = depth / (depth + HAZE_M)
             image[0, row // samples, column // samples] += red + (HAZE[0] - red) * haze
             image[1, row // samples, column // samples] += green + (HAZE[1] - green) * haze
             image[2, row // samples, column // samples] += blue + (HAZE[2] - blue) * haze

@@ -30,6 +30,13 @@ def taps(patches: list[Patch]) -> Array:
     return np.concatenate(tables, 1)
 
 
+def covered(table: Array, layer: int) -> Array:
+    """Which of the (seats, rows, columns) pixels meet something in a layer."""
+    met = np.zeros(_SLOTS.size, bool)
+    met[table[0]] = table[1] >= BLANK_TEXELS
+    return met[_SLOTS[layer]]
+
+
 @numba.njit(cache=True, inline="always")
 def _tap(table: Array, i: int, corner: int) -> tuple[int, np.float32]:
     down, right = corner >> 1, corner & 1

@@ -1,7 +1,7 @@
 """Trains the atlas and the denoiser."""
 
-import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import torch
@@ -13,18 +13,16 @@ from ..reference.render import render, rival_box
 from ..world.camera import HEIGHT, WIDTH
 from ..world.fixed import SEATS, Array, Floats, to_fixed
 from ..world.guide import Geometry
-from .atlas import Atlas, taps
-from .diffusion import SIGMAS, Denoiser
-from .optimiser import Optimiser
+from ..world.guide.patch import BARRIERS
+from ..world.sampler import GUIDE_CHANNELS
+from .atlas import Atlas, covered, taps
+from .diffusion import PURE_NOISE_SHARE, SIGMAS, Denoiser, to_frames, to_picture
+from .layouts import guided_layout
 from .presets import Recipe
 from .rollouts import Pool, Rollout, odd_pose
+from .rounding import follow_schedule
 
-_PURE_NOISE_SHARE = 0.8  # play takes one step from the top noise level, so most examples do too
 _CONTEXT_NOISE = 0.04
-
-
-def _picture(frames: list[Array]) -> Tensor:
-    return torch.from_numpy(np.stack(frames)).contiguous(memory_format=torch.channels_last).float().div_(128).sub_(1)
 
 
 class PictureTrainer:
@@ -34,7 +32,8 @@ class PictureTrainer:
         torch.manual_seed(recipe.seed)
         self.recipe, self.geometry = recipe, Geometry(track())
         self.atlas = Atlas(self.geometry.texels)
-        self.denoiser = Denoiser(recipe.width).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.denoiser = Denoiser(guided_layout(recipe.width), GUIDE_CHANNELS)
+        self.denoiser.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.atlas_frames = self.step = 0
 
     def _taps(self, cars: Floats) -> Array:
@@ -59,16 +58,11 @@ class PictureTrainer:
         rng = np.random.default_rng((recipe.seed, self.step))
         torch.manual_seed(int(rng.integers(1 << 31)))
         pool = Pool(episodes, recipe.streams, rng)
-        *hidden, output = denoiser.unet.convs.values()
-        others = [conv.bias for conv in hidden] + [denoiser.actions, denoiser.sigmas]
-        optimiser = Optimiser(
-            [conv.weight for conv in hidden], 0.01, [(others, 0.001), ([output.weight, output.bias], 0.001)]
-        )
-        first = self.step
+        optimiser, first = denoiser.optimiser(), self.step
         while self.step < recipe.steps:
             done = self.step / recipe.steps
             horizon = max(ticks for share, ticks in recipe.horizons if share <= done)
-            self._follow_rounding_schedule(pool, horizon)
+            follow_schedule(denoiser, recipe, self.step, partial(self._calibration, pool, horizon))
             rate = min((self.step - first + 1) / 100, (1 - done) ** 1.5)
             # The atlas waits until the U-Net can read it, or it would be bent to suit a poor reader.
             error = self._learn(pool.draw(recipe.batch, horizon), 0.25 * (1 - done) if done > 0.04 else 0)
@@ -80,32 +74,24 @@ class PictureTrainer:
         tables = [self._taps(r.episode.cars[r.tick]) for r in rollouts]
         guides = [self.atlas.sample(table, bool(self.denoiser.unet.rounding)) for table in tables]
         guide = torch.from_numpy(np.stack(guides)).flatten(3)
-        truth = _picture([r.episode.frames[r.tick] for r in rollouts])
-        level = torch.randint(1, len(SIGMAS), (len(rollouts),)) * (torch.rand(len(rollouts)) > _PURE_NOISE_SHARE)
+        truth = to_picture([r.episode.frames[r.tick] for r in rollouts])
+        level = torch.randint(1, len(SIGMAS), (len(rollouts),)) * (torch.rand(len(rollouts)) > PURE_NOISE_SHARE)
         noisy = truth + torch.randn_like(truth) * torch.tensor(SIGMAS)[level, None, None, None]
-        context = _picture([r.context for r in rollouts])
+        context = to_picture([r.context for r in rollouts])
         for past, rollout in zip(context, rollouts, strict=True):
             if rollout.age == 0:  # true frames are better than any that play will give
                 past += torch.randn(6, HEIGHT, WIDTH).repeat(len(past) // 6, 1, 1) * _CONTEXT_NOISE * torch.rand(())
         actions = torch.from_numpy(np.stack([r.actions for r in rollouts]))
         return tables, truth, (guide, noisy, context, actions, level)
 
-    def _follow_rounding_schedule(self, pool: Pool, horizon: int) -> None:
-        recipe, unet, done = self.recipe, self.denoiser.unet, (self.step + 1) / self.recipe.steps
-        first, last = recipe.fixing
-        due = min(math.ceil(len(unet.plans) * (done - first) / (last - first)), len(unet.plans))
-        if done < recipe.rounding_from or (unet.rounding and due <= unet.fixed_layers):
-            return
-        guide, noisy, context, actions, level = self._inputs(pool.draw(min(48, recipe.streams), horizon))[2]
-        planes = self.denoiser.planes(guide, noisy, actions, level)
-        if not unet.rounding:
-            unet.start_rounding(planes, context)
-        unet.fix_layers(max(due, 0), planes, context)
+    def _calibration(self, pool: Pool, horizon: int) -> tuple[Tensor, ...]:
+        return self._inputs(pool.draw(min(48, self.recipe.streams), horizon))[2]
 
     def _learn(self, rollouts: list[Rollout], atlas_rate: float) -> float:
         tables, truth, inputs = self._inputs(rollouts)
         guide, level = inputs[0].requires_grad_(atlas_rate > 0), inputs[-1]
-        weights = torch.ones(len(rollouts), SEATS, 3, HEIGHT, WIDTH)
+        barriers = torch.from_numpy(np.stack([covered(table, BARRIERS) for table in tables]))
+        weights = (1 + self.recipe.barrier_weight * barriers[:, :, None]).repeat(1, 1, 3, 1, 1)
         for i, seat in np.ndindex(len(rollouts), SEATS):
             if box := rival_box(rollouts[i].episode.cars[rollouts[i].tick], seat):
                 window = weights[i, seat, :, box[0], box[1]]
@@ -116,8 +102,7 @@ class PictureTrainer:
         if guide.grad is not None:
             for table, gradient in zip(tables, guide.grad.contiguous().numpy(), strict=True):
                 self.atlas.descend(table, gradient, atlas_rate)
-        frames = (denoised.detach() * 128 + 128).round().clamp(0, 255).byte().contiguous().numpy()
-        for rollout, frame, from_noise in zip(rollouts, frames, level == 0, strict=True):
+        for rollout, frame, from_noise in zip(rollouts, to_frames(denoised), level == 0, strict=True):
             if from_noise:  # at a lower level the truth shows through
                 rollout.feed(frame.copy())
         return float(squares.detach().mean())

@@ -12,6 +12,7 @@ from ..world.network import MIN_SHIFT, WEIGHT_RANGE
 
 _MAX_SHIFT = 14
 _DAMPING = 0.002
+_MOST_TOTAL = 50_000  # twice this, times 128, leaves room for the bias within the 24 bits that Layer.check allows
 
 
 def _round_with_feedback(weight: Tensor, covariance: Tensor) -> Tensor:
@@ -32,9 +33,10 @@ def quantise(weight: Tensor, inputs: Tensor) -> tuple[Tensor, Tensor]:
     The inputs' mean is left out of account, since the bias can make up for it.
     """
     covariance = torch.cov(inputs.T).double()
-    covariance += (_DAMPING * covariance.diagonal().mean() + 1e-6) * torch.eye(len(covariance))
+    covariance += (_DAMPING * covariance.diagonal().mean() + 1e-6) * torch.eye(len(covariance), device=weight.device)
     weight = weight.double()
     unclipped = torch.log2(-WEIGHT_RANGE[0] / weight.abs().amax(1)).floor()
+    unclipped = unclipped.minimum(torch.log2(_MOST_TOTAL / weight.abs().sum(1)).floor())
     shifts = torch.stack([unclipped, unclipped + 1]).clamp(MIN_SHIFT, _MAX_SHIFT)  # clipping a few may pay
     scales = torch.exp2(shifts)[..., None]
     integers = _round_with_feedback((weight * scales).flatten(0, 1), covariance).view(2, *weight.shape)

@@ -55,12 +55,12 @@ class Pool:
         return [self._rollouts[i] for i in chosen]
 
 
-def odd_pose(rng: np.random.Generator) -> Floats:
-    """A car that faces anywhere, with its rival in view at any angle: sights that driving seldom gives."""
+def odd_pose(rng: np.random.Generator, askew_rad: float = np.pi) -> Floats:
+    """A car up to this far off the road's direction, with its rival in view: sights that driving seldom gives."""
     plan = circuit()
     while True:
         cars = physics.placed(np.full(2, rng.integers(len(plan.points))), rng.uniform(-10, 10))
-        cars[:, HEADING] += rng.uniform(-np.pi, np.pi, 2)
+        cars[:, HEADING] += rng.uniform(-askew_rad, askew_rad, 2)
         cars[:, SPIN] = rng.normal(0, 0.7, 2)
         gap = (np.exp(rng.uniform(0.7, 3.4) + 1j * rng.uniform(-0.9, 0.9)) - BEHIND_M) * np.exp(1j * cars[0, HEADING])
         cars[1, :2] += gap.real, gap.imag

@@ -1,25 +1,28 @@
-"""A whole training run: data, atlas, denoiser, dynamics. It can be stopped and started again."""
+"""A guided world's whole training run: data, atlas, denoiser, dynamics, upsampler. It can be stopped and resumed."""
 
-import math
-import time
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import torch
-from tqdm import tqdm
 
+from .. import compiled
+from ..backends import proven
+from ..backends.programs import program_of
 from ..errors import MultiverseError
 from ..reference.dataset import Episode, complete_dataset, read_dataset
+from ..world.bundle import Bundle
 from ..world.camera import FRAME_SHAPE
 from ..world.fixed import Array
+from ..world.guided import GuidedWorld
 from .checkpoint import save_checkpoint
 from .dynamics import fit_dynamics
+from .export import guided_bundle, save_guided
 from .picture import PictureTrainer
+from .progress import follow
+from .upsampler import UpsamplerTrainer
 
-_SAVE_EVERY_S = 240
 
-
-def episodes_for(picture: PictureTrainer, folder: Path) -> list[Episode]:
+def _episodes_for(picture: PictureTrainer, folder: Path) -> list[Episode]:
     """The data set in `folder`, or the recipe's own if there is none yet."""
     recipe = picture.recipe
     complete_dataset(folder, recipe.seed, recipe.episodes, recipe.episode_ticks)
@@ -29,26 +32,28 @@ def episodes_for(picture: PictureTrainer, folder: Path) -> list[Episode]:
     return episodes
 
 
-def train(picture: PictureTrainer, dynamics: dict[str, Array], episodes: list[Episode], checkpoint: Path) -> None:
-    """Finish whichever stages are unfinished, in place."""
+def train(
+    picture: PictureTrainer, dynamics: dict[str, Array], data: Path, checkpoint: Path, out: Path, save_every_s: float
+) -> Bundle:
+    """Finish whichever stages are unfinished, and export the world."""
     torch.set_flush_denormal(True)
-    recipe = picture.recipe
+    recipe, save = picture.recipe, partial(save_checkpoint, checkpoint, picture, dynamics)
+    if picture.step < recipe.steps:
+        episodes = _episodes_for(picture, data)
+        follow(picture.fit_atlas(episodes), "atlas", picture.atlas_frames, recipe.atlas_frames, save, save_every_s)
+        follow(picture.fit_denoiser(episodes), "denoiser", picture.step, recipe.steps, save, save_every_s)
+    if not dynamics:
+        dynamics |= fit_dynamics(recipe)
+    save()
+    bundle = guided_bundle(picture, dynamics)
 
-    def follow(errors: Iterator[float], name: str, done: int, total: int) -> None:
-        saved_at, mean = time.monotonic(), 0.0
-        with tqdm(errors, name, total, initial=done, mininterval=2, smoothing=0.02) as progress:
-            for count, error in enumerate(progress, 1):
-                mean += (error - mean) / min(count, 300)
-                progress.set_postfix_str(f"{10 * math.log10(4 / mean):.2f} dB", refresh=False)
-                if time.monotonic() - saved_at > _SAVE_EVERY_S:
-                    save_checkpoint(checkpoint, picture, dynamics)
-                    saved_at = time.monotonic()
-
-    try:
-        follow(picture.fit_atlas(episodes), "atlas", picture.atlas_frames, recipe.atlas_frames)
-        follow(picture.fit_denoiser(episodes), "denoiser", picture.step, recipe.steps)
-        if not dynamics:
-            save_checkpoint(checkpoint, picture, dynamics)
-            dynamics |= fit_dynamics(recipe)
-    finally:
-        save_checkpoint(checkpoint, picture, dynamics)
+    upsampler, its_checkpoint = UpsamplerTrainer(recipe), checkpoint.with_name("upsampler.checkpoint.npz")
+    if its_checkpoint.exists():
+        upsampler.load(its_checkpoint)
+    save = partial(upsampler.save, its_checkpoint)
+    world = proven(bundle, program_of(bundle), "cpu", compiled.load(compiled.STEP))
+    assert isinstance(world, GuidedWorld)
+    follow(upsampler.fit_map(), "detail map", upsampler.frames, recipe.detail_frames, save, save_every_s)
+    follow(upsampler.fit_network(world), "upsampler", upsampler.step, recipe.upsampler_steps, save, save_every_s)
+    save_guided(bundle, upsampler.tensors(), out, recipe)
+    return bundle

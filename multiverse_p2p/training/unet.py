@@ -1,6 +1,6 @@
 """The U-Net in floats, and the same with the engine's rounding in place."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,38 +9,11 @@ from torch.nn import functional
 
 from ..world.camera import FRAME_SHAPE
 from ..world.network import CONTEXT, PLANES, UPSAMPLED, Layer
-from ..world.sampler import CONTEXT_TICKS, PLANE_CHANNELS
+from ..world.sampler import CONTEXT_TICKS
+from .layouts import Plan
 from .quantise import quantise
 
 PLANE_BITS, CONTEXT_BITS, OUTPUT_BITS = 6, 7, 6  # an activation's integer is its value times 2^bits
-
-
-class Plan(NamedTuple):
-    name: str
-    inputs: tuple[str, ...]
-    channels: int
-    kernel: int = 1
-    stride: int = 1
-
-
-def layout(width: int) -> list[Plan]:
-    """Much of the work is at full resolution, where the guide's layers are sorted out pixel by pixel."""
-    return [
-        Plan("pixel1", (PLANES,), 2 * width),
-        Plan("pixel2", ("pixel1",), 2 * width),
-        Plan("past", (CONTEXT,), width // 2, 2, 2),
-        Plan("down1", ("pixel2",), width, 2, 2),
-        Plan("half", ("down1", "past"), width, 3),
-        Plan("down2", ("half",), 2 * width, 2, 2),
-        Plan("quarter", ("down2",), 2 * width, 3),
-        Plan("down3", ("quarter",), 3 * width, 2, 2),
-        Plan("eighth", ("down3",), 2 * width, 3),
-        Plan("up2", ("quarter", "^eighth"), width),
-        Plan("up1", ("half", "^up2"), width, 3),
-        Plan("mix1", ("pixel2", "^up1"), 2 * width),
-        Plan("mix2", ("mix1",), width),
-        Plan("output", ("mix2",), FRAME_SHAPE[0], 3),
-    ]
 
 
 def straight_through(exact: Tensor, rounded: Tensor) -> Tensor:
@@ -117,10 +90,10 @@ def _join(plan: Plan, values: dict[str, Tensor]) -> Tensor:
 class UNet(nn.Module):
     rounding: Tensor
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, plans: list[Plan], plane_channels: int) -> None:
         super().__init__()
-        self.plans = layout(width)
-        self.channels = {PLANES: PLANE_CHANNELS, CONTEXT: len(CONTEXT_TICKS) * FRAME_SHAPE[0]}
+        self.plans = plans
+        self.channels = {PLANES: plane_channels, CONTEXT: len(CONTEXT_TICKS) * FRAME_SHAPE[0]}
         self.convs: dict[str, _Conv] = {}
         for plan in self.plans:
             conv = _Conv(sum(self.channels[name.lstrip(UPSAMPLED)] for name in plan.inputs), plan)
@@ -157,7 +130,7 @@ class UNet(nn.Module):
                 conv.bits.copy_(torch.stack(errors).argmin())
             bits[plan.name] = int(conv.bits)
             names = [name.lstrip(UPSAMPLED) for name in plan.inputs]
-            conv.input_bits[0, :, 0, 0] = torch.cat([torch.full((self.channels[name],), bits[name]) for name in names])
+            conv.input_bits.view(-1).copy_(torch.cat([torch.full((self.channels[x],), bits[x]) for x in names]))
         self.rounding.fill_(True)
 
     @property

@@ -1,6 +1,7 @@
 """What a driver does in one tick, and its two bytes on the wire."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from numbers import Integral
 
 INPUT_SIZE = 2
@@ -28,9 +29,10 @@ class Controls:
         """Hands off the controls is all zeros."""
         return bytes((self.throttle | self.brake << 4, self.steer & 15 | self.respawn << 4))
 
-    @classmethod
-    def from_bytes(cls, data: bytes) -> "Controls":
+    @staticmethod
+    @lru_cache(4096)
+    def from_bytes(data: bytes) -> "Controls":
         """Any two bytes mean something, so no input from a peer can stop a step."""
         pedals, wheel = data
         steer = (wheel & 15 ^ 8) - 8
-        return cls(min(pedals & 15, 10), min(pedals >> 4, 10), max(-5, min(steer, 5)), bool(wheel & 16))
+        return Controls(min(pedals & 15, 10), min(pedals >> 4, 10), max(-5, min(steer, 5)), bool(wheel & 16))

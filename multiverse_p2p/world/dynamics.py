@@ -45,11 +45,11 @@ OUTPUT_BITS = {"tyres": 3, "barriers": 6, "contact": 6}  # left shift of an outp
 MIRROR_INPUTS = np.array([1, -1, -1, 1, 1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1] + [1, 1, 1, -1] * 3)
 MIRROR_OUTPUTS = np.array([1, -1, -1])
 
-_PROBE_ARMS = np.array([0, 294, -294])  # 1/256 m along the car
-_PROBE_TICKS = np.array([0, 2, 2])  # the ends are probed where they are about to be
-_CONTACT_RANGE = 8 * ONE
-_REST = np.array([ONE // 8, ONE // 8, ONE // 16])
-_LEVEL_UNITS = np.array([410, 410, -819])
+PROBE_ARMS = np.array([0, 294, -294])  # 1/256 m along the car
+PROBE_TICKS = np.array([0, 2, 2])  # the ends are probed where they are about to be
+CONTACT_RANGE = 8 * ONE
+REST = np.array([ONE // 8, ONE // 8, ONE // 16])
+LEVEL_UNITS = np.array([410, 410, -819])
 
 
 @dataclass(frozen=True)
@@ -73,15 +73,15 @@ def observe(cars: Ints, levels: Array, size_m: tuple[int, int]) -> Observation:
     motion = np.empty((*cos.shape, MOTION_INPUTS), np.int64)
     motion[..., 0], motion[..., 1], motion[..., 2] = forward[0] >> 8, left[0] >> 6, cars[..., SPIN] >> 4
     motion[..., 3] = clamp(forward[0] >> 5, -4096, 4096)
-    motion[..., 4:7] = levels * _LEVEL_UNITS
+    motion[..., 4:7] = levels * LEVEL_UNITS
     motion[..., 7], motion[..., 8] = forward[1] >> 5, left[1] >> 5
     motion[..., 9], motion[..., 10] = forward[2] >> 7, left[2] >> 7
     motion[..., 11], motion[..., 12] = forward[3] >> 4, left[3] >> 4
     motion[..., 13], motion[..., 14] = forward[1] + forward[2] // 15 >> 5, left[1] + left[2] // 15 >> 5
-    near = xs[1] ** 2 + ys[1] ** 2 < _CONTACT_RANGE**2
+    near = xs[1] ** 2 + ys[1] ** 2 < CONTACT_RANGE**2
 
-    x = cars[..., X, None] + cars[..., VX, None] * _PROBE_TICKS // TICK_RATE + (cos[..., None] * _PROBE_ARMS >> 8)
-    y = cars[..., Y, None] + cars[..., VY, None] * _PROBE_TICKS // TICK_RATE + (sin[..., None] * _PROBE_ARMS >> 8)
+    x = cars[..., X, None] + cars[..., VX, None] * PROBE_TICKS // TICK_RATE + (cos[..., None] * PROBE_ARMS >> 8)
+    y = cars[..., Y, None] + cars[..., VY, None] * PROBE_TICKS // TICK_RATE + (sin[..., None] * PROBE_ARMS >> 8)
     width, height = size_m
     x, y = clamp(x >> 8, 0, (width - 2) * 256)[..., None], clamp(y >> 8, 0, (height - 2) * 256)[..., None]
     cells = (y >> 8) * width + (x >> 8) + np.array([0, 1, width, width + 1])
@@ -94,19 +94,19 @@ class _Expert:
 
     def __init__(self, name: str, tensors: Mapping[str, Array]) -> None:
         self._inputs, self._output_bits = EXPERT_INPUTS[name], OUTPUT_BITS[name]
-        self._layers: list[tuple[Floats, Floats]] = []
-        while (prefix := f"dynamics.{name}.{len(self._layers)}") + ".weight" in tensors:
+        self.layers: list[tuple[Floats, Floats]] = []
+        while (prefix := f"dynamics.{name}.{len(self.layers)}") + ".weight" in tensors:
             weight, bias = tensors[prefix + ".weight"], tensors[prefix + ".bias"]
-            self._layers.append((weight.T / 2.0**BITS, bias.astype(np.float64)))
+            self.layers.append((weight.T / 2.0**BITS, bias.astype(np.float64)))
 
     def __call__(self, inputs: Floats) -> Ints:
         hidden = inputs[:, self._inputs]
-        for weight, bias in self._layers[:-1]:
+        for weight, bias in self.layers[:-1]:
             both = np.rint(hidden @ weight + bias)
             half = both.shape[1] // 2
             gated = np.rint(np.maximum(both[:, :half], 0) * both[:, half:] / 2**BITS)
             hidden = clamp(gated, -LIMIT << BITS, LIMIT << BITS)
-        weight, bias = self._layers[-1]
+        weight, bias = self.layers[-1]
         outputs: Ints = np.rint((hidden @ weight + bias) * 2**self._output_bits).astype(np.int64)
         return outputs
 
@@ -116,7 +116,12 @@ class Dynamics:
         height, width, _ = tensors["dynamics.map"].shape
         self._size_m = width, height
         self._map = tensors["dynamics.map"].reshape(-1, MAP_FEATURES)
-        self._tyres, self._barriers, self._contact = (_Expert(name, tensors) for name in EXPERT_INPUTS)
+        self.experts = [_Expert(name, tensors) for name in EXPERT_INPUTS]
+        self._tyres, self._barriers, self._contact = self.experts
+
+    def tick(self, cars: Ints, controls: Array) -> Ints:
+        """One race's (seats, 6) cars under its (seats, 4) controls."""
+        return self.advance(cars[None], controls[None, :, :3])[0]
 
     def advance(self, cars: Ints, levels: Array) -> Ints:
         """One tick for (races, seats, 6) cars under (races, seats, 3) throttle, brake and steering."""
@@ -137,7 +142,7 @@ class Dynamics:
         after = cars.copy()
         change[..., 0], change[..., 1] = to_local(change[..., 0], change[..., 1], seen.cos, -seen.sin)
         after[..., VX:] += change
-        resting = (abs(after[..., VX:]) < _REST).all(-1) & (levels[..., 0] + levels[..., 1] == 0)
+        resting = (abs(after[..., VX:]) < REST).all(-1) & (levels[..., 0] + levels[..., 1] == 0)
         after[resting, VX:] = 0
         moved = (after[..., VX:] + TICK_RATE // 2) // TICK_RATE
         after[..., :HEADING] += moved[..., :2]

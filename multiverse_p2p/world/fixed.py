@@ -39,12 +39,12 @@ def _sine_table() -> Ints:
 
 _SINE = _sine_table()
 _COSINE = np.append(np.roll(_SINE[:-1], -(1 << _TABLE_BITS) // 4), ONE)
-_DIRECTION = np.stack([_COSINE[:-1], _SINE[:-1], np.diff(_COSINE), np.diff(_SINE)])
+DIRECTION = np.stack([_COSINE[:-1], _SINE[:-1], np.diff(_COSINE), np.diff(_SINE)])
 
 
 def cos_sin(heading: Ints) -> tuple[Ints, Ints]:
     """Cosine and sine of headings, as multiples of 1 / ONE."""
-    entry = _DIRECTION[:, (heading & (TURN - 1)) >> 12]
+    entry = DIRECTION[:, (heading & (TURN - 1)) >> 12]
     cos, sin = entry[:2] + (entry[2:] * (heading & 4095) >> 12)
     return cos, sin
 

@@ -12,7 +12,8 @@ from typing import Protocol
 import numpy as np
 
 from ..errors import WorldError
-from .fixed import Array, Bytes
+from .camera import HEIGHT, WIDTH
+from .fixed import Array
 
 PLANES, CONTEXT = "planes", "context"
 UPSAMPLED = "^"  # before an input's name: repeat its pixels 2x2
@@ -50,8 +51,14 @@ class Layer:
 class Backend(Protocol):
     name: str
 
-    def __call__(self, planes: Bytes, context: Bytes) -> Bytes:
-        """(height, width, channels) planes and (channels, height, width) context, to (6, height, width)."""
+    def __call__(self, *inputs: Array) -> Array:
+        """For this network: (height, width, channels) planes and (channels, height, width) context, to a frame."""
 
 
 Network = Sequence[Layer]
+
+
+def input_shapes(network: Network) -> dict[str, tuple[int, int, int]]:
+    """Each input has a layer that reads it alone."""
+    channels = {layer.inputs: layer.weight.shape[1] for layer in network}
+    return {PLANES: (HEIGHT, WIDTH, channels[PLANES,]), CONTEXT: (channels[CONTEXT,], HEIGHT, WIDTH)}

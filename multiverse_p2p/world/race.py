@@ -6,32 +6,31 @@ from functools import cached_property
 
 import xxhash
 
+from .codec import decode_frame, encode_frame
 from .controls import INPUT_SIZE, Controls
 from .fixed import SEATS, TICK_RATE, X
+from .frames_only import CarlessWorld
 from .state import State
 from .world import World
 
 
+def _controls(inputs: Sequence[bytes]) -> list[Controls]:
+    return [Controls.from_bytes(data) for data in inputs]
+
+
 class Race:
-    """Implements lockstep.Simulation and lockstep.Referee."""
+    """Implements lockstep.Simulation."""
 
     seats, input_size, tick_rate = SEATS, INPUT_SIZE, TICK_RATE
 
-    def __init__(self, world: World, reference: Callable[[], World]) -> None:
-        self.world, self._make_reference = world, reference
-
-    @cached_property
-    def _reference(self) -> World:
-        return self._make_reference()
+    def __init__(self, world: World) -> None:
+        self.world = world
 
     def start(self, seed: int, options: dict[str, int]) -> State:
         return self.world.start(seed, options.get("laps", 0))
 
     def step(self, state: State, inputs: Sequence[bytes]) -> State:
-        return self.world.step(state, [Controls.from_bytes(data) for data in inputs])
-
-    def referee_step(self, state: State, inputs: Sequence[bytes]) -> State:
-        return self._reference.step(state, [Controls.from_bytes(data) for data in inputs])
+        return self.world.step(state, _controls(inputs))
 
     def checksum(self, state: State) -> int:
         return state.checksum()
@@ -43,7 +42,7 @@ class Race:
         return state.to_bytes()
 
     def load(self, data: bytes) -> State:
-        return State.from_bytes(data)
+        return State.from_bytes(data, cars=SEATS if self.world.track else 0)
 
     def describe(self, state: State) -> dict[str, str]:
         return {
@@ -55,8 +54,38 @@ class Race:
         }
 
 
+class ExactRace(Race):
+    """Also a lockstep.Referee."""
+
+    def __init__(self, world: World, reference: Callable[[], World]) -> None:
+        super().__init__(world)
+        self._make_reference = reference
+
+    @cached_property
+    def _reference(self) -> World:
+        return self._make_reference()
+
+    def referee_step(self, state: State, inputs: Sequence[bytes]) -> State:
+        return self._reference.step(state, _controls(inputs))
+
+
+class FloatRace(Race):
+    """Also lockstep.Followable: a tick's patch is its frame."""
+
+    world: CarlessWorld
+
+    def patch(self, before: State, after: State) -> bytes:
+        return encode_frame(before.frame, after.frame)
+
+    def patched(self, before: State, inputs: Sequence[bytes], patch: bytes) -> State:
+        return self.world.step_to(before, _controls(inputs), decode_frame(before.frame, patch))
+
+
 def flip_one_bit(state: State) -> State:
-    """Moves a car by 15 micrometres."""
-    poses = state.poses.copy()
-    poses[0, X] ^= 1
-    return replace(state, poses=poses)
+    """Moves a car by 15 micrometres or, where there is none, changes one pixel by a level."""
+    poses, frame = state.poses.copy(), state.frame.copy()
+    if len(poses):
+        poses[0, X] ^= 1
+    else:
+        frame[0, 0, 0] ^= 1
+    return replace(state, poses=poses, frames=(*state.frames[:-1], frame))

@@ -27,7 +27,7 @@ def progress(track: Track, standing: Standing, before: list[int], after: list[in
     gate = track.last_gate(standing.gate, after[X], after[Y])
     line = (standing.lap + 1) * len(track.gates)
     if gate < line or standing.finished:
-        return standing._replace(gate=gate)
+        return standing if gate == standing.gate else Standing(gate, *standing[1:])
     beyond, short = track.past(line, after[X], after[Y]), -track.past(line, before[X], before[Y])
     crossed = tick * SUBTICKS - beyond * SUBTICKS // max(beyond + short, beyond + 1)
     time, lap = crossed - standing.lap_started, standing.lap + 1
@@ -52,7 +52,7 @@ def winner(standings: Sequence[Standing]) -> int | None:
 
 def is_over(standings: Sequence[Standing], tick: int) -> bool:
     times = [standing.finished for standing in standings if standing.finished]
-    return len(times) == len(standings) or (bool(times) and (tick - GRACE_TICKS) * SUBTICKS >= min(times))
+    return bool(times) and (len(times) == len(standings) or (tick - GRACE_TICKS) * SUBTICKS >= min(times))
 
 
 def leader(track: Track, standings: Sequence[Standing], cars: Ints) -> int:
@@ -65,3 +65,8 @@ def leader(track: Track, standings: Sequence[Standing], cars: Ints) -> int:
         )
 
     return min(range(len(standings)), key=rank)
+
+
+def metres(track: Track, standing: Standing, pose: Ints) -> float:
+    """How far along the race a car is. It decides nothing, so it may be a float."""
+    return standing.gate * track.spacing_m + track.past(standing.gate, *pose[:HEADING].tolist()) / ONE

@@ -11,30 +11,29 @@ import numpy as np
 
 from .camera import FRAME_SHAPE, HEIGHT, WIDTH
 from .fixed import SEATS, Array, Bytes, clamp
-from .guide.patch import FEATURES, LAYERS
 from .network import Backend
 
 HISTORY = 20
 CONTEXT_TICKS = (0, 4, 8, 12, 16, 17, 18, 19)  # oldest first
-GUIDE_CHANNELS = SEATS * len(LAYERS) * FEATURES
+GUIDE_CHANNELS = 48  # two seats, six layers, four features
 CONDITION_CHANNELS = 10
-PLANE_CHANNELS = GUIDE_CHANNELS + FRAME_SHAPE[0] + CONDITION_CHANNELS
+SAMPLER_CHANNELS = FRAME_SHAPE[0] + CONDITION_CHANNELS  # the planes end with these
+PLANE_CHANNELS = GUIDE_CHANNELS + SAMPLER_CHANNELS
 ACTION_LEVELS = 35  # one-hot throttle (11), brake (11), steering (11) and respawn (2)
-_NOISY = slice(GUIDE_CHANNELS, GUIDE_CHANNELS + FRAME_SHAPE[0])
+_NOISY = slice(-SAMPLER_CHANNELS, -CONDITION_CHANNELS)
 _CONTEXT_ROWS = np.array(CONTEXT_TICKS)
-_ACTION_STARTS = np.arange(len(CONTEXT_TICKS) * SEATS).reshape(-1, SEATS, 1) * ACTION_LEVELS + (0, 11, 27, 33)
+ACTION_STARTS = np.arange(len(CONTEXT_TICKS) * SEATS).reshape(-1, SEATS, 1) * ACTION_LEVELS + (0, 11, 27, 33)
 _HALF = 1 << 15
 
 
 def action_indices(controls: Array) -> Array:
     """Where the joint action vectors have their ones, from (..., HISTORY, seats, 4) controls."""
-    indices: Array = controls.take(_CONTEXT_ROWS, -3) + _ACTION_STARTS
+    indices: Array = controls.take(_CONTEXT_ROWS, -3) + ACTION_STARTS
     return indices.reshape(*controls.shape[:-3], -1)
 
 
 class Sampler:
-    def __init__(self, tensors: Mapping[str, Array], backend: Backend) -> None:
-        self._backend = backend
+    def __init__(self, tensors: Mapping[str, Array]) -> None:
         self._normal = tensors["sampler.normal"].tobytes()
         self._levels: list[list[int]] = tensors["sampler.levels"].tolist()
         self._actions, self._sigmas = tensors["condition.actions"], tensors["condition.sigmas"]
@@ -44,7 +43,9 @@ class Sampler:
         uniform = hashlib.shake_128(b"%d %d" % (seed, tick)).digest(FRAME_SHAPE[0] * HEIGHT * WIDTH)
         return np.frombuffer(uniform.translate(self._normal), np.int8).reshape(FRAME_SHAPE)
 
-    def frame(self, planes: Bytes, context: Bytes, controls: Array, noise: Array, steps: int = 1) -> Bytes:
+    def frame(
+        self, backend: Backend, planes: Bytes, context: Bytes, controls: Array, noise: Array, steps: int = 1
+    ) -> Bytes:
         """Euler steps from pure noise. `planes` arrives with the guide in it; its other channels are ours."""
         actions = self._actions.take(action_indices(controls), 0).sum(0)
         schedule = [len(self._levels) * step // steps for step in range(steps)]
@@ -58,7 +59,7 @@ class Sampler:
             scaled = (clamp((noisy * c_in + _HALF) >> 16, -128, 127) + 128).astype(np.uint8)
             for channel, plane in enumerate(scaled, _NOISY.start):
                 planes[..., channel] = plane
-            output = self._backend(planes, context) * np.int32(c_out)
+            output = backend(planes, context) * np.int32(c_out)
             denoised = clamp((noisy * c_skip + output + (_HALF - 128 * c_out)) >> 16, -128, 127)
             if step + 1 < steps:
                 noisy = denoised + (noisy - denoised) * self._levels[schedule[step + 1]][0] // sigma

@@ -3,6 +3,8 @@
 import math
 import struct
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 import xxhash
@@ -14,10 +16,12 @@ from .rules import Standing
 from .sampler import HISTORY
 
 _POSE_LIMIT = 1 << 27  # 2 km; far beyond it, the geometry would overflow
-_HEADER = struct.Struct(f"<3Q{SEATS * len(Standing._fields)}q")
-_ARRAYS = np.dtype(
-    [("poses", "<i8", (SEATS, 6)), ("controls", "i1", (HISTORY, SEATS, 4)), ("frames", "u1", (HISTORY, *FRAME_SHAPE))]
-)
+_HISTORIES = [("controls", "i1", (HISTORY, SEATS, 4)), ("frames", "u1", (HISTORY, *FRAME_SHAPE))]
+
+
+@cache
+def _header(cars: int) -> struct.Struct:
+    return struct.Struct(f"<3Q{cars * len(Standing._fields)}q")
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class State:
     seed: int
     laps: int
     standings: tuple[Standing, ...]
-    poses: Ints  # (seats, 6), as fixed.py lays out
+    poses: Ints  # (seats, 6), as fixed.py lays out; no rows, and no standings, in a world without cars
     controls: Array  # int8 (HISTORY, seats, 4), oldest first
     frames: tuple[Bytes, ...]  # HISTORY of them, oldest first
 
@@ -67,11 +71,12 @@ class State:
     def over(self) -> bool:
         return rules.is_over(self.standings, self.tick)
 
-    def _parts(self) -> list[bytes | memoryview]:
-        header = _HEADER.pack(
-            self.tick, self.seed, self.laps, *(value for standing in self.standings for value in standing)
-        )
-        return [header, self.poses.astype("<i8").tobytes(), self.controls.data, *(frame.data for frame in self.frames)]
+    def _parts(self) -> list[Any]:
+        numbers = [self.tick, self.seed, self.laps]
+        for standing in self.standings:
+            numbers += standing
+        header = _header(len(self.standings)).pack(*numbers)
+        return [header, self.poses.astype("<i8", copy=False).tobytes(), self.controls, *self.frames]
 
     def checksum(self) -> int:
         digest = xxhash.xxh3_64()
@@ -83,14 +88,16 @@ class State:
         return b"".join(self._parts())
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "State":
-        if len(data) != _HEADER.size + _ARRAYS.itemsize:
-            raise ValueError(f"a state has {_HEADER.size + _ARRAYS.itemsize} bytes, not {len(data)}")
-        tick, seed, laps, *values = _HEADER.unpack_from(data)
+    def from_bytes(cls, data: bytes, cars: int = SEATS) -> "State":
+        header = _header(cars)
+        arrays = np.dtype([("poses", "<i8", (cars, 6)), *_HISTORIES])
+        if len(data) != header.size + arrays.itemsize:
+            raise ValueError(f"a state has {header.size + arrays.itemsize} bytes, not {len(data)}")
+        tick, seed, laps, *values = header.unpack_from(data)
         size = len(Standing._fields)
-        standings = tuple(Standing(*values[seat * size : (seat + 1) * size]) for seat in range(SEATS))
+        standings = tuple(Standing(*values[seat * size : (seat + 1) * size]) for seat in range(cars))
         poses, controls, frames = (
-            np.frombuffer(data, _ARRAYS, offset=_HEADER.size)[name][0] for name in _ARRAYS.names or ()
+            np.frombuffer(data, arrays, offset=header.size)[name][0] for name in arrays.names or ()
         )
         if ((controls < (0, 0, -5, 0)) | (controls > (10, 10, 5, 1))).any():
             raise ValueError("the state's controls are out of range")

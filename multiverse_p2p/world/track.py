@@ -30,6 +30,10 @@ class Track:
         return self.gates[:, :2] / ONE
 
     @cached_property
+    def spacing_m(self) -> float:
+        return float(np.hypot(*np.diff(self.centre_line, axis=0).T).mean())
+
+    @cached_property
     def _lines(self) -> list[list[int]]:
         lines: list[list[int]] = np.column_stack([self.gates[:, :2], *cos_sin(self.gates[:, 2])]).tolist()
         return lines

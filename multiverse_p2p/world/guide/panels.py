@@ -6,19 +6,20 @@ at several widths and heights, since a wall seen at a slant shrinks more one way
 
 import numpy as np
 
-from ..camera import ABOVE_M, COLUMN_OFFSETS, FOCAL_PX, HORIZON_ROW, WIDTH, Cameras
+from ..camera import ABOVE_M, COLUMN_OFFSETS, FOCAL_PX, HEIGHT, HORIZON_ROW, WIDTH, Cameras
 from ..fixed import SEATS, Ints, clamp, to_local
 from .patch import BACKDROP, BARRIERS, SPANS, Patch
 
-_LAYERS = (BARRIERS, SPANS, BACKDROP)  # in the order of the track's panel table
-_ROWS = ((HORIZON_ROW, 48), (0, 30), (0, 30))
-_HEIGHTS = (640, 2048, 3072)  # lengths in this file are in 1/256 m
-_ALONG_BITS, _UP_BITS = (7, 6, 7), (6, 6, 7)  # log2 of the finest texel's size
-_LEVELS = 6
-_MARGIN = 2  # texels past a picture's top and bottom, for its blurred edge
-_NEAREST, _NOTHING = 77, 1 << 20
+LAYERS = (BARRIERS, SPANS, BACKDROP)  # in the order of the track's panel table
+ROWS = ((HORIZON_ROW, 48), (0, 30), (0, 30))
+HEIGHTS = (640, 2048, 3072)  # lengths in this file are in 1/256 m
+ALONG_BITS, UP_BITS = (7, 6, 7), (6, 6, 7)  # log2 of the finest texel's size
+LEVELS = 6
+MARGIN = 2  # texels past a picture's top and bottom, for its blurred edge
+NEAREST, NOTHING = 77, 1 << 20
 _OCTAVES = 2 << np.arange(16)
 _HIT_BITS = 14
+RISES = (2 * (HORIZON_ROW - np.arange(HEIGHT)[:, None]) - 1) * 65536 // (2 * FOCAL_PX)
 
 
 class Panels:
@@ -26,20 +27,19 @@ class Panels:
         """`panels` has rows of (x0, y0, x1, y1, u0, u1, layer)."""
         self._x, self._y = panels[:, (0, 2)].T.copy()[:, None], panels[:, (1, 3)].T.copy()[:, None]
         self._u, self._length, self._layer = panels[:, 4], panels[:, 5] - panels[:, 4], panels[:, 6]
-        self._along_bits, self._up_bits = np.array([_ALONG_BITS, _UP_BITS])[..., None, None]
-        levels = np.arange(_LEVELS)
-        along_starts, up_starts, self._strides = [], [], []
-        for layer, height in enumerate(_HEIGHTS):
+        self._along_bits, self._up_bits = np.array([ALONG_BITS, UP_BITS])[..., None, None]
+        levels = np.arange(LEVELS)
+        along_starts, up_starts, self.strides = [], [], []
+        for layer, height in enumerate(HEIGHTS):
             length = panels[self._layer == layer, 5].max()
-            columns = np.append(0, np.cumsum((length >> _ALONG_BITS[layer] + levels) + 2))
-            rows = np.append(0, np.cumsum((height >> _UP_BITS[layer] + levels) + 2 * _MARGIN + 1))
+            columns = np.append(0, np.cumsum((length >> ALONG_BITS[layer] + levels) + 2))
+            rows = np.append(0, np.cumsum((height >> UP_BITS[layer] + levels) + 2 * MARGIN + 1))
             along_starts.append(first_texel + columns[:-1] * rows[-1])
             up_starts.append(rows[:-1])
-            self._strides.append(int(rows[-1]))
+            self.strides.append(int(rows[-1]))
             first_texel += int(columns[-1] * rows[-1])
-        self._along_starts, self._up_starts = np.concatenate(along_starts), np.concatenate(up_starts)
-        self._first_level = np.arange(len(_LAYERS))[:, None, None] * _LEVELS
-        self._rises = [(2 * (HORIZON_ROW - np.arange(*rows)[:, None]) - 1) * 65536 // (2 * FOCAL_PX) for rows in _ROWS]
+        self.along_starts, self.up_starts = np.concatenate(along_starts), np.concatenate(up_starts)
+        self._first_level = np.arange(len(LAYERS))[:, None, None] * LEVELS
         self.end = first_texel
 
     def hits(self, cameras: Cameras) -> Ints:
@@ -56,37 +56,39 @@ class Panels:
         seat, panel, (first, second) = seat[hit], panel[hit], ends[:, hit, column]
         cross, length = cross[seat, panel], self._length[panel]
         depth = cross * (2 * FOCAL_PX) // (first - second)
-        depth[depth < _NEAREST] = _NOTHING
+        depth[depth < NEAREST] = NOTHING
         found = np.empty((3, len(hit) + 1), np.int64)
         found[0, :-1] = depth
         found[1, :-1] = self._u[panel] + length * first // (first - second)
         found[2, :-1] = depth * depth * length // (FOCAL_PX * cross)
-        found[:, -1] = _NOTHING, 0, 0
-        nearest = np.full((len(_LAYERS), SEATS, WIDTH), _NOTHING << _HIT_BITS | len(hit))
+        found[:, -1] = NOTHING, 0, 0
+        nearest = np.full((len(LAYERS), SEATS, WIDTH), NOTHING << _HIT_BITS | len(hit))
         slot = (self._layer[panel] * SEATS + seat) * WIDTH + column
         np.minimum.at(nearest.reshape(-1), slot, depth << _HIT_BITS | np.arange(len(hit)))
         hits = found[:, nearest & (1 << _HIT_BITS) - 1]
-        hits[0, 1][hits[0, 1] > hits[0, 2]] = _NOTHING  # a span behind the backdrop
+        hits[0, 1][hits[0, 1] > hits[0, 2]] = NOTHING  # a span behind the backdrop
         return hits
 
     def patches(self, hits: Ints) -> list[Patch]:
         depth, u, footprint = hits
-        along_level = clamp(_OCTAVES.searchsorted(footprint >> self._along_bits, "right"), 0, _LEVELS - 1)
-        up_level = clamp(_OCTAVES.searchsorted(depth // FOCAL_PX >> self._up_bits, "right"), 0, _LEVELS - 1)
+        along_level = clamp(_OCTAVES.searchsorted(footprint >> self._along_bits, "right"), 0, LEVELS - 1)
+        up_level = clamp(_OCTAVES.searchsorted(depth // FOCAL_PX >> self._up_bits, "right"), 0, LEVELS - 1)
         u = u >> self._along_bits + along_level - 4
-        start = self._along_starts[self._first_level + along_level] + self._up_starts[self._first_level + up_level]
+        start = self.along_starts[self._first_level + along_level] + self.up_starts[self._first_level + up_level]
         up_shift = self._up_bits + up_level
-        met = depth < _NOTHING
+        met = depth < NOTHING
         patches = []
-        for layer, stride in enumerate(self._strides):
+        for layer, stride in enumerate(self.strides):
             if not met[layer].any():
                 continue
             shift = up_shift[layer, :, None]
-            height = (self._rises[layer] * depth[layer, :, None] >> 16) + (int(ABOVE_M * 256) + (_MARGIN << shift))
+            height = (RISES[slice(*ROWS[layer])] * depth[layer, :, None] >> 16) + (
+                int(ABOVE_M * 256) + (MARGIN << shift)
+            )
             v = height >> shift - 4
-            rows = ((_HEIGHTS[layer] >> shift) + 2 * _MARGIN) * met[layer, :, None]
+            rows = ((HEIGHTS[layer] >> shift) + 2 * MARGIN) * met[layer, :, None]
             row = v >> 4
             corner = (row + (start[layer] + (u[layer] >> 4) * stride)[:, None]) * ((row >= 0) & (row < rows))
-            region = slice(None), slice(*_ROWS[layer]), slice(None)
-            patches.append(Patch(_LAYERS[layer], region, corner, stride, u[layer, :, None] & 15, v & 15))
+            region = slice(None), slice(*ROWS[layer]), slice(None)
+            patches.append(Patch(LAYERS[layer], region, corner, stride, u[layer, :, None] & 15, v & 15))
         return patches

@@ -1,0 +1,92 @@
+"""The integer network as ONNX, in the form that each engine runs exactly. All take and give the same bytes."""
+
+import numpy as np
+
+from ..world.camera import FRAME_SHAPE, HEIGHT, WIDTH
+from ..world.network import CONTEXT, PLANES, UPSAMPLED, Layer, Network, input_shapes
+from .graph import ORT_DOMAIN, Graph
+
+_ONE, _MIDDLE, _ZERO = np.float32(1), np.uint8(128), np.int8(0)
+_LEAST_FILTERS = 8  # with fewer, ONNX Runtime falls back to a kernel of a third the speed
+
+
+def _ports(graph: Graph, network: Network) -> list[str]:
+    return [graph.input(name, np.uint8, shape) for name, shape in input_shapes(network).items()]
+
+
+def _scales(layer: Layer) -> np.ndarray:
+    return np.ldexp(_ONE, -layer.shift.astype(np.int32))
+
+
+def uint8_graph(network: Network) -> bytes:
+    """For ONNX Runtime's CPU kernels: channels last, and every activation with scale 1 and zero point 128."""
+    graph = Graph()
+    planes, context = _ports(graph, network)
+    values = {
+        PLANES: graph.reshape(planes, 1, HEIGHT, WIDTH, -1),
+        CONTEXT: graph("Transpose", graph.reshape(context, 1, -1, HEIGHT, WIDTH), perm=(0, 2, 3, 1)),
+    }
+    sizes = dict.fromkeys(values, (HEIGHT, WIDTH))
+
+    def doubled(name: str) -> str:
+        """Copying whole pixels by index takes a fifth of the time that Resize does."""
+        height, width = sizes[name]
+        sources = np.arange(height * width).reshape(1, height, width).repeat(2, 1).repeat(2, 2)
+        sizes[UPSAMPLED + name] = 2 * height, 2 * width
+        return graph("Gather", graph.reshape(values[name], height * width, -1), sources)
+
+    for layer in network:
+        inputs = [doubled(name[1:]) if name.startswith(UPSAMPLED) else values[name] for name in layer.inputs]
+        joined = graph("Concat", *inputs, axis=3) if len(inputs) > 1 else inputs[0]
+        filters = np.arange(max(len(layer.bias), _LEAST_FILTERS * (layer is network[-1]))) % len(layer.bias)
+        weight = layer.weight[filters], _scales(layer)[filters], np.zeros(len(filters), np.int8)
+        output = graph(
+            "QLinearConv", joined, _ONE, _MIDDLE, *weight, _ONE, _MIDDLE, layer.bias[filters],
+            domain=ORT_DOMAIN, channels_last=1, strides=[layer.stride] * 2, pads=[layer.padding] * 4,
+        )  # fmt: skip
+        output = values[layer.name] = graph("Clip", output, _MIDDLE) if layer.relu else output
+        height, width = sizes[layer.inputs[0]]
+        sizes[layer.name] = height // layer.stride, width // layer.stride
+    channels = graph("Transpose", graph.reshape(output, HEIGHT, WIDTH, -1), perm=(2, 0, 1))
+    return graph.finish(graph("Gather", channels, np.arange(FRAME_SHAPE[0])), np.uint8, FRAME_SHAPE)
+
+
+def float_graph(network: Network, form: str) -> bytes:
+    """Channels first, with integers held in floats.
+
+    "int8" is for TensorRT, which fuses each Dequantize, Conv, Relu and Quantize into one 8-bit kernel.
+    "rounded" is for CUDA, which has no such kernel in ONNX Runtime. Rounding each sum first absorbs the
+    small errors of a convolution that cuDNN does by Winograd's method or by FFT.
+    "plain" has no rounding, and is only the yardstick for `bench`.
+    """
+    graph = Graph()
+
+    def snap(value: str) -> str:
+        if form != "int8":
+            return value
+        return graph("DequantizeLinear", graph("QuantizeLinear", value, _ONE, _ZERO), _ONE, _ZERO)
+
+    planes, context = (graph("Sub", graph.cast(port, np.float32), np.float32(128)) for port in _ports(graph, network))
+    values = {
+        PLANES: snap(graph("Transpose", graph.reshape(planes, 1, HEIGHT, WIDTH, -1), perm=(0, 3, 1, 2))),
+        CONTEXT: snap(graph.reshape(context, 1, -1, HEIGHT, WIDTH)),
+    }
+    for layer in network:
+        inputs = [graph.double(values[x[1:]]) if x.startswith(UPSAMPLED) else values[x] for x in layer.inputs]
+        joined = snap(graph("Concat", *inputs, axis=1)) if len(inputs) > 1 else inputs[0]
+        scales, shape = _scales(layer), {"strides": [layer.stride] * 2, "pads": [layer.padding] * 4}
+        weight, bias = layer.weight.astype(np.float32), layer.bias.astype(np.float32)
+        if form == "rounded":
+            sums = graph("Round", graph("Conv", joined, weight, bias, **shape))
+            rounded = graph("Round", graph("Mul", sums, scales[:, None, None]))
+            output = graph("Clip", rounded, np.float32(0 if layer.relu else -128), np.float32(127))
+        else:
+            scaled = graph.constant(weight * scales[:, None, None, None])
+            if form == "int8":
+                grid = scales, np.zeros_like(layer.shift)
+                scaled = graph("DequantizeLinear", graph("QuantizeLinear", scaled, *grid, axis=0), *grid, axis=0)
+            output = graph("Conv", joined, scaled, bias * scales, **shape)
+            output = snap(graph("Relu", output) if layer.relu else output)
+        values[layer.name] = output
+    frame = graph.reshape(graph("Add", output, np.float32(128)), *FRAME_SHAPE)
+    return graph.finish(graph.cast(frame, np.uint8), np.uint8, FRAME_SHAPE)

@@ -1,0 +1,51 @@
+"""The integer network in torch, on whichever device it has: CUDA, ROCm, MPS or the CPU."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..world.fixed import Array
+from ..world.network import CONTEXT, PLANES, UPSAMPLED, Network
+
+
+def best_device() -> torch.device:
+    """ROCm answers as CUDA."""
+    return torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu")
+
+
+class TorchBackend:
+    name = "torch"
+
+    def __init__(self, network: Network, device: torch.device, rounded: bool = True) -> None:
+        """Without rounding it is an ordinary float network, which is only the yardstick for `bench`."""
+        self._network, self.device, self._rounded = network, device, rounded
+        self._tensors = []
+        for layer in network:
+            weight, bias, shift = (torch.tensor(x).float() for x in (layer.weight, layer.bias, layer.shift))
+            scale = torch.tensor([2.0 ** -int(bits) for bits in shift])
+            if not rounded:
+                weight, bias = weight * scale[:, None, None, None], bias * scale
+            weight = weight.contiguous(memory_format=torch.channels_last)
+            self._tensors.append([x.to(device) for x in (weight, bias, scale[:, None, None])])
+
+    def _signed(self, array: Array) -> Tensor:
+        return torch.tensor(array).to(self.device)[None].float().sub_(128)
+
+    @torch.inference_mode()
+    def __call__(self, *inputs: Array) -> Array:
+        planes, context = map(self._signed, inputs)
+        values = {PLANES: planes.permute(0, 3, 1, 2), CONTEXT: context.contiguous(memory_format=torch.channels_last)}
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+            for layer, (weight, bias, scale) in zip(self._network, self._tensors, strict=True):
+                parts = [
+                    functional.interpolate(values[x[1:]], scale_factor=2) if x.startswith(UPSAMPLED) else values[x]
+                    for x in layer.inputs
+                ]
+                joined = torch.cat(parts, 1) if len(parts) > 1 else parts[0]
+                sums = functional.conv2d(joined, weight, bias, layer.stride, layer.padding)
+                if self._rounded:  # the first rounding absorbs the small errors of a Winograd convolution
+                    sums.round_().mul_(scale).round_().clamp_(0 if layer.relu else -128, 127)
+                elif layer.relu:
+                    sums.relu_()
+                values[layer.name] = sums
+        return sums[0].add_(128).byte().contiguous().cpu().numpy()

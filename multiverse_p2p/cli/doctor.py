@@ -1,0 +1,111 @@
+"""`doctor`: what this machine can run, how fast, and what to install for more."""
+
+import importlib.metadata
+import platform
+from argparse import Namespace
+from typing import Any
+
+from .. import compiled
+from ..backends import BACKEND_NAMES, load_world, proven
+from ..backends.choice import network_s
+from ..backends.nvidia import first_gpu
+from ..backends.onnx_runtime import CUDA_INSTALL
+from ..backends.programs import TORCH_INSTALL, program_of
+from ..backends.tensorrt_build import INSTALL as TENSORRT_INSTALL
+from ..errors import BackendError, MultiverseError
+from ..evaluation.gpu_checks import gpu_checks
+from ..world.bundle import DEFAULT_WORLD, IMPORTED, Bundle, find_world, load_bundle
+
+_PACKAGES = ("numpy", "numba", "onnxruntime", "onnxruntime-gpu", "torch", "tensorrt", "tensorrt-rtx", "cuda-bindings")
+_INSTALL = {"tensorrt": TENSORRT_INSTALL, "cuda": CUDA_INSTALL, "torch": TORCH_INSTALL}
+
+
+def _machine(bundle: Bundle) -> dict[str, str]:
+    versions = []
+    for package in _PACKAGES:
+        try:
+            versions.append(f"{package} {importlib.metadata.version(package)}")
+        except importlib.metadata.PackageNotFoundError:
+            continue
+    return {
+        "system": f"{platform.platform()}, Python {platform.python_version()}",
+        "packages": ", ".join(versions),
+        "NVIDIA GPU": str(first_gpu() or "none"),
+        "world": f"{bundle.name} ({bundle.identity})",
+    }
+
+
+def _backend(bundle: Bundle, name: str) -> dict[str, Any]:
+    try:
+        world = proven(bundle, program_of(bundle), name)
+    except BackendError as error:
+        return {"available": False, "problem": str(error).split("cannot run: ")[-1], "install": _INSTALL.get(name)}
+    return {"available": True, "exact": world.exact, "network_ms": network_s(world) * 1000}
+
+
+def _line(row: dict[str, Any]) -> str:
+    if row["available"]:
+        return f"{'exact' if row['exact'] else 'gives the known picture'}, {row['network_ms']:.2f} ms a network call"
+    wanted = row["install"] and row["install"] not in row["problem"] and "reproduce" not in row["problem"]
+    return f"no: {row['problem']}" + (
+        f". With one, run: {row['install']}" if wanted and "GPU" in row["problem"] else ""
+    )
+
+
+def _show(rows: dict[str, str]) -> None:
+    for name, text in rows.items():
+        print(f"  {name:14}{text}", flush=True)
+
+
+def _gpu_report(bundle: Bundle, report: dict[str, Any]) -> None:
+    if bundle.kind == IMPORTED:
+        raise MultiverseError(
+            "--gpu checks for identical bits, which an imported world does not give; leave out --world"
+        )
+    results = report["gpu_checks"] = {}
+    for name, check in gpu_checks(bundle).items():
+        try:
+            results[name] = f"pass: {check()}"
+        except BackendError as error:
+            absent = any(
+                words in str(error) for words in ("no NVIDIA GPU", "not installed", "needs the package", "no GPU")
+            )
+            results[name] = f"{'not run' if absent else 'FAIL'}: {error}"
+    print("Paste this into a bug report:\n\n```")
+    _show(report["machine"] | results)
+    print("```")
+    if failed := [name for name, result in results.items() if result.startswith("FAIL")]:
+        raise MultiverseError(f"the GPU checks failed for {', '.join(failed)}")
+
+
+def run(args: Namespace, report: dict[str, Any]) -> None:
+    bundle = load_bundle(find_world(args.world or DEFAULT_WORLD))
+    report["machine"] = _machine(bundle)
+    if args.gpu:
+        _gpu_report(bundle, report)
+        return
+    print("This machine")
+    _show(report["machine"])
+    print("\nBack ends")
+    report["backends"] = {}
+    for name in BACKEND_NAMES[1:] if args.backend == "auto" else [args.backend]:
+        report["backends"][name] = _backend(bundle, name)
+        _show({name: _line(report["backends"][name])})
+    world = load_world(bundle.folder, args.backend)
+    report["auto"], report["compiled"] = (
+        world.backend.name,
+        compiled.load(compiled.STEP) and compiled.load(compiled.PICTURE),
+    )
+    _show({"in a race": f"{world.backend.name}, since {world.why}"})
+    _show(
+        {
+            "kernels": "compiled"
+            if report["compiled"]
+            else "numba cannot run, so the step is slower and the picture plain"
+        }
+    )
+
+    from ..client.screen.devices import list_gamepads
+
+    report["gamepads"] = list_gamepads()
+    print("\nGamepads", *(f"  {name}" for name in report["gamepads"] or ["none"]), sep="\n")

@@ -1,0 +1,49 @@
+"""`export`: a replay as a video."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from tqdm import tqdm
+
+from ..backends import race_in
+from ..client.match import Report
+from ..client.recording import open_replay
+from ..client.screen.film import Film
+from ..client.video import FORMATS, write_video
+from ..client.viewer import ReplayMatch
+from ..errors import MultiverseError
+from ..files import check_writable
+from ..world.fixed import TICK_RATE, Bytes
+
+_RUN_UP_TICKS = 10 * TICK_RATE  # for the gap, which is measured from where the leader has been
+
+
+def run(args: Namespace, report: dict[str, Any]) -> None:
+    if args.video.exists() and not args.overwrite:
+        raise MultiverseError(f"{args.video} already exists; choose another name, or give --overwrite")
+    if args.video.exists() and args.video.samefile(args.file):
+        raise MultiverseError(f"{args.video} is the replay itself; choose another name")
+    check_writable(args.video, "the video")
+    replay, world = open_replay(args.file, args.world, args.backend, patient=True)
+    kind = FORMATS[args.video.suffix.lower()]
+    first = max(replay.first, round(args.start * TICK_RATE))
+    last = replay.ticks if args.end is None else min(replay.ticks, round(args.end * TICK_RATE))
+    if first > last:
+        raise MultiverseError(
+            f"there is nothing between --from and --to: the replay lasts {replay.ticks / TICK_RATE:.1f} s"
+        )
+    match = ReplayMatch(race_in(world), Report(), replay, paced=False)
+    match.seats = (0, 1) if args.seat == "both" else (int(args.seat),)
+    film = Film(world, args.height or kind.height, len(match.seats), hud=not args.no_hud, plain=args.plain)
+
+    def frames() -> Iterator[Bytes]:
+        for tick in range(max(replay.first, first - _RUN_UP_TICKS), first):
+            match.seek(tick)
+        for tick in tqdm(range(first, last + 1, kind.every), "export", unit="frame", disable=None):
+            match.seek(tick)
+            yield film.shoot(replace(match.view, playback=None))
+
+    report["frames"] = write_video(args.video, kind, frames())
+    print(f"{report['frames']} frames are in {args.video}")

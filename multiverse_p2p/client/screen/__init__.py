@@ -1,0 +1,1 @@
+"""All that needs pygame: the window, devices, sound and menus."""

@@ -1,0 +1,1 @@
+"""Makes a world of Enigma Labs' Multiverse checkpoint, and reads its data sets."""

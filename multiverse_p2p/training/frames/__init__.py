@@ -1,0 +1,1 @@
+"""Training a frames-only world on footage that has controls and nothing else."""

@@ -1,0 +1,56 @@
+"""Worlds whose whole state is their recent frames and controls."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from .bundle import Bundle
+from .camera import HEIGHT, WIDTH
+from .controls import Controls
+from .fixed import Array, Bytes
+from .network import Backend
+from .sampler import SAMPLER_CHANNELS, Sampler
+from .state import State
+from .world import World
+
+
+class CarlessWorld(World):
+    """A race starts from one of the stored stretches of footage, and is a free drive."""
+
+    def _start(self, seed: int, laps: int) -> State:
+        frames, controls = self.bundle.tensors["start.frames"], self.bundle.tensors["start.controls"]
+        which = seed % len(frames)
+        return State(0, seed, laps, (), np.zeros((0, 6), np.int64), controls[which].copy(), tuple(frames[which].copy()))
+
+    @abstractmethod
+    def _frame(self, state: State, history: Array) -> Bytes: ...
+
+    def step(self, state: State, controls: Sequence[Controls]) -> State:
+        return self.step_to(state, controls, self._frame(state, self.history(state, controls)))
+
+    def step_to(self, state: State, controls: Sequence[Controls], frame: Bytes) -> State:
+        """The step, given the frame that it ends in."""
+        history = self.history(state, controls)
+        return State(state.tick + 1, state.seed, state.laps, (), state.poses, history, (*state.frames[1:], frame))
+
+
+class FramesWorld(CarlessWorld):
+    """The integer U-Net and sampler of a guided world, with no guide."""
+
+    def __init__(self, bundle: Bundle, backend: Backend, compiled: bool = False) -> None:
+        super().__init__(bundle, backend)
+        self.sampler = Sampler(bundle.tensors)
+
+    @staticmethod
+    def blank_planes() -> Bytes:
+        return np.full((HEIGHT, WIDTH, SAMPLER_CHANNELS), 128, np.uint8)
+
+    def network_inputs(self, state: State) -> Sequence[Array]:
+        return self.blank_planes(), self.context(state)
+
+    def _frame(self, state: State, history: Array) -> Bytes:
+        planes, context = self.network_inputs(state)
+        return self.sampler.frame(
+            self.backend, planes, context, history, self.sampler.noise(state.seed, state.tick + 1)
+        )
