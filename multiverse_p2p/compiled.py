@@ -79,7 +79,7 @@ def under_way(module: str) -> bool:
 
 def compile_in_background(*modules: str) -> None:
     folder, missing = _folder(), [module for module in modules if not (is_ready(module) or under_way(module))]
-    if folder is None or not missing:
+    if folder is None or not missing or sys.modules.get("numba", True) is None:  # None blocks an import
         return
     with contextlib.suppress(OSError, psutil.Error):
         folder.mkdir(parents=True, exist_ok=True)

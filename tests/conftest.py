@@ -1,8 +1,14 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
+from processes import ROOT, Launch
 
 from multiverse_p2p import load_world
+from multiverse_p2p.cli import main
 
+os.environ["MULTIVERSE_P2P_CACHE"] = str(ROOT / ".pytest_cache" / "multiverse-p2p")
+os.environ["SDL_AUDIODRIVER"] = "dummy"
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150, suppress_health_check=list(HealthCheck)
 )
@@ -17,3 +23,30 @@ def world():
 @pytest.fixture(autouse=True)
 def private_home(tmp_path, monkeypatch):
     monkeypatch.setenv("MULTIVERSE_P2P_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture
+def launch(tmp_path):
+    peers = []
+
+    def start(name, *flags, **options):
+        peers.append(Launch(tmp_path, name, *flags, **options))
+        return peers[-1]
+
+    yield start
+    for peer in peers:
+        peer.kill()
+
+
+@pytest.fixture
+def run(capsys):
+    """The program in this process: its exit status, output and errors."""
+
+    def call(*words):
+        try:
+            status = main(list(map(str, words)))
+        except SystemExit as exit:
+            status = exit.code
+        return status, *capsys.readouterr()
+
+    return call

@@ -2,15 +2,22 @@
 
 import json
 import re
+import shlex
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 from lockstep import LockstepError, read_replay
+from multiverse_p2p.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
 DEMO = ROOT / "replays" / "demo.mvr"
+
+HOST = ("--host", "--bind", "127.0.0.1", "--port", 0, "--headless")
+REPORT_KEYS = set(
+    "ticks checksum ticks_per_s rollbacks resimulated_ticks desyncs repairs bytes_sent backend winner end_reason".split()
+)
 
 
 def wait_for(condition, what, seconds=90):
@@ -24,11 +31,13 @@ def wait_for(condition, what, seconds=90):
 class Launch:
     """A peer that keeps its output, report and replay in `folder`."""
 
-    def __init__(self, folder, name, *flags, prefix=(), program=(sys.executable, ROOT / "launcher.py"), **options):
+    def __init__(
+        self, folder, name, *flags, prefix=(), program=(sys.executable, ROOT / "launcher.py"), record=True, **options
+    ):
         self.replay, self._report, self._out, self._err = (
             folder / f"{name}.{x}" for x in ("mvr", "json", "out", "err")
         )
-        command = [*prefix, *program, *flags, "--record", self.replay, "--report", self._report]
+        command = [*prefix, *program, *flags, *("--record", self.replay) * record, "--report", self._report]
         with self._out.open("w") as out, self._err.open("w") as err:
             self.process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=err, **options)
 
@@ -44,7 +53,7 @@ class Launch:
         """What the host tells its friend to type."""
         line = wait_for(lambda: re.search(r"--join .*\n", self.out) or self.process.poll() is not None, "the host")
         assert line is not True, self.err
-        return line[0].split()
+        return shlex.split(line[0])
 
     def recorded_ticks(self):
         try:
@@ -62,3 +71,16 @@ class Launch:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+
+def verified(path, *flags):
+    assert main(["verify", str(path), "--report", f"{path}.json", *map(str, flags)]) == 0
+    return json.loads(path.with_name(path.name + ".json").read_text())
+
+
+def assert_agree(*peers, flags=()):
+    reports = [peer.finish() for peer in peers]
+    for peer, report in zip(peers, reports, strict=True):
+        assert report.keys() >= REPORT_KEYS
+        assert verified(peer.replay, *flags)["checksum"] == report["checksum"] == reports[0]["checksum"]
+    return reports

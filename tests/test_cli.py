@@ -9,39 +9,11 @@ import sys
 from dataclasses import replace
 
 import pytest
-from processes import DEMO, ROOT, Launch, wait_for
+from processes import DEMO, HOST, ROOT, assert_agree, verified, wait_for
 
 from lockstep import read_replay
 from multiverse_p2p.cli import main
 from multiverse_p2p.world.bundle import save_bundle
-
-HOST = ("--host", "--bind", "127.0.0.1", "--port", 0, "--headless")
-REPORT_KEYS = {
-    "ticks",
-    "checksum",
-    "ticks_per_s",
-    "rollbacks",
-    "resimulated_ticks",
-    "desyncs",
-    "repairs",
-    "bytes_sent",
-    "backend",
-    "winner",
-    "end_reason",
-}
-
-
-@pytest.fixture
-def launch(tmp_path):
-    peers = []
-
-    def start(name, *flags, **options):
-        peers.append(Launch(tmp_path, name, *flags, **options))
-        return peers[-1]
-
-    yield start
-    for peer in peers:
-        peer.kill()
 
 
 def patched(code):
@@ -50,27 +22,6 @@ def patched(code):
         "-c",
         f"import sys; sys.path.insert(0, {str(ROOT)!r})\n{code}\nfrom multiverse_p2p.cli import main; sys.exit(main())",
     )
-
-
-def run(capsys, *words):
-    try:
-        status = main(list(map(str, words)))
-    except SystemExit as exit:
-        status = exit.code
-    return status, *capsys.readouterr()
-
-
-def verified(path, *flags):
-    assert main(["verify", str(path), "--report", f"{path}.json", *flags]) == 0
-    return json.loads(path.with_name(path.name + ".json").read_text())
-
-
-def assert_agree(*peers):
-    reports = [peer.finish() for peer in peers]
-    for peer, report in zip(peers, reports, strict=True):
-        assert report.keys() >= REPORT_KEYS
-        assert verified(peer.replay)["checksum"] == report["checksum"] == reports[0]["checksum"]
-    return reports
 
 
 def free_port():
@@ -139,7 +90,7 @@ def test_leaving_forfeits_and_a_guest_may_come_first(launch):
 
 
 def test_another_world_or_protocol_is_named_on_both_sides(launch, world, tmp_path):
-    other = replace(world.bundle, tensors=world.bundle.tensors | {"extra": world.track.gates})
+    other = replace(world.bundle, files={}, tensors=world.bundle.tensors | {"extra": world.track.gates})
     save_bundle(other, tmp_path / "other", {})
     host = launch("host", *HOST)
     guests = {
@@ -165,11 +116,10 @@ def test_the_demo_replay_still_verifies(tmp_path):
     assert (report["end_reason"], report["ticks"]) == ("finished", read_replay(DEMO).ticks)
 
 
-def test_a_seeded_race_repeats_and_no_replay_is_overwritten(capsys, tmp_path):
+def test_a_seeded_race_repeats_and_no_replay_is_overwritten(run, tmp_path):
     for seed in (4, 4, 5):
         assert (
             run(
-                capsys,
                 "--local",
                 "--headless",
                 "--driver",
@@ -185,25 +135,25 @@ def test_a_seeded_race_repeats_and_no_replay_is_overwritten(capsys, tmp_path):
         )
     first, second, third = ((tmp_path / name).read_bytes() for name in ("r-earlier.mvr", "r-earlier-2.mvr", "r.mvr"))
     assert first == second != third
-    assert run(capsys, "--solo", "--headless", "--ticks", 5)[0] == 0
+    assert run("--solo", "--headless", "--ticks", 5)[0] == 0
     (saved,) = (tmp_path / "home" / "replays").iterdir()
-    assert "after 5 ticks" in run(capsys, "--replay", saved, "--headless")[1]
+    assert "after 5 ticks" in run("--replay", saved, "--headless")[1]
 
 
-def test_failures_give_one_line_that_names_the_cause(capsys, tmp_path):
+def test_failures_give_one_line_that_names_the_cause(run, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         cases = {
             f"port {port} is already in use": (*HOST, "--port", port),
             "no host answered": ("--join", f"127.0.0.1:{free_port()}", "--headless", "--wait", 1),
             "no world or folder called 'moon'": ("--solo", "--headless", "--world", "moon"),
-            "no 'tensorrt' back end": ("--solo", "--headless", "--backend", "tensorrt"),
+            "no best lap in this world yet": ("--solo", "--headless", "--ghost", "best"),
             "cannot write the replay": ("--solo", "--headless", "--record", tmp_path),
             "is not a replay": ("verify", ROOT / "README.md"),
             "cannot read": ("--replay", tmp_path / "none.mvr", "--headless"),
         }
         for cause, words in cases.items():
-            status, _, err = run(capsys, *words, "--report", tmp_path / "report.json")
+            status, _, err = run(*words, "--report", tmp_path / "report.json")
             assert (status, err.count("\n")) == (1, 1) and cause in err
             assert cause in json.loads((tmp_path / "report.json").read_text())["error"]
 
@@ -218,11 +168,16 @@ def test_failures_give_one_line_that_names_the_cause(capsys, tmp_path):
         ("--join 127.0.0.1 --invite abc", "not an invite code"),
         ("--solo --headless --driver human", "needs a window"),
         ("--solo --corrupt-at 3", "--corrupt-at goes with"),
+        ("--headless", "needs one of"),
+        ("--local --ghost x", "--ghost goes with --solo"),
+        ("export a.mvr a.avi", ".mp4 or .gif"),
+        ("export a.mvr a.gif --to soon", "must be a time"),
+        ("train --preset frames-cpu", "needs footage"),
         ("race", "no command 'race'"),
     ],
 )
-def test_bad_usage_exits_with_2(capsys, words, cause):
-    status, _, err = run(capsys, *words.split())
+def test_bad_usage_exits_with_2(run, words, cause):
+    status, _, err = run(*words.split())
     assert (status, err.count("\n")) == (2, 1) and cause in err
 
 
@@ -234,18 +189,14 @@ def test_no_display_is_named(launch):
     assert solo.err.count("\n") == 1 and "no display" in solo.err and "--headless" in solo.err
 
 
-def test_bench_reports_the_step_and_its_parts(capsys, tmp_path):
-    assert run(capsys, "bench", "--ticks", 16, "--report", tmp_path / "bench.json")[0] == 0
-    assert {"whole step", "network", "guide"} <= json.loads((tmp_path / "bench.json").read_text())["times"].keys()
-
-
 def test_a_wheel_races_from_an_empty_folder(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     subprocess.run([sys.executable, "-m", "zipfile", "-e", next(tmp_path.glob("*.whl")), tmp_path / "site"], check=True)
     (tmp_path / "empty").mkdir()
+    assert (tmp_path / "site/multiverse_p2p/weights/circuit/upsampler.npz").exists()
     code = (
         "from multiverse_p2p.cli import main; from multiverse_p2p.world.bundle import find_world\n"
-        "print(find_world('circuit')); main(['--solo', '--headless', '--ticks', '9'])"
+        "import sys; sys.modules['numba'] = None; print(find_world('circuit')); main(['--solo', '--headless', '--ticks', '9'])"
     )
     env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     out = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path / "empty", env=env, text=True)

@@ -9,13 +9,16 @@ MAY_IMPORT = {
     "world": {"lockstep"},
     "backends": {"world"},
     "reference": {"world"},
-    "client": {"backends", "world", "lockstep"},
-    "training": {"reference", "backends", "world"},
-    "evaluation": {"reference", "backends", "world"},
+    "upsampler": {"backends", "world"},
+    "importer": {"backends", "world", "lockstep"},
+    "client": {"upsampler", "backends", "world", "lockstep"},
+    "training": {"importer", "upsampler", "reference", "backends", "world"},
+    "evaluation": {"upsampler", "reference", "backends", "world"},
 }
 ONLY_IN = {
-    "zmq": {"lockstep/transport.py"},
-    "pygame": {f"multiverse_p2p/client/{name}.py" for name in ("devices", "hud", "window")},
+    "zmq": "lockstep/transport.py",
+    "pygame": "multiverse_p2p/client/screen/",
+    "cuda": ("multiverse_p2p/backends/tensorrt_run.py", "multiverse_p2p/evaluation/gpu_checks.py"),
 }
 
 
@@ -44,9 +47,8 @@ def test_imports_run_one_way():
 
 
 def test_sockets_and_pygame_stay_at_the_edges():
-    assert {
-        name: {"/".join(source) for source, target in imports() if target[0] == name} for name in ONLY_IN
-    } == ONLY_IN
+    for name, place in ONLY_IN.items():
+        assert {"/".join(source).startswith(place) for source, target in imports() if target[0] == name} == {True}
 
 
 def test_the_session_has_no_clock_socket_or_thread():

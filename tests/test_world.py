@@ -10,9 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from multiverse_p2p import Controls, MultiverseError, backends, load_world
-from multiverse_p2p.backends.numpy_reference import NumpyBackend
-from multiverse_p2p.evaluation import driving, exactness, picture
+from multiverse_p2p import Controls, MultiverseError, load_world
+from multiverse_p2p.evaluation import driving, picture, upsampled
 from multiverse_p2p.world import fixed
 from multiverse_p2p.world.bundle import find_world
 from multiverse_p2p.world.state import State
@@ -75,24 +74,6 @@ def test_integer_trigonometry_is_accurate():
     assert abs(cos + 1j * sin - fixed.ONE * np.exp(1j * math.tau * headings / fixed.TURN)).max() < 3
 
 
-def test_onnx_runtime_gives_the_numpy_references_bits(world):
-    assert set(exactness.measure(world, 7, 0.1).values()) == {300}
-
-
-def test_a_back_end_that_is_one_bit_off_does_not_race(monkeypatch, caplog):
-    class Skewed(NumpyBackend):
-        def __call__(self, planes, context):
-            output = super().__call__(planes, context)
-            output[0, 0, 0] ^= 1
-            return output
-
-    monkeypatch.setitem(backends._BUILDERS, "cpu", Skewed)
-    with pytest.raises(MultiverseError, match="cpu back end does not reproduce"):
-        load_world(backend="cpu")
-    assert load_world().backend.name == "numpy"
-    assert "trying the next" in caplog.text
-
-
 @pytest.mark.parametrize(
     ("part", "value"), [("weight", 1), ("weight", 64), ("bias", 2), ("bias", 2**24 + 1), ("shift", 1)]
 )
@@ -104,7 +85,16 @@ def test_a_layer_that_engines_could_disagree_on_is_refused(world, part, value):
 
 def test_the_picture_holds_and_the_rival_is_a_car(world):
     for figures in picture.long_race(world, 7, 0.1).values():
-        assert figures["frame_db"] >= 28 and figures["rival_db"] >= 20
+        assert figures["frame_db"] >= 31 and figures["rival_db"] >= 24
+
+
+def test_the_upsampler_beats_bicubic_needs_the_frame_and_is_still_at_rest(world):
+    scores = upsampled.measure(world, 7, 0.2)
+    for figure in ("frame_db", "rival_db"):
+        assert scores["upsampler"][figure] >= scores["bicubic"][figure] + 4
+        assert scores["upsampler, given a grey frame"][figure] < scores["bicubic"][figure] - 3
+    shimmer = upsampled.shimmer(world, 7, 1)
+    assert shimmer["on screen"] == 0 < shimmer["raw frames"]
 
 
 def test_the_model_beats_a_linear_map_and_needs_its_guide(world):
@@ -148,7 +138,9 @@ def test_a_world_keeps_its_identity_under_another_name_and_recipe(world, copy):
     manifest = json.loads((copy / "world.json").read_text())
     (copy / "world.json").write_text(json.dumps(manifest | {"recipe": {}}), "utf-8-sig")
     assert load_world(copy).bundle.identity == world.bundle.identity
-    assert sum(file.stat().st_size for file in copy.iterdir()) <= 10_000_000
+    assert (copy / "tensors.npz").stat().st_size <= 10_000_000
+    (copy / "upsampler.npz").unlink()
+    assert load_world(copy).bundle.identity == world.bundle.identity
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,8 @@ def _differences(texels: Array, weights: Array) -> Bytes:
             value = int(texels[texel, channel] / 3 + 0.5) * 3
             gap = abs(texels[texel, channel] - held[channel])
             if channel == 3:
-                unseen = gap < 5 or (gap < 24 and (max(value, held[3]) <= CLEAR or min(value, held[3]) >= OPAQUE))
+                decided = max(value, held[3]) <= CLEAR or min(value, held[3]) >= OPAQUE
+                unseen = gap < (24 if decided else 5) and (value <= CLEAR) == (held[3] <= CLEAR)
             else:
                 unseen = gap < 3 or weights[texel] < 0.02
             if not unseen:

@@ -60,10 +60,10 @@ class Denoiser(nn.Module):
         denoised: Tensor = c_skip * noisy + c_out * self.unet(self.planes(guide, noisy, actions, level), context)
         return denoised
 
-    def optimiser(self) -> Optimiser:
+    def optimiser(self, *more: tuple[list[Tensor], float]) -> Optimiser:
         *hidden, output = self.unet.convs.values()
         others = [*(conv.bias for conv in hidden), self.actions, self.sigmas, output.weight, output.bias]
-        return Optimiser([conv.weight for conv in hidden], 0.01, [(list(others), 0.001)])
+        return Optimiser([conv.weight for conv in hidden], 0.01, [(list(others), 0.001), *more])
 
     def sampler_tensors(self) -> dict[str, Array]:
         sigma = torch.tensor(SIGMAS, dtype=torch.float64)

@@ -35,11 +35,11 @@ def guided_layout(width: int) -> list[Plan]:
 
 
 def frames_layout(width: int) -> list[Plan]:
-    """With no guide, the work is in moving the past frames, so the context runs all the way to the output."""
+    """With no map to look in, the work is in moving the past frames, so the context runs all the way to the output."""
     return [
         Plan("pixel", (CONTEXT,), width),
         Plan("past", (CONTEXT,), 2 * width, 2, 2),
-        Plan("condition", (PLANES,), width // 2, 2, 2),
+        Plan("condition", (PLANES,), width, 2, 2),
         Plan("half", ("past", "condition"), 2 * width, 3),
         Plan("down2", ("half",), 3 * width, 2, 2),
         Plan("quarter", ("down2",), 3 * width, 3),

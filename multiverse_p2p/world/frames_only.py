@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from .bundle import Bundle
-from .camera import HEIGHT, WIDTH
 from .controls import Controls
 from .fixed import Array, Bytes
 from .network import Backend
@@ -36,18 +35,19 @@ class CarlessWorld(World):
 
 
 class FramesWorld(CarlessWorld):
-    """The integer U-Net and sampler of a guided world, with no guide."""
+    """The integer U-Net and sampler of a guided world. For a guide it has one learned still, which never moves."""
 
     def __init__(self, bundle: Bundle, backend: Backend, compiled: bool = False) -> None:
         super().__init__(bundle, backend)
         self.sampler = Sampler(bundle.tensors)
+        still = np.pad(bundle.tensors["guide.still"], ((0, 0), (0, 0), (0, SAMPLER_CHANNELS)))
+        self._planes: Bytes = still.view(np.uint8) ^ np.uint8(128)
 
-    @staticmethod
-    def blank_planes() -> Bytes:
-        return np.full((HEIGHT, WIDTH, SAMPLER_CHANNELS), 128, np.uint8)
+    def planes(self) -> Bytes:
+        return self._planes.copy()
 
     def network_inputs(self, state: State) -> Sequence[Array]:
-        return self.blank_planes(), self.context(state)
+        return self.planes(), self.context(state)
 
     def _frame(self, state: State, history: Array) -> Bytes:
         planes, context = self.network_inputs(state)

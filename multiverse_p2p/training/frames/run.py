@@ -12,13 +12,14 @@ from ...backends.onnx_runtime import OnnxBackend
 from ...backends.programs import program_of
 from ...errors import MultiverseError
 from ...world.bundle import FRAMES_ONLY, Bundle, save_bundle
-from ...world.camera import FRAME_SHAPE, HEIGHT, WIDTH
+from ...world.camera import FRAME_SHAPE
 from ...world.fixed import Array, Bytes
 from ...world.frames_only import FramesWorld
 from ...world.sampler import HISTORY, action_indices
-from ..diffusion import SIGMAS, Denoiser, to_frames, to_picture
+from ..diffusion import SIGMAS, to_frames, to_picture
 from ..export import integer_bundle
 from ..progress import follow
+from .denoiser import FramesDenoiser
 from .footage import Clip, open_footage, read
 from .samples import Predict, draw_losses, draw_rollouts
 from .trainer import FramesTrainer, rank_and_size
@@ -26,12 +27,12 @@ from .trainer import FramesTrainer, rank_and_size
 _START_STATES = 4
 
 
-def _float_model(denoiser: Denoiser, device: torch.device) -> Predict:
+def _float_model(denoiser: FramesDenoiser, device: torch.device) -> Predict:
     @torch.no_grad()
     def predict(context: Bytes, controls: Array, tick: int) -> Bytes:
         noisy = torch.from_numpy(np.random.default_rng(tick).standard_normal((1, *FRAME_SHAPE), np.float32)) * SIGMAS[0]
         actions, level = torch.from_numpy(action_indices(controls))[None], torch.zeros(1, dtype=torch.long)
-        inputs = torch.zeros(1, HEIGHT, WIDTH, 0), noisy, to_picture([context]), actions, level
+        inputs = noisy, to_picture([context]), actions, level
         return to_frames(denoiser(*(x.to(device) for x in inputs)))[0]
 
     return predict
@@ -41,7 +42,7 @@ def _integer_model(bundle: Bundle) -> Predict:
     world = FramesWorld(bundle, OnnxBackend(program_of(bundle).onnx("cpu")))
 
     def predict(context: Bytes, controls: Array, tick: int) -> Bytes:
-        return world.sampler.frame(world.backend, world.blank_planes(), context, controls, world.sampler.noise(0, tick))
+        return world.sampler.frame(world.backend, world.planes(), context, controls, world.sampler.noise(0, tick))
 
     return predict
 

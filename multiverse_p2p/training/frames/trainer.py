@@ -14,11 +14,11 @@ from torch.nn.parallel import DistributedDataParallel
 
 from ...errors import MultiverseError
 from ...files import NPZ_ERRORS, read_npz, replacing
-from ...world.camera import FRAME_SHAPE, HEIGHT, WIDTH
-from ..diffusion import PURE_NOISE_SHARE, SIGMAS, Denoiser, to_frames, to_picture
-from ..layouts import frames_layout
+from ...world.camera import FRAME_SHAPE
+from ..diffusion import PURE_NOISE_SHARE, SIGMAS, to_frames, to_picture
 from ..presets import FramesRecipe
 from ..rounding import follow_schedule
+from .denoiser import FramesDenoiser
 from .footage import Clip
 from .streams import Stream, Streams
 
@@ -52,11 +52,8 @@ def rank_and_size() -> tuple[int, int]:
 class FramesTrainer:
     def __init__(self, recipe: FramesRecipe) -> None:
         torch.manual_seed(recipe.seed)
-        self.recipe, self.denoiser = recipe, Denoiser(frames_layout(recipe.width), guide_channels=0)
+        self.recipe, self.denoiser = recipe, FramesDenoiser(recipe.width)
         self.losses: list[float] = []  # each step's squared error
-        with torch.no_grad():  # it starts by repeating the newest frame
-            last = self.denoiser.unet.convs["output"].weight
-            last.zero_()[:, -FRAME_SHAPE[0] :, 0, 0] = 2 * torch.eye(FRAME_SHAPE[0])
 
     @property
     def step(self) -> int:
@@ -77,8 +74,7 @@ class FramesTrainer:
         context += (noise[:, 1] * grain[:, None, None, None].to(device)).repeat(
             1, context.shape[1] // FRAME_SHAPE[0], 1, 1
         )
-        no_guide = torch.zeros(len(streams), HEIGHT, WIDTH, 0, device=device)
-        return [truth, no_guide, noisy, context, torch.from_numpy(np.stack(actions)).to(device), level.to(device)]
+        return [truth, noisy, context, torch.from_numpy(np.stack(actions)).to(device), level.to(device)]
 
     def fit(self, clips: list[Clip], device: torch.device) -> Iterator[float]:
         recipe, (rank, size) = self.recipe, rank_and_size()
@@ -90,7 +86,7 @@ class FramesTrainer:
         def calibration() -> list[Tensor]:
             rng = np.random.default_rng((recipe.seed, self.step))
             fresh = [streams.fresh(rng) for _ in range(min(_CALIBRATION_EXAMPLES, 6 * recipe.batch))]
-            return self._inputs(fresh, [rng] * len(fresh), device)[1:]
+            return [denoiser.guide(len(fresh)), *self._inputs(fresh, [rng] * len(fresh), device)[1:]]
 
         while self.step < recipe.steps:
             if follow_schedule(denoiser, recipe, self.step, calibration) and size > 1:
