@@ -9,7 +9,6 @@ import hashlib
 import importlib
 import importlib.metadata
 import logging
-import platform
 import subprocess
 import sys
 from functools import cache
@@ -29,7 +28,7 @@ STEP, PICTURE = "world.kernels", "upsampler.kernels"  # importing one of these c
 def _folder() -> Path | None:
     """numba notices a change only to a kernel's own file, so each version of all the sources gets a folder."""
     try:
-        digest = hashlib.sha256(f"{importlib.metadata.version('numba')} {sys.version} {platform.node()}".encode())
+        digest = hashlib.sha256(f"{importlib.metadata.version('numba')} {sys.version}".encode())
     except ImportError:
         return None
     digest.update(str(_PACKAGE).encode())

@@ -18,7 +18,7 @@ class OnnxBackend:
     name = "cpu"
 
     def __init__(self, model: bytes, folder: Path | None = None, threads: int = 1, optimised: bool = True) -> None:
-        """`folder` holds the weights that the model refers to. With 0 threads, it takes every core."""
+        """`folder` holds the weights that the model refers to."""
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
         options.log_severity_level = 4

@@ -36,7 +36,7 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
         "ticks": ticks,
     }
     times = report["times"] = speed.step_times(world, upsampler, ticks)
-    print_table(f"{world.bundle.name} on the {world.backend.name} back end, {ticks} ticks", times)
+    print_table(f"The world '{world.bundle.name}' on the {world.backend.name} back end, {ticks} ticks", times)
     if world.exact:
         report["ratios"] = _exact_ratios(world, times, report)
     else:

@@ -1,6 +1,9 @@
 """An imported world's whole tick against the same networks in eager torch."""
 
+import torch
+
 from ..backends import proven
+from ..backends.multiverse import usable_cores
 from ..backends.programs import program_of
 from ..upsampler import Upsampler, open_upsampler
 from ..world.controls import Controls
@@ -19,6 +22,7 @@ def _tick(world: World, upsampler: Upsampler | None, state: State) -> None:
 def against_torch(
     world: World, upsampler: Upsampler | None, ticks: int
 ) -> tuple[dict[str, dict[str, float]], dict[str, float]]:
+    torch.set_num_threads(usable_cores())
     eager, watch = proven(world.bundle, program_of(world.bundle), "torch"), Stopwatch()
     contenders = {OURS: (world, upsampler), FLOAT_TORCH: (eager, open_upsampler(eager))}
     for turn in range(1 + ticks):  # the first warms up

@@ -3,12 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import save_file
 
 from ..backends.programs import program_of
 from ..errors import MultiverseError
-from ..world.bundle import IMPORTED, Bundle, file_hash, save_bundle
+from ..world.bundle import FLOAT_DENOISER, IMPORTED, Bundle, file_hash, save_bundle, tensors_hash
 from ..world.fixed import Array
 from ..world.imported import ImportedWorld
 from .checkpoint import read_checkpoint
@@ -17,14 +18,16 @@ _LICENCE = "Imported for your own use. The weights and the footage keep their pu
 
 
 def write_world(checkpoint: Path, starts: dict[str, Array], folder: Path) -> Bundle:
-    files = {}
-    for file, weights in read_checkpoint(checkpoint).items():
+    files, networks = {}, read_checkpoint(checkpoint)
+    for file, weights in networks.items():
         try:
             save_file(weights, folder / file)
         except SafetensorError as error:
             raise MultiverseError(f"cannot write the world's {file}: {error}") from error
         files[file] = file_hash(folder / file)
-    bundle = Bundle(folder.name, starts, [], kind=IMPORTED, folder=folder, files=files)
+    # The identity takes in the weights' values. Their file's bytes might vary with safetensors' version.
+    tensors = starts | {"denoiser.sha256": np.frombuffer(tensors_hash(networks[FLOAT_DENOISER]), np.uint8)}
+    bundle = Bundle(folder.name, tensors, [], kind=IMPORTED, folder=folder, files=files)
     bundle = replace(bundle, signature=ImportedWorld(bundle, program_of(bundle).numpy()).thumbnail().hex())
     save_bundle(bundle, folder, {"checkpoint": checkpoint.name}, _LICENCE)
     return bundle

@@ -18,7 +18,7 @@ def follow(
         with tqdm(errors, name, total, initial=done, mininterval=2, smoothing=0.02) as progress:
             for count, error in enumerate(progress, 1):
                 mean += (error - mean) / min(count, 300)
-                progress.set_postfix_str(f"{10 * math.log10(4 / mean):.2f} dB", refresh=False)
+                progress.set_postfix_str(f"{10 * math.log10(4 / max(mean, 1e-9)):.2f} dB", refresh=False)
                 if time.monotonic() - saved_at > save_every_s:
                     save()
                     saved_at = time.monotonic()

@@ -1,5 +1,6 @@
 """Multiverse's own upsampler: one step of diffusion at 350 x 530, for both views at once."""
 
+from ..backends.failover import Failover
 from ..backends.multiverse import MultiverseProgram
 from ..backends.multiverse.design import SHARP_SIZE
 from ..backends.programs import build
@@ -16,7 +17,7 @@ _SECOND_NOISE = 4.5
 
 class ImportedUpsampler:
     def __init__(self, bundle: Bundle, backend: str) -> None:
-        self._network = build(MultiverseProgram(bundle, FLOAT_UPSAMPLER), backend, prove=id)
+        self._network = Failover(build(MultiverseProgram(bundle, FLOAT_UPSAMPLER), backend, prove=id), None)
         self._rows, self._columns = (
             weights(kept.stop - kept.start, sharp) @ weights(size, _ENLARGED * size)[kept]
             for size, kept, sharp in zip((HEIGHT, WIDTH), (_ROWS, _COLUMNS), SHARP_SIZE, strict=True)

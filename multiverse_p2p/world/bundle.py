@@ -32,6 +32,14 @@ _FIXED_FACTS = {
 }
 
 
+def tensors_hash(tensors: dict[str, Array], preface: str = "") -> bytes:
+    digest = hashlib.sha256(preface.encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype.str} {tensor.shape}".encode())
+        digest.update(np.ascontiguousarray(tensor).data)
+    return digest.digest()
+
+
 @dataclass(frozen=True)
 class Bundle:
     name: str
@@ -45,12 +53,7 @@ class Bundle:
     @cached_property
     def identity(self) -> str:
         """Covers only what the step uses, so a new name, recipe or compression orphans no replay."""
-        digest = hashlib.sha256(json.dumps([STEP_VERSION, self.wiring], sort_keys=True).encode())
-        for name, tensor in sorted(self.tensors.items()):
-            digest.update(f"{name} {tensor.dtype.str} {tensor.shape}".encode())
-            digest.update(np.ascontiguousarray(tensor).data)
-        digest.update(self.files.get(FLOAT_DENOISER, "").encode())
-        return digest.hexdigest()[:16]
+        return tensors_hash(self.tensors, json.dumps([STEP_VERSION, self.wiring], sort_keys=True)).hex()[:16]
 
     def checked_path(self, name: str) -> Path:
         """One of the other files, which are hashed only when they are wanted."""

@@ -1,6 +1,9 @@
 """An imported world's denoiser and upsampler, for every back end."""
 
+import os
 from pathlib import Path
+
+import psutil
 
 from ...world.bundle import FLOAT_DENOISER, FLOAT_UPSAMPLER, Bundle
 from ...world.camera import FRAME_SHAPE, HEIGHT, WIDTH
@@ -17,11 +20,16 @@ INPUT_SHAPES: dict[str, list[tuple[int, ...]]] = {
 }
 
 
-class MultiverseProgram:
-    threads = 0  # every core
+def usable_cores() -> int:
+    """Left to itself, ONNX Runtime would also take cores that this process has been kept off."""
+    cores = psutil.cpu_count(logical=False) or 1
+    return min(cores, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else cores
 
+
+class MultiverseProgram:
     def __init__(self, bundle: Bundle, file: str) -> None:
         self._weights, self._shapes = WeightFile(bundle.checked_path(file)), INPUT_SHAPES[file]
+        self.threads = usable_cores()
         self.key = bundle.files[file][:16]
         self.folder: Path | None = bundle.folder
 

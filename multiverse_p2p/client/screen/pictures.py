@@ -147,6 +147,9 @@ class Pictures:
             pictures = zip(self._pictures(view, self._steady(view.state), quality), view.seats, strict=True)
             self._kept = key, [_surface(self._haunt(picture, view, seat), screen) for picture, seat in pictures]
         for area, surface in zip(areas, self._kept[1], strict=True):
+            if (fitted := surface.get_rect().fit(area)).height < area.height - 2:  # Multiverse's picture is wider
+                screen.fill((0, 0, 0), area)
+                area = fitted
             _stretch(screen, area, surface, quality > Quality.BLOCKS)
         if self.show_raw:
             self._draw_raw(screen, areas[0].union(areas[-1]), view)

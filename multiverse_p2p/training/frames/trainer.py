@@ -124,7 +124,7 @@ class FramesTrainer:
     def of_arrays(cls, arrays: dict[str, np.ndarray]) -> "FramesTrainer":
         header = json.loads(str(arrays["header"]))
         if (header["format_version"], header.get("kind")) != (FORMAT_VERSION, "frames-only"):
-            raise ValueError(f"it is not a frames-only run of format {FORMAT_VERSION}")
+            raise ValueError(f"it is not a frames-only run of format {FORMAT_VERSION}; a guided one needs its --preset")
         trainer = cls(FramesRecipe(**header["recipe"]))
         trainer.losses, names = arrays["losses"].tolist(), trainer.denoiser.state_dict()
         trainer.denoiser.load_state_dict({name: torch.tensor(arrays[f"denoiser.{name}"]) for name in names})
