@@ -1,5 +1,7 @@
 """Failures whose text is fit to show to a player."""
 
+import unicodedata
+
 MAX_NAME = 16
 
 
@@ -21,7 +23,7 @@ class ReplayError(LockstepError):
 
 def plain_name(text: object) -> str:
     """A player's name: short, on one line, and with nothing in it that a terminal or a font would obey."""
-    return " ".join(plain(" ".join(str(text)[:200].split())).split())[:MAX_NAME].strip()
+    return plain(unicodedata.normalize("NFC", " ".join(str(text)[:200].split())), MAX_NAME).strip()
 
 
 def plain(text: object, limit: int = 200) -> str:

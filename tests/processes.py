@@ -15,9 +15,10 @@ ROOT = Path(__file__).resolve().parents[1]
 DEMO = ROOT / "replays" / "demo.mvr"
 
 HOST = ("--host", "--bind", "127.0.0.1", "--port", 0, "--headless")
-REPORT_KEYS = set(
-    "ticks checksum ticks_per_s rollbacks resimulated_ticks desyncs repairs bytes_sent backend winner end_reason".split()
-)
+REPORT_KEYS = {
+    "ticks", "checksum", "ticks_per_s", "rollbacks", "resimulated_ticks", "desyncs", "repairs", "bytes_sent",
+    "backend", "winner", "end_reason",
+}  # fmt: skip
 
 
 def wait_for(condition, what, seconds=90):

@@ -194,10 +194,11 @@ def test_bench_has_every_part_and_ratio(run, tmp_path):
 
 def test_a_first_launch_races_at_once_and_leaves_the_kernels_for_the_next(tmp_path, monkeypatch):
     monkeypatch.setenv("MULTIVERSE_P2P_CACHE", str(tmp_path / "cache"))
-    code = "import sys; from multiverse_p2p.cli import main; main('--solo --headless --ticks 3'.split()); print('numba' in sys.modules)"
+    code = "import sys; from multiverse_p2p.cli import main; main(sys.argv[1:]); print('numba' in sys.modules)"
+    command = [sys.executable, "-c", code, "--solo", "--headless", "--ticks", "3"]
 
     def used_numba():
-        return subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()[-1] == "True"
+        return subprocess.check_output(command, cwd=ROOT, text=True).split()[-1] == "True"
 
     assert not used_numba()
     wait_for(lambda: list(tmp_path.glob(f"cache/kernels/*/{compiled.STEP}")), "the background compile", 240)

@@ -110,6 +110,12 @@ def test_another_world_or_protocol_is_named_on_both_sides(launch, world, tmp_pat
     assert main(["verify", str(DEMO), "--world", str(tmp_path / "other")]) == 1
 
 
+def test_a_name_that_the_terminal_cannot_show_stops_nothing(launch):
+    env = os.environ | {"PYTHONIOENCODING": "ascii"}
+    solo = launch("solo", "--solo", "--headless", "--laps", 1, "--bot", "easy", "--name", "Zoë", env=env)
+    assert solo.finish()["winner"] == 0 and "Zo? wins" in solo.out
+
+
 def test_the_demo_replay_still_verifies(tmp_path):
     (tmp_path / "demo.mvr").write_bytes(DEMO.read_bytes())
     report = verified(tmp_path / "demo.mvr")
@@ -196,7 +202,8 @@ def test_a_wheel_races_from_an_empty_folder(tmp_path):
     assert (tmp_path / "site/multiverse_p2p/weights/circuit/upsampler.npz").exists()
     code = (
         "from multiverse_p2p.cli import main; from multiverse_p2p.world.bundle import find_world\n"
-        "import sys; sys.modules['numba'] = None; print(find_world('circuit')); main(['--solo', '--headless', '--ticks', '9'])"
+        "import sys; sys.modules['numba'] = None\n"
+        "print(find_world('circuit')); main(['--solo', '--headless', '--ticks', '9'])"
     )
     env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     out = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path / "empty", env=env, text=True)

@@ -1,7 +1,9 @@
 """Importing Multiverse's checkpoint, and racing in the result."""
 
+import contextlib
 import hashlib
 import http.server
+import itertools
 import json
 import os
 import threading
@@ -82,7 +84,7 @@ def test_our_full_size_is_the_published_one():
 @known
 def test_a_published_frame_takes_at_most_10_kb():
     clips = read_spawns(KNOWN / "spawn")["start.frames"]
-    assert max(len(encode_frame(*pair)) for clip in clips for pair in zip(clip, clip[1:], strict=False)) <= 10_000
+    assert max(len(encode_frame(*pair)) for clip in clips for pair in itertools.pairwise(clip)) <= 10_000
 
 
 @given(st.integers(0, 2**32), st.sampled_from([1, 9, 256]), st.integers(0, 30), st.binary(max_size=30))
@@ -92,10 +94,8 @@ def test_the_codec_is_lossless_bounded_and_safe_on_damage(seed, spread, at, dama
     )
     data = encode_frame(before, before + change)
     assert len(data) <= MAX_PATCH_BYTES and (decode_frame(before, data) == before + change).all()
-    try:
+    with contextlib.suppress(ValueError):
         assert decode_frame(before, data[:at] + damage).shape == before.shape
-    except ValueError:
-        pass
 
 
 def test_seat_0_drives_the_second_half_and_the_new_action_replaces_the_last(files, tiny):

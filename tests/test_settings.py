@@ -19,9 +19,11 @@ MEANT = {"name": "Zoë", "bot": "hard", "volume": 35, "full screen": True, "seco
         TYPED.encode(),
         TYPED.replace("\n", "\r\n").encode("utf-8-sig"),
         TYPED.replace("\n", "\r").encode("utf-16"),
+        TYPED.replace("ë", "e\u0308").encode(),
         TYPED.rstrip().encode("cp1252"),
         "\t NAME\t=  Zoë \n\n Bot=HARD\n VOLUME : 35 %\nFull_Screen=On\n  Second-Throttle\xa0=\xa0I  \n".encode(),
-        '[player]\nname = "Zoë"  # me\n; note\nbot = hard ; for now\nvolume=35.0\nfullscreen=TRUE\nsecond  throttle=i'.encode(),
+        '[player]\nname = "Zoë"  # me\n; note\nbot = hard ; for now\n'.encode()
+        + b"volume=35.0\nfullscreen=TRUE\nsecond  throttle=i",
     ],
 )
 def test_every_way_of_writing_it_means_the_same(tmp_path, data):

@@ -14,6 +14,7 @@ from multiverse_p2p import Controls, MultiverseError, load_world
 from multiverse_p2p.evaluation import driving, picture, upsampled
 from multiverse_p2p.world import fixed
 from multiverse_p2p.world.bundle import find_world
+from multiverse_p2p.world.sampler import split_mix
 from multiverse_p2p.world.state import State
 
 GO = Controls(throttle=10)
@@ -66,6 +67,15 @@ def test_damaged_bytes_are_refused_or_can_be_stepped(world, at, patch, same_leng
     except ValueError:
         return
     assert world.step(state, (GO, GO)).frame.shape == (6, 48, 64)
+
+
+def test_the_noise_is_splitmix64_and_new_for_each_seed_and_tick(world):
+    assert split_mix(np.uint64(0), np.arange(1, 3, dtype=np.uint64)).tolist() == [
+        0xE220A8397B1DCDAF,
+        0x6E789E6AA1B965F4,
+    ]
+    fields = np.array([world.sampler.noise(seed, tick).ravel() / 32 for seed in range(3) for tick in range(3)])
+    assert abs(np.cov(fields) - np.eye(9)).max() < 0.05
 
 
 def test_integer_trigonometry_is_accurate():

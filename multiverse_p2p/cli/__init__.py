@@ -1,6 +1,7 @@
 """The command line. Exit status 0 is a normal end, 2 bad usage, and 1 any other failure."""
 
 import importlib
+import io
 import json
 import os
 import sys
@@ -35,6 +36,8 @@ def _explain(error: BaseException, command: str) -> str:
 
 def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a rival's name may not fit this terminal's encoding
     args = parse(sys.argv[1:] if argv is None else argv)
     report: Any = Report() if args.command in ("play", "verify") else {}
     report_path, failure = None, None

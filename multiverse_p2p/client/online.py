@@ -6,6 +6,7 @@ import time
 from dataclasses import replace
 
 from lockstep import Ending, Flag, Guest, Link, Session, Spectator
+from lockstep.errors import plain_name
 from lockstep.pacing import bearable_rate
 from lockstep.timeline import Timeline
 
@@ -63,7 +64,8 @@ class PlayerMatch(Match):
             self._lobby.check_refusal()
         if peer.session is None:
             lines = [self._lobby.status()] if isinstance(self._lobby, Call) else ["Your friend types:", *self._lobby]
-            shown, self.view = self.view, View(self.view.state, self.seats, "Ready", tuple(lines))
+            names = tuple(plain_name(peer.setup.name) or colour for colour in SEAT_NAMES)  # only our own is shown
+            shown, self.view = self.view, View(self.view.state, self.seats, "Ready", tuple(lines), names=names)
             return shown != self.view
         if peer.session is not self._session:
             self._begin(peer.session)

@@ -4,10 +4,10 @@ Pictures are in pixel levels about 128, and noise in 1/32 of a standard deviatio
 has a stored row of (sigma in quarters, c_in, c_skip, c_out), the last three times 2^16.
 """
 
-import hashlib
 from collections.abc import Mapping
 
 import numpy as np
+import xxhash
 
 from .camera import FRAME_SHAPE, HEIGHT, WIDTH
 from .fixed import SEATS, Array, Bytes, clamp
@@ -24,6 +24,19 @@ _NOISY = slice(-SAMPLER_CHANNELS, -CONDITION_CHANNELS)
 _CONTEXT_ROWS = np.array(CONTEXT_TICKS)
 ACTION_STARTS = np.arange(len(CONTEXT_TICKS) * SEATS).reshape(-1, SEATS, 1) * ACTION_LEVELS + (0, 11, 27, 33)
 _HALF = 1 << 15
+NOISE_WORDS = FRAME_SHAPE[0] * HEIGHT * WIDTH // 8
+
+
+def noise_key(seed: int, tick: int) -> np.uint64:
+    return np.uint64(xxhash.xxh3_64_intdigest(b"%d %d" % (seed, tick)))
+
+
+def split_mix(key: np.uint64, counts: Array) -> Array:
+    """Those outputs of SplitMix64 (Steele et al. 2014) when it is seeded with the key."""
+    word = counts * np.uint64(0x9E37_79B9_7F4A_7C15) + key
+    word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58_476D_1CE4_E5B9)
+    word = (word ^ word >> np.uint64(27)) * np.uint64(0x94D0_49BB_1331_11EB)
+    return word ^ word >> np.uint64(31)
 
 
 def action_indices(controls: Array) -> Array:
@@ -34,14 +47,14 @@ def action_indices(controls: Array) -> Array:
 
 class Sampler:
     def __init__(self, tensors: Mapping[str, Array]) -> None:
-        self._normal = tensors["sampler.normal"].tobytes()
+        self._normal = tensors["sampler.normal"]
         self._levels: list[list[int]] = tensors["sampler.levels"].tolist()
         self._actions, self._sigmas = tensors["condition.actions"], tensors["condition.sigmas"]
 
     def noise(self, seed: int, tick: int) -> Array:
-        """SHAKE-128 is a standard, unlike NumPy's random streams."""
-        uniform = hashlib.shake_128(b"%d %d" % (seed, tick)).digest(FRAME_SHAPE[0] * HEIGHT * WIDTH)
-        return np.frombuffer(uniform.translate(self._normal), np.int8).reshape(FRAME_SHAPE)
+        """Written out here, since NumPy's random streams may change between versions."""
+        words = split_mix(noise_key(seed, tick), np.arange(1, NOISE_WORDS + 1, dtype=np.uint64))
+        return self._normal.take(words.astype("<u8").view(np.uint8)).reshape(FRAME_SHAPE)
 
     def frame(
         self, backend: Backend, planes: Bytes, context: Bytes, controls: Array, noise: Array, steps: int = 1

@@ -4,6 +4,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from numbers import Integral
+from operator import itemgetter
 from typing import ClassVar
 
 import numpy as np
@@ -19,6 +20,7 @@ from .track import Track
 
 DEFAULT_LAPS = 3
 MAX_LAPS = 999
+_CONTEXT_OF = itemgetter(*CONTEXT_TICKS)
 
 
 def extreme_inputs(shapes: Sequence[tuple[int, ...]]) -> list[list[Bytes]]:
@@ -72,7 +74,7 @@ class World(ABC):
 
     @staticmethod
     def context(state: State) -> Bytes:
-        return np.concatenate([state.frames[tick] for tick in CONTEXT_TICKS])
+        return np.concatenate(_CONTEXT_OF(state.frames))
 
     def _test_drive(self) -> State:
         state = self.start(seed=1)

@@ -89,10 +89,10 @@ class Pictures:
         if not self._loading:
             self._governor.took(seconds, now)
 
-    def load_in_background(self) -> None:
+    def load_in_background(self, for_ghost: bool = False) -> None:
         """The race does not wait. Multiverse's upsampler takes seconds a frame on a CPU, so it must be asked for."""
         on_cpu = self.world.backend.name in ("cpu", "numpy") or str(getattr(self.world.backend, "device", "")) == "cpu"
-        if self._fixed is Quality.SHARP or (self._fixed is None and (self.world.exact or not on_cpu)):
+        if for_ghost or self._fixed is Quality.SHARP or (self._fixed is None and (self.world.exact or not on_cpu)):
             self._loading = True
             threading.Thread(target=self._load, name="upsampler", daemon=True).start()
 

@@ -3,6 +3,7 @@
 The match runs in a thread of its own, since the event loop blocks while a window is dragged on Windows.
 """
 
+import contextlib
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -66,7 +67,7 @@ class Stage:
         window.fit(len(self._match.seats))
         self._set_menu(None)
         self._draw()
-        self._pictures.load_in_background()
+        self._pictures.load_in_background(for_ghost=bool(self._plan.ghost))
         with ThreadPoolExecutor(1, "match") as pool:
             playing = pool.submit(self._play)
             try:
@@ -111,6 +112,13 @@ class Stage:
         )
         self._set_menu(Menu("Menu", items, lambda: self._set_menu(None), note))
 
+    def _say(self, note: str) -> None:
+        self._note, self._note_until = note, time.perf_counter() + _NOTE_S
+
+    def _invitation(self) -> str:
+        """The line for the guest, while the host shows it."""
+        return next((line for line in self._match.view.lines if " --join " in line), "")
+
     def _handle(self, event: pygame.Event) -> None:
         match, view = self._match, self._match.view
         key = event.key if event.type == pygame.KEYDOWN else None
@@ -118,7 +126,7 @@ class Stage:
         if event.type == pygame.QUIT:
             self._stop.set()
         elif event.type == pygame.DROPFILE and view.racing:
-            self._note, self._note_until = "Leave this race first, then drop the replay", time.perf_counter() + _NOTE_S
+            self._say("Leave this race first, then drop the replay")
         elif event.type == pygame.DROPFILE:
             self.dropped = Path(event.file)
             self._leaving.set()
@@ -128,6 +136,10 @@ class Stage:
             self._open_menu()
         elif key == pygame.K_F2 or button == pygame.CONTROLLER_BUTTON_BACK:
             self._pictures.show_raw ^= True
+        elif key == pygame.K_c and event.mod & (pygame.KMOD_CTRL | pygame.KMOD_META) and (line := self._invitation()):
+            with contextlib.suppress(pygame.error):
+                pygame.scrap.put_text(line)
+                self._say("Copied")
         elif key == pygame.K_F3:
             self._show_network ^= True
         elif view.playback:
@@ -155,6 +167,8 @@ class Stage:
         )
         if view.playback:
             return _REPLAY_HINT * (not view.playback.speed or view.state.tick < view.playback.first + 4 * TICK_RATE)
+        if self._invitation():
+            return "Ctrl+C copies the first line    Esc: menu"
         if view.state.tick or self._plan.mode == "watch":
             return ""
         first, second = (

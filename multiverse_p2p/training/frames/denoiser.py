@@ -28,7 +28,7 @@ class FramesDenoiser(Denoiser):
         still = straight_through(still, (still * _SCALE).round() / _SCALE) if self.unet.rounding else still
         return still.expand(batch, -1, -1, -1)
 
-    def forward(self, noisy: Tensor, *others: Tensor) -> Tensor:
+    def forward(self, noisy: Tensor, *others: Tensor) -> Tensor:  # type: ignore[override]
         return super().forward(self.guide(len(noisy)), noisy, *others)
 
     def optimiser(self, *more: tuple[list[Tensor], float]) -> Optimiser:

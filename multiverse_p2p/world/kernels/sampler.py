@@ -1,4 +1,4 @@
-"""sampler.py's single step from pure noise, which is the one that is played."""
+"""sampler.py's noise, and its single step from pure noise, which is the one that is played."""
 
 from collections.abc import Mapping
 
@@ -7,11 +7,32 @@ import numpy as np
 from ..camera import FRAME_SHAPE, HEIGHT, WIDTH
 from ..fixed import SEATS, Array, Bytes
 from ..network import Backend
-from ..sampler import ACTION_STARTS, CONDITION_CHANNELS, CONTEXT_TICKS, SAMPLER_CHANNELS, Sampler
-from .fixed import clamp, kernel
+from ..sampler import (
+    ACTION_STARTS,
+    CONDITION_CHANNELS,
+    CONTEXT_TICKS,
+    NOISE_WORDS,
+    SAMPLER_CHANNELS,
+    Sampler,
+    noise_key,
+    split_mix,
+)
+from .fixed import clamp, kernel, part
 
 _HALF = 1 << 15
 _SIGNED = "Array(i1, 3, 'C', readonly=True)"
+_split_mix = part(split_mix)
+
+
+@kernel("i1[:, :, ::1](u8, i1[::1])")
+def _noise(key: np.uint64, normal: Array) -> Array:
+    words, noise = np.empty(NOISE_WORDS, np.uint64), np.empty(8 * NOISE_WORDS, np.int8)
+    for i in range(NOISE_WORDS):
+        words[i] = _split_mix(key, np.uint64(i + 1))
+    uniform = words.view(np.uint8)
+    for i in range(len(noise)):
+        noise[i] = normal[uniform[i]]
+    return noise.reshape(FRAME_SHAPE)
 
 
 @kernel(f"void(u1[:, :, ::1], {_SIGNED}, {_SIGNED}, i4[:, ::1], i4[:, ::1], i8)")
@@ -49,6 +70,9 @@ class CompiledSampler(Sampler):
         super().__init__(tensors)
         sigma, c_in, c_skip, c_out = self._levels[0]
         self._in, self._out = (self._actions, self._sigmas, sigma * c_in), (sigma * c_skip, c_out)
+
+    def noise(self, seed: int, tick: int) -> Array:
+        return _noise(noise_key(seed, tick), self._normal)
 
     def frame(
         self, backend: Backend, planes: Bytes, context: Bytes, controls: Array, noise: Array, steps: int = 1

@@ -1,0 +1,56 @@
+"""What the parsers share: one-line errors, and the kinds of value."""
+
+import argparse
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from ...backends import BACKEND_NAMES
+from ...world.bundle import DEFAULT_WORLD
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"multiverse-p2p: {message} (see --help)\n")
+
+
+def whole(low: int, high: int = 2**31 - 1) -> Callable[[str], int]:
+    def convert(text: str) -> int:
+        try:
+            if low <= int(text) <= high:
+                return int(text)
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(f"must be a whole number from {low} to {high}, not '{text}'")
+
+    return convert
+
+
+def file_path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def video_path(text: str) -> Path:
+    if not text.lower().endswith((".mp4", ".gif")) or not file_path(text).suffix:
+        raise argparse.ArgumentTypeError(f"must end in .mp4 or .gif, unlike '{text}'")
+    return file_path(text)
+
+
+def seconds(text: str) -> float:
+    """Also as the HUD writes them: 1:23.4."""
+    minutes, _, rest = text.rpartition(":")
+    try:
+        if 0 <= (total := 60 * int(minutes or 0) + float(rest)) < math.inf:
+            return total
+    except (ValueError, OverflowError):
+        pass
+    raise argparse.ArgumentTypeError(f"must be a time such as 83.5 or 1:23.5, not '{text}'")
+
+
+def add_world(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--world", metavar="NAME_OR_FOLDER", help=f"default: {DEFAULT_WORLD}, or the replay's own")
+    parser.add_argument("--backend", choices=BACKEND_NAMES, default="auto", help="cpu is ONNX Runtime")
+    parser.add_argument(
+        "--report", type=file_path, metavar="FILE", help="write the figures as JSON, also after a failure"
+    )
