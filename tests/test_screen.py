@@ -93,7 +93,7 @@ def test_the_gap_and_the_wrong_way_warning(world):
         state = world.step(state, [Controls(10), Controls(10 * (tick >= 30))])
         for seat, trail in enumerate(trails):
             trail.follow(state, seat)
-    assert (trails[1].gap(trails[0]), trails[0].gap(trails[1])) == ("+1.0 s", "-1.0 s")
+    assert (trails[1].gap(trails[0]), trails[0].gap(trails[1])) == ("+1.00 s", "-1.00 s")
     warned = []
     for heading, speed in ((0, 9), (0, -9), (TURN // 2, -9)):
         poses = state.poses.copy()

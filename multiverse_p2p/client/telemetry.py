@@ -50,7 +50,7 @@ class Trail:
         if not 0 < at < len(leader._ticks):
             return f"{sign}{leader.metres - chaser.metres:.0f} m" if leader.metres - chaser.metres > 0.5 else ""
         passed = np.interp(chaser.metres, leader._furthest[at - 1 : at + 1], leader._ticks[at - 1 : at + 1])
-        return f"{sign}{(self._tick - passed) / TICK_RATE:.1f} s"
+        return f"{sign}{(self._tick - passed) / TICK_RATE:.2f} s"
 
 
 class Contacts:
