@@ -7,7 +7,7 @@ from ..world.network import CONTEXT, PLANES, UPSAMPLED, Layer, Network, input_sh
 from .graph import ORT_DOMAIN, Graph
 
 _ONE, _MIDDLE, _ZERO = np.float32(1), np.uint8(128), np.int8(0)
-_LEAST_FILTERS = 8  # with fewer, ONNX Runtime falls back to a kernel of a third the speed
+_LEAST_FILTERS = 16  # ONNX Runtime makes 16 channels faster than it makes 6
 
 
 def _ports(graph: Graph, network: Network) -> list[str]:
@@ -29,7 +29,7 @@ def uint8_graph(network: Network) -> bytes:
     sizes = dict.fromkeys(values, (HEIGHT, WIDTH))
 
     def doubled(name: str) -> str:
-        """Copying whole pixels by index takes a fifth of the time that Resize does."""
+        """Copies whole pixels by index, which keeps the channels last."""
         height, width = sizes[name]
         sources = np.arange(height * width).reshape(1, height, width).repeat(2, 1).repeat(2, 2)
         sizes[UPSAMPLED + name] = 2 * height, 2 * width

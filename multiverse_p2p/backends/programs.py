@@ -30,7 +30,7 @@ class Program(Protocol):
 
 class IntegerProgram:
     folder: Path | None = None
-    threads = 1  # a second gains little on so small a network
+    threads = 1  # the other core is the window's
 
     def __init__(self, bundle: Bundle) -> None:
         self.key, self._network = bundle.identity, bundle.network()
