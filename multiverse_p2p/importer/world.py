@@ -1,5 +1,6 @@
 """Writing the imported world."""
 
+import gc
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,5 +30,6 @@ def write_world(checkpoint: Path, starts: dict[str, Array], folder: Path) -> Bun
     tensors = starts | {"denoiser.sha256": np.frombuffer(tensors_hash(networks[FLOAT_DENOISER]), np.uint8)}
     bundle = Bundle(folder.name, tensors, [], kind=IMPORTED, folder=folder, files=files)
     bundle = replace(bundle, signature=ImportedWorld(bundle, program_of(bundle).numpy()).thumbnail().hex())
+    gc.collect()  # unmaps the weights: Windows will not rename a folder while they are open
     save_bundle(bundle, folder, {"checkpoint": checkpoint.name}, _LICENCE)
     return bundle

@@ -13,7 +13,7 @@ from lockstep import LockstepError
 from ... import compiled
 from ...backends import open_world
 from ...bots import Bot
-from ...errors import MultiverseError
+from ...errors import BackendError, MultiverseError
 from ...world.bundle import DEFAULT_WORLD
 from ...world.fixed import SEATS, TICK_RATE
 from ...world.world import MAX_LAPS
@@ -34,7 +34,10 @@ class _Backdrop:
     """Two bots race behind the menu."""
 
     def __init__(self, settings: Settings) -> None:
-        world = open_world(DEFAULT_WORLD, "cpu", patient=False)
+        try:
+            world = open_world(DEFAULT_WORLD, "cpu", patient=False)  # trying the GPUs would hold up the menu
+        except BackendError:
+            world = open_world(DEFAULT_WORLD, "numpy", patient=False)
         assert world.track
         self._bots, self._state = [Bot(world.track, seat) for seat in range(SEATS)], world.start(1, MAX_LAPS)
         self.pictures = Pictures(world, settings["picture"])

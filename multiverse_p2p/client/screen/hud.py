@@ -113,6 +113,6 @@ def draw(
     rows += _results(view.results, view.names) if view.results else []
     rows += [(line, 0.05, WHITE) for line in view.lines]
     panel(screen, whole.move(0, whole.height // 4), rows, "midtop")
-    foot: list[Row] = [(note, 0.04, WHITE) for note in (view.notice, *notes)]
+    foot: list[Row] = [(note, 0.04, WHITE) for note in notes]
     foot += [_playback(screen, whole, view.playback, view.state.tick)] if view.playback else []
     panel(screen, whole.move(0, -whole.height // (80 if len(areas) == 1 else 4)), foot, "midbottom", 0.56)

@@ -22,7 +22,7 @@ from ..view import View
 from .text import SEAT_COLOURS
 
 log = logging.getLogger(__name__)
-_GHOST_OPACITY, _GHOST_TINT = 0.5, np.array([190, 240, 255], np.float32)
+_GHOST_OPACITY, _GHOST_TINT = 0.6, np.array([190, 240, 255], np.float32)
 _MOST_SMOOTHED_WIDTH = 1440  # beyond this, whole pixels are repeated, which is far cheaper
 _LATE, _EASY = 0.8 / TICK_RATE, 0.4 / TICK_RATE
 
@@ -94,7 +94,8 @@ class Pictures:
         on_cpu = self.world.backend.name in ("cpu", "numpy") or str(getattr(self.world.backend, "device", "")) == "cpu"
         if for_ghost or self._fixed is Quality.SHARP or (self._fixed is None and (self.world.exact or not on_cpu)):
             self._loading = True
-            threading.Thread(target=self._load, name="upsampler", daemon=True).start()
+            # Exit waits for ours, which takes a second. Multiverse's may take minutes to build.
+            threading.Thread(target=self._load, name="upsampler", daemon=not self.world.exact).start()
 
     def _load(self) -> None:
         while UPSAMPLER in self.world.bundle.files and compiled.under_way(compiled.PICTURE):
@@ -136,7 +137,7 @@ class Pictures:
         # It fades out as it closes on our own car, which it would otherwise hide.
         distance_m = np.hypot(*(view.ghost - view.state.poses[seat])[:2]) / ONE
         opacity, picture = _GHOST_OPACITY * min(1, 0.3 + distance_m / 6), picture.copy()
-        paint = 0.45 * colour.mean(1, keepdims=True) + 0.65 * _GHOST_TINT * cover
+        paint = 1.2 * colour.mean(1, keepdims=True) + 0.4 * _GHOST_TINT * cover
         picture[rows, columns] = (picture[rows, columns] * (1 - opacity * cover) + opacity * paint).clip(0, 255)
         return picture
 

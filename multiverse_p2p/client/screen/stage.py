@@ -40,7 +40,7 @@ _REPLAY_BUTTONS: Orders = {
 }  # fmt: skip
 _REPLAY_HINT = "Space: pause    Left, Right: seek    , and . step\nUp, Down: speed    Tab: view"
 _RESULTS_S = 3  # how long an unattended window shows them
-_NOTE_S = 4
+_NOTE_S, _NOTICE_S = 4, 12
 
 
 class Stage:
@@ -49,7 +49,7 @@ class Stage:
         self._pictures = Pictures(match.race.world, window.settings["picture"])
         self._leaving, self._show_network = threading.Event(), False
         self._menu: Menu | None = None
-        self._note, self._note_until = "", 0.0
+        self._note, self._note_until, self._notice = "", 0.0, ""
         self._frames, self._first_frame_at, self._last_frame_at, self._drawn_tick = 0, 0.0, 0.0, 0
         self.dropped: Path | None = None  # a replay to play next
 
@@ -112,8 +112,8 @@ class Stage:
         )
         self._set_menu(Menu("Menu", items, lambda: self._set_menu(None), note))
 
-    def _say(self, note: str) -> None:
-        self._note, self._note_until = note, time.perf_counter() + _NOTE_S
+    def _say(self, note: str, seconds: float = _NOTE_S) -> None:
+        self._note, self._note_until = note, time.perf_counter() + seconds
 
     def _invitation(self) -> str:
         """The line for the guest, while the host shows it."""
@@ -180,8 +180,12 @@ class Stage:
 
     def _draw(self) -> None:
         view, screen, pictures, began = self._match.view, self._window.screen, self._pictures, time.perf_counter()
+        if view.notice != self._notice:
+            self._notice = view.notice
+            self._say(view.notice, _NOTICE_S)
         notes = [self._hint(), self._note * (began < self._note_until)]
         notes += ["Preparing the sharp picture, on this first launch only"] * pictures.preparing
+        notes += [view.notice] * (self._show_network and began >= self._note_until)
         notes += [f"{view.network}    picture {pictures.quality.name.lower()}".strip()] * self._show_network
         hud.draw(screen, pictures, view, *notes, words=self._menu is None)
         if self._menu:
