@@ -8,7 +8,6 @@ from multiverse_p2p import load_world
 from multiverse_p2p.cli import main
 
 os.environ["MULTIVERSE_P2P_CACHE"] = str(ROOT / ".pytest_cache" / "multiverse-p2p")
-os.environ["SDL_AUDIODRIVER"] = "dummy"
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150, suppress_health_check=list(HealthCheck)
 )
@@ -23,6 +22,7 @@ def world():
 @pytest.fixture(autouse=True)
 def private_home(tmp_path, monkeypatch):
     monkeypatch.setenv("MULTIVERSE_P2P_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")  # for each test, since importing PettingZoo sets another
 
 
 @pytest.fixture

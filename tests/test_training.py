@@ -95,7 +95,13 @@ def test_the_float_checkpoint_computes_what_the_shipped_world_does(world):
     assert (guide[0] * 64 + 128 == world.guide(after.poses)[..., :48]).all()
     noisy, context = world.sampler.noise(0, 10) / 32 * 80, world.context(before) / 128 - 1
     inputs = [torch.tensor(x, dtype=torch.float32) for x in (guide, noisy[None], context[None])]
-    denoised = picture.denoiser(
-        *inputs, torch.tensor(action_indices(after.controls))[None], torch.zeros(1, dtype=torch.long)
-    )
-    assert abs(denoised[0].detach().numpy() * 128 + 128 - after.frame).mean() < 1
+    guide, noisy, context = inputs
+    others = torch.tensor(action_indices(after.controls))[None], torch.zeros(1, dtype=torch.long)
+    planes = world.guide(after.poses)
+    world.sampler.frame(world.backend, planes, world.context(before), after.controls, world.sampler.noise(0, 10))
+    planes = torch.tensor(planes).permute(2, 0, 1)[None] / 64 - 2
+    assert abs(picture.denoiser.planes(guide, noisy, *others) - planes).max() <= 1 / 64
+    # One input that is rounded the other way changes the grain everywhere, so from here both get the same.
+    picture.denoiser.planes = lambda *_: planes
+    denoised = picture.denoiser(guide, noisy, context, *others)[0].detach().numpy()
+    assert abs((denoised * 128 + 128).clip(0, 255) - after.frame).max() < 0.6

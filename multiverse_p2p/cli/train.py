@@ -68,6 +68,7 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
     check_writable(checkpoint, "the checkpoint")
     check_writable(out.with_name(out.name + ".probe"), "the world")
     source = checkpoint if checkpoint.exists() else args.start
+    torch.set_flush_denormal(True)
     try:
         if isinstance(recipe, FramesRecipe):
             bundle = _frames_only(args, recipe, source, checkpoint, out)
@@ -75,5 +76,7 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
             bundle = _guided(args, recipe, source, checkpoint, out)
     except KeyboardInterrupt:
         raise MultiverseError(f"training was interrupted; the same command resumes it from {folder}") from None
+    finally:
+        torch.set_flush_denormal(False)
     if bundle:
         print(f"The world {bundle.identity} is in {out}; race it with --world {out}")

@@ -3,8 +3,6 @@
 from functools import partial
 from pathlib import Path
 
-import torch
-
 from .. import compiled
 from ..backends import proven
 from ..backends.programs import program_of
@@ -36,7 +34,6 @@ def train(
     picture: PictureTrainer, dynamics: dict[str, Array], data: Path, checkpoint: Path, out: Path, save_every_s: float
 ) -> Bundle:
     """Finish whichever stages are unfinished, and export the world."""
-    torch.set_flush_denormal(True)
     recipe, save = picture.recipe, partial(save_checkpoint, checkpoint, picture, dynamics)
     if picture.step < recipe.steps:
         episodes = _episodes_for(picture, data)

@@ -40,7 +40,6 @@ class _Conv(nn.Conv2d):
     input_bits: Tensor
     shift: Tensor
     bias: nn.Parameter
-    fixed = False
 
     def __init__(self, inputs: int, plan: Plan) -> None:
         super().__init__(inputs, plan.channels, plan.kernel, plan.stride, (plan.kernel - 1) // 2)
@@ -49,6 +48,11 @@ class _Conv(nn.Conv2d):
         self.register_buffer("bits", torch.tensor(float(OUTPUT_BITS)))
         self.register_buffer("input_bits", torch.zeros(1, inputs, 1, 1))
         self.register_buffer("shift", torch.zeros(plan.channels, 1, 1, 1))
+
+    @property
+    def fixed(self) -> bool:
+        """Whether the weights are on the grid. Only then are there shifts, so a checkpoint keeps this too."""
+        return bool(self.shift[0])
 
     def _scales(self) -> tuple[Tensor, Tensor]:
         sums = torch.exp2(self.shift + self.bits)
@@ -76,7 +80,6 @@ class _Conv(nn.Conv2d):
         self.shift.copy_(shift.view_as(self.shift))
         self.weight.copy_(integers.view_as(self.weight) / self._scales()[0])
         self.bias.add_((exact - integers / torch.exp2(shift)[:, None]) @ patches.mean(0) / torch.exp2(self.bits))
-        self.fixed = True
 
 
 def _join(plan: Plan, values: dict[str, Tensor]) -> Tensor:
@@ -136,6 +139,10 @@ class UNet(nn.Module):
     @property
     def fixed_layers(self) -> int:
         return sum(conv.fixed for conv in self.convs.values())
+
+    def free_layers(self, kept: int) -> None:
+        for plan in self.plans[kept:]:
+            self.convs[plan.name].shift.zero_()
 
     @torch.no_grad()
     def fix_layers(self, count: int, planes: Tensor, context: Tensor) -> None:

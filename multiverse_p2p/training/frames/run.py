@@ -61,7 +61,6 @@ def train_frames(
     trainer: FramesTrainer, data: Path, checkpoint: Path, out: Path, device: torch.device, save_every_s: float
 ) -> tuple[Bundle, dict[str, dict[str, float]]] | None:
     """On the first process, returns the world and how long it follows the held-out footage."""
-    torch.set_flush_denormal(True)
     rank, size = rank_and_size()
     if trainer.recipe.batch % size:
         raise MultiverseError(f"a batch of {trainer.recipe.batch} cannot be shared by {size} processes; give --batch")
