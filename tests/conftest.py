@@ -8,6 +8,8 @@ from multiverse_p2p import load_world
 from multiverse_p2p.cli import main
 
 os.environ["MULTIVERSE_P2P_CACHE"] = str(ROOT / ".pytest_cache" / "multiverse-p2p")
+# The workers share the cores, and threads that spin would starve them. They inherit this.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150, suppress_health_check=list(HealthCheck)
 )
