@@ -69,9 +69,8 @@ class Session(Generic[S]):
         self._dictation: Dictation | None = None
         self.pacer, self.budget = Pacer(self._rate, now), step_budget(setup.step_s, self._rate)
         self.tick = 0  # the present: the newest tick that our input has been read for, less the delay
-        self.hold = (
-            terms.countdown_ticks * self._rate // setup.simulation.tick_rate
-        )  # frames to wait before the next tick
+        # Frames to wait before the next tick.
+        self.hold = terms.countdown_ticks * self._rate // setup.simulation.tick_rate
         self._advised_delay = 1
         self.wishes = self.their_flags = Flag(0)
         self.ending: Ending | None = None

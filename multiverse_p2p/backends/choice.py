@@ -37,7 +37,7 @@ def contenders() -> list[str]:
 
 def network_s(world: World) -> float:
     """The median time of a network call."""
-    inputs, times = world.network_inputs(world.start()), [0.0] * 0
+    inputs, times = world.network_inputs(world.start()), list[float]()
     while len(times) < _MOST_TIMINGS and sum(times) < _TIMING_S:
         began = time.perf_counter()
         world.backend(*inputs)
@@ -64,24 +64,23 @@ def fastest(identity: str, prove: Callable[[str], World]) -> World:
             world = prove(name)
             world.why = why
             return world
-    best: tuple[float, World] | None = None
+    timed: list[tuple[float, World]] = []
     verdicts = []
-    for name in (*names, "numpy"):
-        if name == "numpy" and best:
-            break
+    for name in names:
         try:
             world = prove(name)
         except BackendError as error:
-            if name == "numpy":
-                raise
             log.warning("%s; trying the next back end", error)
             verdicts.append(f"{name} cannot run")
             continue
         cost_s = network_s(world) if memo else 0.0
         verdicts.append(f"{name} {cost_s * 1000:.2f} ms")
-        best = min(best, (cost_s, world), key=lambda entry: entry[0]) if best else (cost_s, world)
-    assert best
-    world = best[1]
+        timed.append((cost_s, world))
+    if not timed:
+        world = prove("numpy")
+        verdicts += [f"numpy {network_s(world) * 1000:.2f} ms"] if memo else []
+    else:
+        world = min(timed, key=lambda entry: entry[0])[1]
     if memo:
         world.why = f"it is the fastest that gives the world's known answer ({', '.join(verdicts)})"
         with contextlib.suppress(OSError):
@@ -89,5 +88,5 @@ def fastest(identity: str, prove: Callable[[str], World]) -> World:
             with replacing(memo) as file:
                 file.write(json.dumps([world.backend.name, world.why]).encode())
     else:
-        world.why = "no GPU was found" if len(verdicts) == 1 else "no other back end can run"
+        world.why = "no GPU was found" if timed else "no other back end can run"
     return world

@@ -117,14 +117,16 @@ class UpsamplerTrainer:
             self.step += 1
             yield float(squares.detach().mean()) * (UNIT / 128) ** 2
 
+    def _weights(self) -> dict[str, Array]:
+        return {name: x.contiguous().numpy() for name, x in self._network.state_dict().items()}
+
     def tensors(self) -> dict[str, Array]:
         """All that playing needs."""
-        return self.map.tensors() | {name: x.contiguous().numpy() for name, x in self._network.state_dict().items()}
+        return self.map.tensors() | self._weights()
 
     def save(self, path: Path) -> None:
-        arrays = {name: x.contiguous().numpy() for name, x in self._network.state_dict().items()}
         with replacing(path) as file:
-            np.savez(file, allow_pickle=False, progress=[self.frames, self.step], **arrays, **self.map.state())
+            np.savez(file, allow_pickle=False, progress=[self.frames, self.step], **self._weights(), **self.map.state())
 
     def load(self, path: Path) -> None:
         try:
