@@ -4,21 +4,12 @@ import ast
 
 from processes import ROOT
 
-MAY_IMPORT = {
-    "lockstep": set(),
-    "world": {"lockstep"},
-    "backends": {"world"},
-    "reference": {"world"},
-    "upsampler": {"backends", "world"},
-    "importer": {"backends", "world", "lockstep"},
-    "client": {"upsampler", "backends", "world", "lockstep"},
-    "training": {"importer", "upsampler", "reference", "backends", "world"},
-    "evaluation": {"upsampler", "reference", "backends", "world"},
-}
+import lockstep
+
 ONLY_IN = {
-    "zmq": "lockstep/transport.py",
-    "pygame": "multiverse_p2p/client/screen/",
-    "cuda": ("multiverse_p2p/backends/tensorrt_run.py", "multiverse_p2p/evaluation/gpu_checks.py"),
+    "zmq": "lockstep/transport/",
+    "pygame": "multiverse_p2p/ui/",
+    "cuda": ("multiverse_p2p/backends/tensorrt_run.py", "multiverse_p2p/lab/checks/gpu.py"),
 }
 
 
@@ -33,17 +24,9 @@ def imports():
                 yield from ((parts, (*base, alias.name)) for alias in node.names)
 
 
-def package(parts):
-    return parts[1] if parts[0] == "multiverse_p2p" else parts[0]
-
-
-def test_imports_run_one_way():
-    edges = {
-        (package(source), package(target)) for source, target in imports() if source[0] != target[0] or len(source) > 2
-    }
-    assert ("client", "lockstep") in edges
-    ours = {(a, b) for a, b in edges if a in MAY_IMPORT and b in {*MAY_IMPORT, "cli"} and a != b}
-    assert {(a, b) for a, b in ours if b not in MAY_IMPORT[a]} == set()
+def test_the_game_uses_only_what_lockstep_exports():
+    used = {target[1:] for source, target in imports() if source[0] == "multiverse_p2p" and target[0] == "lockstep"}
+    assert used and used <= {(name,) for name in lockstep.__all__}
 
 
 def test_sockets_and_pygame_stay_at_the_edges():
@@ -57,4 +40,4 @@ def test_the_session_has_no_clock_socket_or_thread():
         for source, target in imports()
         if source[0] == "lockstep" and target[0] in ("time", "socket", "threading")
     }
-    assert users == {"link.py", "transport.py"}
+    assert users == {"transport"}

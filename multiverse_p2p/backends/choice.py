@@ -12,9 +12,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ..errors import BackendError
-from ..files import cache_folder, replacing
-from ..world.world import World
+from ..system.errors import BackendError
+from ..system.files import cache_folder, replacing
+from ..worlds.world import World
 from .nvidia import first_gpu
 from .tensorrt_build import MODULES
 

@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Callable
 
-from ..errors import BackendError, first_line
-from ..world.fixed import Array
-from ..world.network import Backend
+from ..system.errors import BackendError, first_line
+from ..system.fixed import Array
+from .network import Backend
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from ..world.fixed import Array
+from ..system.fixed import Array
 
 ORT_DOMAIN = "com.microsoft"
 

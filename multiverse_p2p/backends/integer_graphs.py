@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..world.camera import FRAME_SHAPE, HEIGHT, WIDTH
-from ..world.network import CONTEXT, PLANES, UPSAMPLED, Layer, Network, input_shapes
+from ..worlds.circuit.camera import FRAME_SHAPE, HEIGHT, WIDTH
 from .graph import ORT_DOMAIN, Graph
+from .network import CONTEXT, PLANES, UPSAMPLED, Layer, Network, input_shapes
 
 _ONE, _MIDDLE, _ZERO = np.float32(1), np.uint8(128), np.int8(0)
 _LEAST_FILTERS = 16  # ONNX Runtime makes 16 channels faster than it makes 6

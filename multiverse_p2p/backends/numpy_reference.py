@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..world.fixed import Array, Bytes
-from ..world.network import CONTEXT, PLANES, UPSAMPLED, Layer, Network
+from ..system.fixed import Array, Bytes
+from .network import CONTEXT, PLANES, UPSAMPLED, Layer, Network
 
 
 def _convolve(layer: Layer, image: Array) -> Array:

@@ -7,8 +7,8 @@ from typing import Any
 
 import onnxruntime
 
-from ..errors import BackendError
-from ..world.fixed import Array
+from ..system.errors import BackendError
+from ..system.fixed import Array
 
 _CUDA = "CUDAExecutionProvider"
 CUDA_INSTALL = 'pip install "onnxruntime-gpu[cuda,cudnn]"'

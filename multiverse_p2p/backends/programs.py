@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
-from ..errors import BackendError, first_line
-from ..world.bundle import FLOAT_DENOISER, IMPORTED, Bundle
-from ..world.network import Backend
+from ..system.errors import BackendError, first_line
+from ..worlds.bundle import FLOAT_DENOISER, IMPORTED, Bundle
+from .network import Backend
 from .numpy_reference import NumpyBackend
 from .nvidia import Gpu, first_gpu
 from .tensorrt_build import INSTALL, bindings, build_engine, engine_path, with_engine
@@ -54,7 +54,7 @@ class IntegerProgram:
 def program_of(bundle: Bundle) -> Program:
     if bundle.kind != IMPORTED:
         return IntegerProgram(bundle)
-    from .multiverse import MultiverseProgram
+    from ..worlds.imported.networks import MultiverseProgram
 
     return MultiverseProgram(bundle, FLOAT_DENOISER)
 

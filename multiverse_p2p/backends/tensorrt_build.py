@@ -13,8 +13,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
-from ..errors import BackendError
-from ..files import cache_folder, replacing
+from ..system.errors import BackendError
+from ..system.files import cache_folder, replacing
 from .nvidia import Gpu
 
 T = TypeVar("T")

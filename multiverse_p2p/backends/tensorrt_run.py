@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from cuda.bindings import runtime as cuda
 
-from ..errors import BackendError
-from ..world.fixed import Array
+from ..system.errors import BackendError
+from ..system.fixed import Array
 from .tensorrt_build import logger
 
 

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..world.fixed import Array
-from ..world.network import CONTEXT, PLANES, UPSAMPLED, Network
+from ..system.fixed import Array
+from .network import CONTEXT, PLANES, UPSAMPLED, Network
 
 
 def best_device() -> torch.device:

@@ -11,9 +11,9 @@ from typing import Any
 
 from lockstep import LockstepError
 
-from ..client.match import Report
-from ..errors import MultiverseError
-from ..files import check_writable
+from ..matches.match import Report
+from ..system.errors import MultiverseError
+from ..system.files import check_writable
 from .arguments import parse
 
 _EXTRAS = {

@@ -3,11 +3,11 @@
 from argparse import Namespace
 from typing import Any
 
-from ..backends import load_world
-from ..evaluation import speed
-from ..upsampler import open_upsampler
-from ..world.bundle import DEFAULT_WORLD
-from ..world.world import World
+from ..lab.circuit.evaluation import speed
+from ..worlds.bundle import DEFAULT_WORLD
+from ..worlds.loading import load_world
+from ..worlds.upsampling import open_upsampler
+from ..worlds.world import World
 from .tables import print_table
 
 
@@ -40,7 +40,7 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
     if world.exact:
         report["ratios"] = _exact_ratios(world, times, report)
     else:
-        from ..evaluation.float_speed import against_torch
+        from ..lab.importer.speed import against_torch
 
         report["yardsticks"], report["ratios"] = against_torch(world, upsampler, ticks)
         print_table("A whole tick: the step, then the upsampler", report["yardsticks"])

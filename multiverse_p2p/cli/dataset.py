@@ -5,13 +5,13 @@ from typing import Any
 
 from tqdm import tqdm
 
-from ..files import new_folder
-from ..reference.dataset import film, write_dataset
-from ..reference.drivers import drive
+from ..lab.circuit.reference.dataset import film, write_dataset
+from ..lab.circuit.reference.drivers import drive
+from ..system.files import new_folder
 
 
 def _write_hdf5(args: Namespace) -> None:
-    from ..importer.hdf5 import write_clip
+    from ..lab.importer.hdf5 import write_clip
 
     log = drive((args.seed, 0), args.episodes, args.ticks)
     with new_folder(args.out) as folder:

@@ -5,16 +5,16 @@ import platform
 from argparse import Namespace
 from typing import Any
 
-from .. import compiled
-from ..backends import BACKEND_NAMES, load_world, proven
 from ..backends.choice import network_s
 from ..backends.nvidia import first_gpu
 from ..backends.onnx_runtime import CUDA_INSTALL
 from ..backends.programs import TORCH_INSTALL, program_of
 from ..backends.tensorrt_build import INSTALL as TENSORRT_INSTALL
-from ..errors import BackendError, MultiverseError
-from ..evaluation.gpu_checks import gpu_checks
-from ..world.bundle import DEFAULT_WORLD, IMPORTED, Bundle, find_world, load_bundle
+from ..lab.checks.gpu import gpu_checks
+from ..system import compiled
+from ..system.errors import BackendError, MultiverseError
+from ..worlds.bundle import DEFAULT_WORLD, IMPORTED, Bundle, find_world, load_bundle
+from ..worlds.loading import BACKEND_NAMES, load_world, proven
 
 _PACKAGES = ("numpy", "numba", "onnxruntime", "onnxruntime-gpu", "torch", "tensorrt", "tensorrt-rtx", "cuda-bindings")
 _INSTALL = {"tensorrt": TENSORRT_INSTALL, "cuda": CUDA_INSTALL, "torch": TORCH_INSTALL}
@@ -105,7 +105,7 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
         }
     )
 
-    from ..client.screen.devices import list_gamepads
+    from ..ui.devices import list_gamepads
 
     report["gamepads"] = list_gamepads()
     print("\nGamepads", *(f"  {name}" for name in report["gamepads"] or ["none"]), sep="\n")

@@ -4,11 +4,12 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
-from ..backends import load_world
-from ..errors import MultiverseError
-from ..evaluation import driving, exactness, picture, upsampled
-from ..world.bundle import DEFAULT_WORLD
-from ..world.guided import GuidedWorld
+from ..lab.checks import exactness
+from ..lab.circuit.evaluation import driving, picture, upsampled
+from ..system.errors import MultiverseError
+from ..worlds.bundle import DEFAULT_WORLD
+from ..worlds.circuit.world import GuidedWorld
+from ..worlds.loading import load_world
 from .tables import print_table
 
 

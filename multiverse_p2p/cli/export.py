@@ -7,15 +7,15 @@ from typing import Any
 
 from tqdm import tqdm
 
-from ..backends import race_in
-from ..client.match import Report
-from ..client.recording import open_replay
-from ..client.screen.film import Film
-from ..client.video import FORMATS, write_video
-from ..client.viewer import ReplayMatch
-from ..errors import MultiverseError
-from ..files import check_writable
-from ..world.fixed import TICK_RATE, Bytes
+from ..matches.match import Report
+from ..matches.recording import open_replay
+from ..matches.viewer import ReplayMatch
+from ..system.errors import MultiverseError
+from ..system.files import check_writable
+from ..system.fixed import TICK_RATE, Bytes
+from ..ui.film import Film
+from ..ui.video import FORMATS, write_video
+from ..worlds.loading import race_in
 
 _RUN_UP_TICKS = 10 * TICK_RATE  # for the gap, which is measured from where the leader has been
 

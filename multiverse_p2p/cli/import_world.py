@@ -3,11 +3,11 @@
 from argparse import Namespace
 from typing import Any
 
-from ..files import data_folder, new_folder
-from ..importer import download
-from ..importer.spawns import read_spawns
-from ..importer.world import write_world
-from ..world.bundle import IMPORTED_WORLD
+from ..lab.importer import download
+from ..lab.importer.spawns import read_spawns
+from ..lab.importer.world import write_world
+from ..system.files import data_folder, new_folder
+from ..worlds.bundle import IMPORTED_WORLD
 
 
 def run(args: Namespace, report: dict[str, Any]) -> None:

@@ -7,10 +7,10 @@ from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import fields
 
-from .. import compiled
-from ..client.match import Report
-from ..client.plan import Plan, open_match
-from ..client.settings import read_settings
+from ..matches.match import Report
+from ..matches.plan import Plan, open_match
+from ..matches.settings import read_settings
+from ..system import compiled
 
 
 @contextlib.contextmanager
@@ -32,7 +32,7 @@ def run(args: Namespace, report: Report) -> None:
     plan = Plan(**{"bot": settings["bot"], "name": settings["name"], "second_name": settings["second name"]} | flags)
     with _stop_on_signals() as stop:
         if not plan.headless:
-            from ..client.screen.app import run_window
+            from ..ui.app import run_window
 
             run_window(plan, settings, report, stop)
             return

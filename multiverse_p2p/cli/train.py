@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import torch
 
-from ..errors import MultiverseError
-from ..files import check_writable
-from ..training.presets import DEFAULT_FOOTAGE_PRESET, PRESETS, FramesRecipe, Recipe
-from ..world.bundle import DEFAULT_WORLD, MANIFEST, Bundle
+from ..lab.circuit.training.presets import DEFAULT_FOOTAGE_PRESET, PRESETS, FramesRecipe, Recipe
+from ..system.errors import MultiverseError
+from ..system.files import check_writable
+from ..worlds.bundle import DEFAULT_WORLD, MANIFEST, Bundle
 from .tables import print_table
 
 R = TypeVar("R", Recipe, FramesRecipe)
@@ -26,9 +26,9 @@ def _as_asked(recipe: R, args: Namespace, source: Path | None, done: int) -> R:
 
 
 def _guided(args: Namespace, recipe: Recipe, source: Path | None, checkpoint: Path, out: Path) -> Bundle:
-    from ..training.checkpoint import load_checkpoint
-    from ..training.picture import PictureTrainer
-    from ..training.run import train
+    from ..lab.circuit.training.checkpoint import load_checkpoint
+    from ..lab.circuit.training.picture import PictureTrainer
+    from ..lab.circuit.training.run import train
 
     picture, dynamics = load_checkpoint(source) if source else (PictureTrainer(recipe), {})
     picture.recipe = _as_asked(picture.recipe, args, source, picture.step)
@@ -40,8 +40,8 @@ def _guided(args: Namespace, recipe: Recipe, source: Path | None, checkpoint: Pa
 def _frames_only(
     args: Namespace, recipe: FramesRecipe, source: Path | None, checkpoint: Path, out: Path
 ) -> Bundle | None:
-    from ..training.frames.run import train_frames
-    from ..training.frames.trainer import FramesTrainer, process_group
+    from ..lab.footage.run import train_frames
+    from ..lab.footage.trainer import FramesTrainer, process_group
 
     trainer = FramesTrainer.load(source) if source else FramesTrainer(recipe)
     trainer.recipe = _as_asked(trainer.recipe, args, source, trainer.step)

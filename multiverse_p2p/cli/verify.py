@@ -3,10 +3,10 @@
 import contextlib
 from argparse import Namespace
 
-from ..backends import race_in
-from ..client.match import Report
-from ..client.recording import open_replay
-from ..client.viewer import ReplayMatch
+from ..matches.match import Report
+from ..matches.recording import open_replay
+from ..matches.viewer import ReplayMatch
+from ..worlds.loading import race_in
 
 
 def run(args: Namespace, report: Report) -> None:

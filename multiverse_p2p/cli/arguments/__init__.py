@@ -3,8 +3,8 @@
 import argparse
 from collections.abc import Sequence
 
-from ...client.recording import SUFFIX
-from ...training.presets import PRESETS, FramesRecipe
+from ...lab.circuit.training.presets import PRESETS, FramesRecipe
+from ...matches.recording import SUFFIX
 from .commands import COMMANDS, command_parser
 from .play import check_play, play_parser
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ...training.presets import DEFAULT_FOOTAGE_PRESET, PRESETS, Recipe
-from ...world.bundle import DEFAULT_WORLD
+from ...lab.circuit.training.presets import DEFAULT_FOOTAGE_PRESET, PRESETS, Recipe
+from ...worlds.bundle import DEFAULT_WORLD
 from .common import Parser, add_world, file_path, seconds, video_path, whole
 
 COMMANDS = {

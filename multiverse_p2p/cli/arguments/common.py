@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
-from ...backends import BACKEND_NAMES
-from ...world.bundle import DEFAULT_WORLD
+from ...worlds.bundle import DEFAULT_WORLD
+from ...worlds.loading import BACKEND_NAMES
 
 
 class Parser(argparse.ArgumentParser):

@@ -2,14 +2,11 @@
 
 import argparse
 
-from lockstep import Address, LockstepError, parse_address
-from lockstep.address import invite_secret
-from lockstep.pacing import MAX_DELAY_TICKS
-from lockstep.transport import LANES
+from lockstep import LANES, MAX_DELAY_TICKS, Address, LockstepError, invite_secret, parse_address
 
-from ...bots import STRENGTHS
-from ...client.lobby import DEFAULT_PORT
-from ...world.world import DEFAULT_LAPS, MAX_LAPS
+from ...drivers.bots import STRENGTHS
+from ...matches.lobby import DEFAULT_PORT
+from ...worlds.world import DEFAULT_LAPS, MAX_LAPS
 from .commands import COMMANDS
 from .common import Parser, add_world, file_path, whole
 

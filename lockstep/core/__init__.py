@@ -1,0 +1,1 @@
+"""What needs no messages: the simulation protocol, the ledger, rollback, replays and the sync test."""

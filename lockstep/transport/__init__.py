@@ -1,0 +1,1 @@
+"""All I/O: sockets, addresses and the clock."""

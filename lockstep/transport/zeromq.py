@@ -1,0 +1,221 @@
+"""ZeroMQ: the one file with sockets.
+
+ZeroMQ means TCP, where one lost segment holds up everything behind it. So a guest opens several input
+lanes beside its control connection, all to one port, and each urgent packet takes two of them in turn.
+
+A routing id is (caller, lane, generation). The caller part is random and stands for one process. A
+redial raises the generation, so a dead connection can never take a live one's place.
+"""
+
+import contextlib
+import errno
+import hashlib
+import math
+import secrets
+import socket
+import struct
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+
+import zmq
+from zmq.utils import z85
+from zmq.utils.monitor import recv_monitor_message
+
+from ..core.errors import TransportError
+from ..protocol.peer import Packet
+from ..protocol.wire import MAX_MESSAGE_BYTES
+from .address import Address, invite_secret
+
+LANES = 4
+REDIAL_S = 1.5
+_CONTROL = 0
+_ROUTING_ID = struct.Struct("<c16sBI")  # ZeroMQ reserves ids that start with a zero byte
+_MOST_READS = 256  # in one call, so that a flood cannot starve the game
+_MOST_ROUTES = 256
+_QUEUE_MESSAGES = 64
+_LINGER_MS = 500
+_HANDSHAKE_FAILURES = (
+    zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_HANDSHAKE_FAILED_AUTH
+)
+
+Socket = zmq.Socket[bytes]
+
+
+def _keys(invite: str, side: bytes) -> tuple[bytes, bytes]:
+    """Public and secret CURVE keys. Both sides derive both pairs from the code."""
+    secret = z85.encode(hashlib.blake2s(invite_secret(invite), person=side).digest())
+    return zmq.curve_public(secret), secret
+
+
+class Transport(ABC):
+    def __init__(self) -> None:
+        self.bytes_sent = 0
+        self._context = zmq.Context()
+        self._poller = zmq.Poller()
+        self._turn = 0
+
+    def _socket(self, kind: int) -> Socket:
+        made: Socket = self._context.socket(kind)
+        made.linger, made.ipv6, made.maxmsgsize = _LINGER_MS, socket.has_ipv6, MAX_MESSAGE_BYTES
+        made.sndhwm = made.rcvhwm = _QUEUE_MESSAGES
+        self._poller.register(made, zmq.POLLIN)
+        return made
+
+    def _wait(self, timeout_s: float) -> None:
+        self._poller.poll(max(0, math.ceil(timeout_s * 1000)))
+
+    @staticmethod
+    def _drain(source: Socket, parts: int) -> Iterable[list[bytes]]:
+        for _ in range(_MOST_READS):
+            try:
+                frames = source.recv_multipart(zmq.NOBLOCK)
+            except zmq.Again:
+                return
+            if len(frames) == parts:
+                yield frames
+
+    @abstractmethod
+    def _send_on(self, to: bytes, lane: int, data: bytes) -> bool:
+        """Whether the data was queued."""
+
+    @abstractmethod
+    def receive(self, timeout_s: float) -> list[tuple[bytes, bytes]]:
+        """Wait for something to arrive, and return each (sender, data) that has."""
+
+    def send(self, packets: Iterable[Packet]) -> None:
+        """Never blocks. What cannot be queued is dropped, as the protocol allows."""
+        for to, data, urgent in packets:
+            copies = 0
+            if urgent:
+                self._turn = (self._turn + 2) % LANES
+                for lane in range(self._turn, self._turn + LANES):
+                    copies += copies < 2 and self._send_on(to, 1 + lane % LANES, data)
+            self.bytes_sent += len(data) * (copies or self._send_on(to, _CONTROL, data))
+
+    def close(self) -> None:
+        self._context.destroy(_LINGER_MS)
+
+
+class Listener(Transport):
+    def __init__(self, address: Address, knows: Callable[[bytes], bool], invite: str | None = None) -> None:
+        """A host of "*" listens on every interface, and port 0 on any free port. `knows` picks out admitted callers."""
+        super().__init__()
+        self._knows = knows
+        self._routes: dict[tuple[bytes, int], int] = {}
+        self._router = self._socket(zmq.ROUTER)
+        self._router.router_mandatory = True
+        self._zap: Socket | None = None
+        if invite:
+            # CURVE alone would admit anyone who knows the server's public key; ZAP checks the caller's.
+            self._zap = self._socket(zmq.REP)
+            self._zap.bind("inproc://zeromq.zap.01")
+            self._guest_key = z85.decode(_keys(invite, b"guest")[0])
+            self._router.curve_secretkey, self._router.curve_server = _keys(invite, b"host")[1], True
+        try:
+            host = address.host if address.host == "*" else _resolve(address).host
+            self._router.ipv6 = host == "*" or ":" in host
+            self._router.bind(f"tcp://{Address(host, address.port)}")
+        except (zmq.ZMQError, TransportError) as error:
+            self.close()
+            if getattr(error, "errno", None) in (errno.EADDRINUSE, zmq.EADDRINUSE):
+                raise TransportError(f"port {address.port} is already in use; choose another port") from error
+            raise TransportError(f"cannot listen on {address}: {error}") from error
+        self.port = int(self._router.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2])
+
+    def _authenticate(self, zap: Socket) -> None:
+        for version, request, *_, key in self._drain(zap, 7):
+            status = b"200" if secrets.compare_digest(key, self._guest_key) else b"400"
+            zap.send_multipart([version, request, status, b"", b"", b""])
+
+    def receive(self, timeout_s: float) -> list[tuple[bytes, bytes]]:
+        self._wait(timeout_s)
+        if self._zap:
+            self._authenticate(self._zap)
+        if len(self._routes) > _MOST_ROUTES:
+            self._routes = {route: generation for route, generation in self._routes.items() if self._knows(route[0])}
+        received = []
+        for routing_id, data in self._drain(self._router, 2):
+            if len(routing_id) == _ROUTING_ID.size:
+                _, caller, lane, generation = _ROUTING_ID.unpack(routing_id)
+                if lane <= LANES:
+                    self._routes[caller, lane] = max(generation, self._routes.get((caller, lane), 0))
+                    received.append((caller, data))
+        return received
+
+    def _send_on(self, to: bytes, lane: int, data: bytes) -> bool:
+        generations = [self._routes.get((to, other), -1) for other in range(1 + LANES)]
+        if generations[lane] < 0 or (lane != _CONTROL and generations[lane] < max(generations)):
+            return False
+        try:
+            # After a redial the control connection may not have spoken yet, but its id is known.
+            self._router.send_multipart([_ROUTING_ID.pack(b"L", to, lane, max(generations)), data], zmq.NOBLOCK)
+        except zmq.ZMQError:
+            return False
+        return True
+
+
+def _resolve(address: Address) -> Address:
+    """ZeroMQ would retry a bad name for ever in silence. IPv4 goes first, since more hosts listen on it."""
+    try:
+        found = socket.getaddrinfo(address.host, address.port, type=socket.SOCK_STREAM)
+    except (socket.gaierror, UnicodeError) as error:
+        raise TransportError(f"cannot find a machine called '{address.host}': {error}") from error
+    if ":" in address.host:
+        return address
+    return Address(str(min(found, key=lambda entry: entry[0] != socket.AF_INET)[4][0]), address.port)
+
+
+class Dialler(Transport):
+    def __init__(self, address: Address, invite: str | None = None, lanes: int = LANES) -> None:
+        self._address, self._lanes = _resolve(address), lanes
+        self._curve = (_keys(invite, b"host")[0], *_keys(invite, b"guest")) if invite else None
+        super().__init__()
+        self.rejections = 0  # handshakes that failed: something listens there, but not for us
+        self._caller, self._generation = secrets.token_bytes(16), 0
+        self._dealers: list[Socket] = []
+        self._monitor: Socket | None = None
+        self.redial()
+
+    def redial(self) -> None:
+        """New connections. After an outage, TCP's own retries would take seconds longer."""
+        self._count_rejections()
+        if self._monitor:
+            self._dealers[_CONTROL].disable_monitor()
+            self._monitor.close(0)
+        for dealer in self._dealers:
+            self._poller.unregister(dealer)
+            dealer.close(0)
+        self._generation += 1
+        self._dealers = [self._socket(zmq.DEALER) for _ in range(1 + self._lanes)]
+        address = f"inproc://monitor-{self._generation}"
+        self._monitor = self._dealers[_CONTROL].get_monitor_socket(_HANDSHAKE_FAILURES, address)
+        for lane, dealer in enumerate(self._dealers):
+            dealer.routing_id = _ROUTING_ID.pack(b"L", self._caller, lane, self._generation)
+            dealer.immediate, dealer.ipv6 = True, ":" in self._address.host
+            if self._curve:
+                dealer.curve_serverkey, dealer.curve_publickey, dealer.curve_secretkey = self._curve
+            try:
+                dealer.connect(f"tcp://{self._address}")
+            except zmq.ZMQError as error:
+                self.close()
+                raise TransportError(f"cannot dial {self._address}: {error}") from error
+
+    def _count_rejections(self) -> None:
+        with contextlib.suppress(zmq.Again):
+            while self._monitor:
+                recv_monitor_message(self._monitor, zmq.NOBLOCK)
+                self.rejections += 1
+
+    def receive(self, timeout_s: float) -> list[tuple[bytes, bytes]]:
+        self._wait(timeout_s)
+        self._count_rejections()
+        return [(b"", data) for dealer in self._dealers for (data,) in self._drain(dealer, 1)]
+
+    def _send_on(self, to: bytes, lane: int, data: bytes) -> bool:
+        if lane >= len(self._dealers):
+            return False
+        try:
+            self._dealers[lane].send(data, zmq.NOBLOCK)
+        except zmq.Again:
+            return False
+        return True

@@ -1,0 +1,1 @@
+"""What drives a car when no person does: bots, and the PettingZoo environment."""

@@ -1,0 +1,1 @@
+"""Making and measuring worlds. Playing never imports it."""

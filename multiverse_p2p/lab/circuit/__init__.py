@@ -1,0 +1,1 @@
+"""The circuit's reference racer, training and evaluation."""

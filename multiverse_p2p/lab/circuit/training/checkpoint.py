@@ -1,0 +1,42 @@
+"""A run's float checkpoint: one .npz of plain arrays, enough to train on from and to export."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from ....system.errors import MultiverseError
+from ....system.files import NPZ_ERRORS, read_npz, replacing
+from ....system.fixed import Array
+from .picture import PictureTrainer
+from .presets import Recipe
+
+FORMAT_VERSION = 1
+
+
+def save_checkpoint(path: Path, picture: PictureTrainer, dynamics: dict[str, Array]) -> None:
+    progress = {"atlas_frames": picture.atlas_frames, "step": picture.step}
+    header = {"format_version": FORMAT_VERSION, "recipe": asdict(picture.recipe), **progress}
+    arrays = {"header": np.array(json.dumps(header)), **dynamics, **picture.atlas.state()}
+    arrays |= {f"denoiser.{name}": value.numpy() for name, value in picture.denoiser.state_dict().items()}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as file:
+        np.savez_compressed(file, allow_pickle=False, **arrays)
+
+
+def load_checkpoint(path: Path) -> tuple[PictureTrainer, dict[str, Array]]:
+    try:
+        arrays = read_npz(path.read_bytes())
+        header = json.loads(str(arrays["header"]))
+        if header["format_version"] != FORMAT_VERSION:
+            raise ValueError(f"its format is {header['format_version']}, and ours is {FORMAT_VERSION}")
+        picture = PictureTrainer(Recipe(**header["recipe"]))
+        picture.atlas_frames, picture.step = header["atlas_frames"], header["step"]
+        picture.atlas.load(arrays)
+        names = picture.denoiser.state_dict()
+        picture.denoiser.load_state_dict({name: torch.tensor(arrays[f"denoiser.{name}"]) for name in names})
+    except (*NPZ_ERRORS, KeyError, TypeError, RuntimeError) as error:
+        raise MultiverseError(f"cannot read the checkpoint {path}: {error}") from error
+    return picture, {name: array for name, array in arrays.items() if name.startswith("dynamics.")}

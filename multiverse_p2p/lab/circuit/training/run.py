@@ -1,0 +1,56 @@
+"""A guided world's whole training run: data, atlas, denoiser, dynamics, upsampler. It can be stopped and resumed."""
+
+from functools import partial
+from pathlib import Path
+
+from ....backends.programs import program_of
+from ....system import compiled
+from ....system.errors import MultiverseError
+from ....system.fixed import Array
+from ....worlds.bundle import Bundle
+from ....worlds.circuit.camera import FRAME_SHAPE
+from ....worlds.circuit.world import GuidedWorld
+from ....worlds.loading import proven
+from ...training.progress import follow
+from ..reference.dataset import Episode, complete_dataset, read_dataset
+from .checkpoint import save_checkpoint
+from .dynamics import fit_dynamics
+from .export import guided_bundle, save_guided
+from .picture import PictureTrainer
+from .upsampler import UpsamplerTrainer
+
+
+def _episodes_for(picture: PictureTrainer, folder: Path) -> list[Episode]:
+    """The data set in `folder`, or the recipe's own if there is none yet."""
+    recipe = picture.recipe
+    complete_dataset(folder, recipe.seed, recipe.episodes, recipe.episode_ticks)
+    episodes = read_dataset(folder)
+    if (shape := episodes[0].frames.shape[1:]) != FRAME_SHAPE:
+        raise MultiverseError(f"{folder} has frames of {shape}; training needs {FRAME_SHAPE}, which is --scale 1")
+    return episodes
+
+
+def train(
+    picture: PictureTrainer, dynamics: dict[str, Array], data: Path, checkpoint: Path, out: Path, save_every_s: float
+) -> Bundle:
+    """Finish whichever stages are unfinished, and export the world."""
+    recipe, save = picture.recipe, partial(save_checkpoint, checkpoint, picture, dynamics)
+    if picture.step < recipe.steps:
+        episodes = _episodes_for(picture, data)
+        follow(picture.fit_atlas(episodes), "atlas", picture.atlas_frames, recipe.atlas_frames, save, save_every_s)
+        follow(picture.fit_denoiser(episodes), "denoiser", picture.step, recipe.steps, save, save_every_s)
+    if not dynamics:
+        dynamics |= fit_dynamics(recipe)
+    save()
+    bundle = guided_bundle(picture, dynamics)
+
+    upsampler, its_checkpoint = UpsamplerTrainer(recipe), checkpoint.with_name("upsampler.checkpoint.npz")
+    if its_checkpoint.exists():
+        upsampler.load(its_checkpoint)
+    save = partial(upsampler.save, its_checkpoint)
+    world = proven(bundle, program_of(bundle), "cpu", compiled.load(compiled.STEP))
+    assert isinstance(world, GuidedWorld)
+    follow(upsampler.fit_map(), "detail map", upsampler.frames, recipe.detail_frames, save, save_every_s)
+    follow(upsampler.fit_network(world), "upsampler", upsampler.step, recipe.upsampler_steps, save, save_every_s)
+    save_guided(bundle, upsampler.tensors(), out, recipe)
+    return bundle

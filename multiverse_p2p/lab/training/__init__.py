@@ -1,0 +1,1 @@
+"""What any world's training shares."""

@@ -1,0 +1,146 @@
+"""The player's settings file: `key = value` lines, read as people type and save them."""
+
+import codecs
+import contextlib
+import difflib
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from lockstep import plain, plain_name
+
+from ..drivers.bots import STRENGTHS
+from ..system.errors import MultiverseError
+from ..system.files import data_folder
+
+ACTIONS = ("throttle", "brake", "left", "right", "respawn")
+PICTURES = ("auto", "sharp", "plain", "blocks")
+_MOST_BYTES = 1 << 16
+_SWITCH = {"yes": True, "on": True, "true": True, "1": True, "no": False, "off": False, "false": False, "0": False}
+
+
+def _one_of(options: tuple[str, ...]) -> Callable[[str], str]:
+    def convert(text: str) -> str:
+        if text.lower() not in options:
+            raise ValueError(f"one of {', '.join(options)}")
+        return text.lower()
+
+    return convert
+
+
+def _switch(text: str) -> bool:
+    if text.lower() not in _SWITCH:
+        raise ValueError("yes or no")
+    return _SWITCH[text.lower()]
+
+
+def _number(low: int, high: int) -> Callable[[str], int]:
+    def convert(text: str) -> int:
+        if not (match := re.fullmatch(r"\+?(\d{1,9})([.,]0*)?\s*%?", text)) or not low <= int(match[1]) <= high:
+            raise ValueError(f"a whole number from {low} to {high}")
+        return int(match[1])
+
+    return convert
+
+
+def _bindings(prefix: str, names: str, note: str) -> dict[str, tuple[str, Callable[[str], Any], str]]:
+    pairs = zip(ACTIONS, names.split(), strict=True)
+    return {f"{prefix}{action}": (name, str.lower, note * (action == ACTIONS[0])) for action, name in pairs}
+
+
+# Each key's default, how to read it, and the comment above it in a new file.
+_KEYS: dict[str, tuple[str, Callable[[str], Any], str]] = {
+    "name": ("", plain_name, "Shown to your rival, and kept in replays"),
+    "second name": ("", plain_name, "Blue, on a split screen"),
+    "bot": ("medium", _one_of(tuple(STRENGTHS)), ", ".join(STRENGTHS)),
+    "volume": ("60", _number(0, 100), "Percent"),
+    "full screen": ("no", _switch, "F11 changes it while playing"),
+    "picture": ("auto", _one_of(PICTURES), "auto drops from sharp to plain to blocks when the machine falls behind"),
+    "dead zone": ("12", _number(0, 80), "Percent of a stick's or a trigger's travel"),
+    "steering ticks": ("5", _number(1, 30), "How long a held key takes to reach full lock"),
+    **_bindings(
+        "", "w s a d r", "Keys, by SDL's names: up, space, left shift, [4] on the keypad. Orange's on a split screen"
+    ),
+    **_bindings("second ", "up down left right backspace", "These work too, and are Blue's on a split screen"),
+    **_bindings("pad ", "a x dpleft dpright y", "Gamepad buttons, beside the triggers and the left stick"),
+}
+_SQUASHED = {key.replace(" ", ""): key for key in _KEYS}
+
+
+def settings_path() -> Path:
+    return data_folder() / "settings.ini"
+
+
+class Settings:
+    def __init__(self, text: str = "", path: Path | None = None) -> None:
+        self._path, self._lines = path or settings_path(), dict[str, int]()
+        self._values = {key: convert(default) for key, (default, convert, _) in _KEYS.items()}
+        for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1):
+            line = line.strip().lstrip("\ufeff")
+            if line and line[0] not in "#;" and not re.fullmatch(r"\[[^=]*\]", line):
+                self._take(number, line)
+
+    def __getitem__(self, key: str) -> Any:
+        return self._values[key]
+
+    def error(self, key: str, problem: str) -> MultiverseError:
+        return MultiverseError(f"{self._path}, line {self._lines.get(key, '?')}: {problem}")
+
+    def _take(self, number: int, line: str) -> None:
+        typed, *rest = (part.strip() for part in re.split("[=:]", line, maxsplit=1))
+        key = _SQUASHED.get(re.sub(r"[\s_-]", "", typed.lower()), typed)
+        earlier, self._lines[key] = self._lines.get(key), number
+        if not rest:
+            raise self.error(key, f"'{plain(line, 40)}' is not of the form key = value")
+        if key not in _KEYS:
+            near = difflib.get_close_matches(typed.lower(), _KEYS, 1)
+            raise self.error(
+                key, f"there is no setting '{plain(typed, 40)}'" + (f"; did you mean '{near[0]}'?" if near else "")
+            )
+        if earlier:
+            raise self.error(key, f"'{key}' is already set on line {earlier}")
+        quoted = re.match(r"""["'\u201c\u2018](.*?)["'\u201d\u2019]\s*([#;].*)?$""", rest[0])
+        value = (quoted[1] if quoted else re.split(r"\s[#;]", rest[0])[0]).strip()
+        try:
+            self._values[key] = _KEYS[key][1](value) if value else self._values[key]
+        except ValueError as error:
+            raise self.error(key, f"'{key}' must be {error}, not '{plain(value, 40)}'") from None
+
+
+def _decode(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")  # Notepad's "ANSI"
+
+
+def read_settings(path: Path | None = None) -> Settings:
+    path = path or settings_path()
+    try:
+        with path.open("rb") as file:
+            data = file.read(_MOST_BYTES + 1)
+    except (FileNotFoundError, NotADirectoryError):
+        return Settings()
+    except OSError as error:
+        raise MultiverseError(f"cannot read {path}: {error.strerror}") from error
+    if len(data) > _MOST_BYTES:
+        raise MultiverseError(f"{path} is too large to be a settings file")
+    return Settings(_decode(data), path)
+
+
+def template() -> str:
+    lines = ["# Multiverse P2P's settings. To change one, take the # from the start of its line."]
+    for key, (default, _, note) in _KEYS.items():
+        lines += ["", f"## {note}"] * bool(note) + [f"# {key} = {default}".rstrip()]
+    return "\n".join(lines) + "\n"
+
+
+def offer_template() -> None:
+    """So that there is a file to find and edit."""
+    with contextlib.suppress(OSError):
+        settings_path().parent.mkdir(parents=True, exist_ok=True)
+        with settings_path().open("x", encoding="utf-8") as file:
+            file.write(template())

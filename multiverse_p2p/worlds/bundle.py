@@ -1,0 +1,164 @@
+"""A world on disk: a folder with a JSON manifest and a file of integer tensors."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..backends.network import Layer
+from ..system.errors import WorldError
+from ..system.files import NPZ_ERRORS, data_folder, read_npz, replacing
+from ..system.fixed import SEATS, TICK_RATE, Array
+from .circuit.camera import FRAME_SHAPE
+
+FORMAT_VERSION = 1
+STEP_VERSION = 1  # raise it with any change to the step's results, and keep the old step for old worlds
+DEFAULT_WORLD, IMPORTED_WORLD = "circuit", "multiverse"
+MANIFEST, TENSORS = "world.json", "tensors.npz"
+UPSAMPLER = "upsampler.npz"
+FLOAT_DENOISER, FLOAT_UPSAMPLER = "denoiser.safetensors", "upsampler.safetensors"
+KINDS = GUIDED, FRAMES_ONLY, IMPORTED = "guided", "frames-only", "imported"
+_FIXED_FACTS = {
+    "format_version": FORMAT_VERSION,
+    "step_version": STEP_VERSION,
+    "seats": SEATS,
+    "tick_rate": TICK_RATE,
+    "frame_shape": list(FRAME_SHAPE),
+}
+
+
+def tensors_hash(tensors: dict[str, Array], preface: str = "") -> bytes:
+    digest = hashlib.sha256(preface.encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype.str} {tensor.shape}".encode())
+        digest.update(np.ascontiguousarray(tensor).data)
+    return digest.digest()
+
+
+@dataclass(frozen=True)
+class Bundle:
+    name: str
+    tensors: dict[str, Array]
+    wiring: list[dict[str, Any]]  # each network layer's name, inputs, stride and relu
+    signature: str = ""
+    kind: str = GUIDED
+    folder: Path = Path()
+    files: dict[str, str] = field(default_factory=dict)  # the folder's other files, with their SHA-256
+
+    @cached_property
+    def identity(self) -> str:
+        """Covers only what the step uses, so a new name, recipe or compression orphans no replay."""
+        return tensors_hash(self.tensors, json.dumps([STEP_VERSION, self.wiring], sort_keys=True)).hex()[:16]
+
+    def checked_path(self, name: str) -> Path:
+        """One of the other files, which are hashed only when they are wanted."""
+        path = self.folder / name
+        try:
+            if file_hash(path) != self.files.get(name):
+                raise WorldError(f"{path} is damaged: its hash is not the manifest's; get a fresh copy")
+        except OSError as error:
+            raise WorldError(f"cannot read {path}: {error.strerror}") from error
+        return path
+
+    def network(self) -> list[Layer]:
+        layers = []
+        for entry in self.wiring:
+            arrays = (self.tensors[f"network.{entry['name']}.{part}"] for part in ("weight", "bias", "shift"))
+            layers.append(Layer(entry["name"], tuple(entry["inputs"]), entry["stride"], entry["relu"], *arrays))
+            layers[-1].check()
+        return layers
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def save_bundle(bundle: Bundle, folder: Path, recipe: dict[str, Any], licence: str = "MIT") -> None:
+    """The bundle's other files must be in the folder already."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with replacing(folder / TENSORS) as file:
+        np.savez_compressed(file, allow_pickle=False, **bundle.tensors)
+    manifest = {
+        **_FIXED_FACTS,
+        "kind": bundle.kind,
+        "identity": bundle.identity,
+        "signature": bundle.signature,
+        "licence": licence,
+        "files": {TENSORS: file_hash(folder / TENSORS), **bundle.files},
+        "recipe": recipe,
+        "network": bundle.wiring,
+    }
+    with replacing(folder / MANIFEST) as file:
+        file.write(json.dumps(manifest, indent=1).encode() + b"\n")
+
+
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+    except FileNotFoundError:
+        raise WorldError(f"{folder} is not a world: it has no {MANIFEST}") from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise WorldError(f"{folder / MANIFEST} is damaged: {error}") from error
+    if not isinstance(manifest, dict):
+        raise WorldError(f"{folder / MANIFEST} is damaged: it is not a JSON object")
+    return manifest
+
+
+def load_bundle(folder: Path) -> Bundle:
+    manifest = _read_manifest(folder)
+    try:
+        for fact, ours in _FIXED_FACTS.items():
+            if manifest[fact] != ours:
+                raise WorldError(f"the world in {folder} has {fact} {manifest[fact]!r}, and this program runs {ours!r}")
+        if (kind := manifest["kind"]) not in KINDS:
+            raise WorldError(f"the world in {folder} is of the kind {kind!r}, and this program runs {', '.join(KINDS)}")
+        data = (folder / TENSORS).read_bytes()
+        if hashlib.sha256(data).hexdigest() != manifest["files"][TENSORS]:
+            raise WorldError(f"{folder / TENSORS} is damaged: its hash is not the manifest's; get a fresh copy")
+        files = {name: str(digest) for name, digest in manifest["files"].items() if name != TENSORS}
+        signature, folder = str(manifest["signature"]), folder.resolve()
+        bundle = Bundle(folder.name, read_npz(data), manifest["network"], signature, kind, folder, files)
+        if bundle.identity != manifest["identity"]:
+            raise WorldError(f"{folder / MANIFEST} is damaged: it describes another world; get a fresh copy")
+    except (KeyError, TypeError) as error:
+        raise WorldError(f"{folder / MANIFEST} is damaged: a field is missing or wrong ({error})") from error
+    except NPZ_ERRORS as error:
+        raise WorldError(f"cannot read {folder / TENSORS}: {error}") from error
+    return bundle
+
+
+def installed() -> Iterator[Path]:
+    """A wheel holds weights/ inside the package and a clone beside it. Users keep theirs in the data folder."""
+    package = Path(__file__).resolve().parents[1]
+    for shelf in (package / "weights", package.parent / "weights", data_folder() / "worlds"):
+        yield from sorted(folder for folder in shelf.glob("*") if folder.is_dir() and folder.name[0] != ".")
+
+
+def find_world(name_or_folder: str | Path) -> Path:
+    folders = list(installed())
+    for folder in folders:
+        if folder.name == name_or_folder:
+            return folder
+    folder = Path(name_or_folder).expanduser()
+    if folder.is_dir():
+        return folder
+    if name_or_folder == IMPORTED_WORLD:
+        raise WorldError(f"the world '{IMPORTED_WORLD}' is not installed; the command `import` downloads and makes it")
+    names = ", ".join(folder.name for folder in folders) or "none"
+    raise WorldError(f"there is no world or folder called '{name_or_folder}' (installed worlds: {names})")
+
+
+def find_identity(identity: str) -> Path | None:
+    for folder in installed():
+        try:
+            if _read_manifest(folder).get("identity") == identity:
+                return folder
+        except WorldError:
+            continue  # a broken neighbour must not hide the world that is wanted
+    return None

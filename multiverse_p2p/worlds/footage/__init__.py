@@ -1,0 +1,1 @@
+"""Worlds trained on footage alone."""

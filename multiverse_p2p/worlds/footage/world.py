@@ -1,0 +1,56 @@
+"""Worlds whose whole state is their recent frames and controls."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...backends.network import Backend
+from ...system.fixed import Array, Bytes
+from ..bundle import Bundle
+from ..circuit.sampler import SAMPLER_CHANNELS, Sampler
+from ..circuit.state import State
+from ..controls import Controls
+from ..world import World
+
+
+class CarlessWorld(World):
+    """A race starts from one of the stored stretches of footage, and is a free drive."""
+
+    def _start(self, seed: int, laps: int) -> State:
+        frames, controls = self.bundle.tensors["start.frames"], self.bundle.tensors["start.controls"]
+        which = seed % len(frames)
+        return State(0, seed, laps, (), np.zeros((0, 6), np.int64), controls[which].copy(), tuple(frames[which].copy()))
+
+    @abstractmethod
+    def _frame(self, state: State, history: Array) -> Bytes: ...
+
+    def step(self, state: State, controls: Sequence[Controls]) -> State:
+        return self.step_to(state, controls, self._frame(state, self.history(state, controls)))
+
+    def step_to(self, state: State, controls: Sequence[Controls], frame: Bytes) -> State:
+        """The step, given the frame that it ends in."""
+        history = self.history(state, controls)
+        return State(state.tick + 1, state.seed, state.laps, (), state.poses, history, (*state.frames[1:], frame))
+
+
+class FramesWorld(CarlessWorld):
+    """The integer U-Net and sampler of a guided world. For a guide it has one learned still, which never moves."""
+
+    def __init__(self, bundle: Bundle, backend: Backend, compiled: bool = False) -> None:
+        super().__init__(bundle, backend)
+        self.sampler = Sampler(bundle.tensors)
+        still = np.pad(bundle.tensors["guide.still"], ((0, 0), (0, 0), (0, SAMPLER_CHANNELS)))
+        self._planes: Bytes = still.view(np.uint8) ^ np.uint8(128)
+
+    def planes(self) -> Bytes:
+        return self._planes.copy()
+
+    def network_inputs(self, state: State) -> Sequence[Array]:
+        return self.planes(), self.context(state)
+
+    def _frame(self, state: State, history: Array) -> Bytes:
+        planes, context = self.network_inputs(state)
+        return self.sampler.frame(
+            self.backend, planes, context, history, self.sampler.noise(state.seed, state.tick + 1)
+        )

@@ -1,0 +1,1 @@
+"""Worlds made of Enigma Labs' Multiverse checkpoint."""

@@ -1,0 +1,33 @@
+"""Multiverse's own upsampler: one step of diffusion at 350 x 530, for both views at once."""
+
+from ...backends.failover import Failover
+from ...backends.programs import build
+from ...system.fixed import Array, Bytes
+from ..bicubic import weights
+from ..bundle import FLOAT_UPSAMPLER, Bundle
+from ..circuit.camera import FRAME_SHAPE, HEIGHT, WIDTH
+from ..circuit.state import State
+from .networks import MultiverseProgram
+from .networks.design import SHARP_SIZE
+from .world import image_input, normal, to_pixels, to_signal
+
+_ENLARGED, _ROWS, _COLUMNS = 10, slice(86, 456), slice(25, 588)  # it was trained on this part of the screen
+_SECOND_NOISE = 4.5
+
+
+class ImportedUpsampler:
+    def __init__(self, bundle: Bundle, backend: str) -> None:
+        self._network = Failover(build(MultiverseProgram(bundle, FLOAT_UPSAMPLER), backend, prove=id), None)
+        self._rows, self._columns = (
+            weights(kept.stop - kept.start, sharp) @ weights(size, _ENLARGED * size)[kept]
+            for size, kept, sharp in zip((HEIGHT, WIDTH), (_ROWS, _COLUMNS), SHARP_SIZE, strict=True)
+        )
+        first, second = normal(b"upsampler", (2, FRAME_SHAPE[0], *SHARP_SIZE))
+        self._noisy = first + _SECOND_NOISE * second  # the same for every frame, so that it does not shimmer
+
+    def upsample(self, frame: Bytes, noisy: Array) -> Bytes:
+        return to_pixels(noisy, self._network(image_input(self._rows @ to_signal(frame) @ self._columns.T, noisy)))
+
+    def __call__(self, state: State, frame: Bytes, seats: tuple[int, ...]) -> list[Bytes]:
+        views = self.upsample(frame, self._noisy)
+        return [views[3 * seat : 3 * seat + 3].transpose(1, 2, 0).copy() for seat in seats]

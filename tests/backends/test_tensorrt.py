@@ -1,0 +1,171 @@
+"""TensorRT as far as it goes without a GPU, and then the checks that need one."""
+
+import ctypes
+import importlib.util
+import types
+from unittest import mock
+
+import numpy as np
+import pytest
+
+from multiverse_p2p.backends import nvidia, tensorrt_build
+from multiverse_p2p.backends.programs import program_of
+from multiverse_p2p.backends.tensorrt_build import build_engine, engine_path, with_engine
+from multiverse_p2p.lab.checks.gpu import gpu_checks
+from multiverse_p2p.system.errors import BackendError
+
+CARD = nvidia.Gpu("A card", (8, 9), 8 << 30, 13000)
+
+
+@pytest.fixture
+def trt():
+    return pytest.importorskip("tensorrt_rtx", reason="needs the tensorrt extra")
+
+
+def test_the_real_tensorrt_rtx_builds_the_shipped_world(trt, world):
+    plan = build_engine(trt, program_of(world.bundle).onnx("tensorrt"), None, None)
+    assert len(plan) > sum(layer.weight.size for layer in world.bundle.network())
+    with pytest.raises(BackendError, match="cannot parse"):
+        build_engine(trt, b"no model", None, None)
+
+
+def test_an_engine_is_kept_for_one_world_card_and_version(trt):
+    older = types.SimpleNamespace(__name__=trt.__name__, __version__="0.9")
+    cases = (trt, "a", b"", CARD), (trt, "b", b"", CARD), (trt, "a", b"x", CARD), (older, "a", b"", CARD)
+    assert len({engine_path(*case) for case in (*cases, (trt, "a", b"", CARD._replace(name="Another")))}) == 5
+
+
+def test_a_damaged_or_stale_engine_is_built_again_and_a_wrong_one_is_not_kept(tmp_path):
+    path, plans, refused = tmp_path / "engines" / "e", iter([b"one", b"two", b"three", b"four", b"five"]), set()
+
+    def use(plan):
+        if bytes(plan) in refused:
+            raise BackendError("refused")
+        return bytes(plan)
+
+    def load():
+        return with_engine(path, lambda: next(plans), use)
+
+    assert load() == load() == b"one"
+    path.write_bytes(path.read_bytes()[:-1] + b"x")
+    assert load() == b"two"
+    refused |= {b"two", b"four"}
+    assert load() == load() == b"three"
+    path.write_bytes(b"")
+    with pytest.raises(BackendError):
+        load()
+    assert load() == b"five"
+
+
+class HostCuda:
+    """A mock, not a GPU: it keeps "device" memory on the host, to test the order of our calls and the freeing.
+
+    Each call first goes to the real binding, which checks its arguments' types before it misses the driver.
+    """
+
+    def __init__(self, real, fails=()):
+        self.real, self.fails, self.live, self.recording, self.launches = real, set(fails), {}, None, 0
+
+    def make(self, thing, payload=None):
+        self.live[int(thing)] = payload
+        return thing
+
+    def allocate(self, size):
+        buffer = ctypes.create_string_buffer(size)
+        return self.make(ctypes.addressof(buffer), buffer)
+
+    def enqueue(self, work):
+        return work() if self.recording is None else self.recording.append(work)
+
+    def end_capture(self):
+        work, self.recording = self.recording, None
+        return self.make(self.real.cudaGraph_t(2), work)
+
+    def launch(self, executable):
+        self.launches += 1
+        for work in self.live[int(executable)]:
+            work()
+
+    def __getattr__(self, name):
+        real = getattr(self.real, name)
+        if isinstance(real, type) or not callable(real):
+            return real
+        acts = {
+            "cudaMalloc": self.allocate,
+            "cudaMallocHost": self.allocate,
+            "cudaStreamCreateWithFlags": lambda flags: self.make(self.real.cudaStream_t(1)),
+            "cudaMemcpyAsync": lambda to, source, size, *_: self.enqueue(lambda: ctypes.memmove(to, source, size)),
+            "cudaStreamBeginCapture": lambda *_: setattr(self, "recording", []),
+            "cudaStreamEndCapture": lambda stream: self.end_capture(),
+            "cudaGraphInstantiate": lambda graph, flags: self.make(self.real.cudaGraphExec_t(3), self.live[int(graph)]),
+            "cudaGraphLaunch": lambda executable, stream: self.launch(executable),
+        }
+
+        def call(*arguments):
+            status, *results = real(*arguments)
+            assert status != self.real.cudaError_t.cudaSuccess
+            if name in self.fails:
+                return status, *results
+            freeing = "Free" in name or "Destroy" in name
+            result = self.live.pop(int(arguments[0])) if freeing else acts.get(name, lambda *_: None)(*arguments)
+            return self.real.cudaError_t.cudaSuccess, *[result] * len(results)
+
+        call.__name__ = name
+        return call
+
+
+def mock_engine(trt, cuda, cannot_capture):
+    """Adds its two inputs. It has only the attributes that the real classes have."""
+    addresses, runtime = {}, mock.Mock(spec=trt.Runtime)
+    engine = runtime.deserialize_cuda_engine.return_value = mock.Mock(spec=trt.ICudaEngine)
+    context = engine.create_execution_context.return_value = mock.Mock(spec=trt.IExecutionContext)
+    assert {"num_io_tensors", "device_memory_size_v2"} <= set(dir(trt.ICudaEngine))
+    engine.num_io_tensors, engine.device_memory_size_v2 = 3, 1000
+    engine.get_tensor_name.side_effect = "abc".__getitem__
+    engine.get_tensor_shape.return_value, engine.get_tensor_dtype.return_value = trt.Dims([2, 3]), trt.uint8
+    engine.get_tensor_mode.side_effect = lambda name: trt.TensorIOMode.OUTPUT if name == "c" else trt.TensorIOMode.INPUT
+    context.set_tensor_address.side_effect = lambda name, address: addresses.update({name: address}) or True
+
+    def add():
+        a, b, c = (np.frombuffer(cuda.live[addresses[name]], np.uint8) for name in "abc")
+        c[:] = a + b
+
+    context.execute_async_v3.side_effect = lambda stream: (
+        not (cannot_capture and cuda.recording) and not cuda.enqueue(add)
+    )
+    return runtime
+
+
+@pytest.mark.skipif(nvidia.first_gpu() is not None, reason="the mock's handles must not reach a real driver")
+@pytest.mark.parametrize("trouble", [None, "capture", "cudaGraphInstantiate", "cudaMalloc", "memory"])
+def test_with_a_mock_the_runner_falls_back_and_frees_everything(trt, monkeypatch, trouble):
+    from multiverse_p2p.backends import tensorrt_run
+
+    cuda = HostCuda(tensorrt_run.cuda, [trouble])
+    runtime = mock_engine(trt, cuda, cannot_capture=trouble == "capture")
+    tensorrt_build.logger(trt)
+    monkeypatch.setattr(tensorrt_run, "cuda", cuda)
+    monkeypatch.setattr(trt, "Runtime", lambda logger: runtime)
+    if trouble in ("cudaMalloc", "memory"):
+        with pytest.raises(BackendError, match=r"cudaMalloc failed|may take"):
+            tensorrt_run.TensorRtBackend(trt, memoryview(b""), 10 if trouble == "memory" else 1 << 20)
+    else:
+        backend = tensorrt_run.TensorRtBackend(trt, memoryview(b""), 1 << 20)
+        results = [backend(np.full((2, 3), n, np.uint8), np.ones((2, 3), np.uint8)) for n in (4, 9)]
+        assert [result.tolist() for result in results] == [[[5] * 3] * 2, [[10] * 3] * 2]
+        assert (backend.captured, cuda.launches) == ((False, 0) if trouble else (True, 2)) and cuda.live
+        del backend
+    assert cuda.live == {}
+
+
+@pytest.mark.parametrize("name", ["tensorrt_rtx", "tensorrt", "cuda", "torch"])
+def test_on_a_real_gpu(world, name):
+    if name == "torch":
+        torch = pytest.importorskip("torch", reason="needs the torch extra")
+        if not (torch.cuda.is_available() or torch.backends.mps.is_available()):
+            pytest.skip("torch sees no GPU")
+    elif nvidia.first_gpu() is None:
+        pytest.skip("there is no NVIDIA GPU")
+    elif name != "cuda" and importlib.util.find_spec(name) is None:
+        pytest.skip(f"{name} is not installed")
+    assert "equal to the CPU" in gpu_checks(world.bundle)[name]()

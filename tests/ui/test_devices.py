@@ -1,0 +1,148 @@
+"""Keyboards and gamepads, by injected events and through SDL's own virtual gamepad."""
+
+import ctypes
+import random
+from pathlib import Path
+
+import pygame
+import pytest
+from pygame._sdl2 import controller
+
+from multiverse_p2p import Controls, MultiverseError
+from multiverse_p2p.matches.settings import Settings
+from multiverse_p2p.ui.devices import Devices, Human
+
+
+@pytest.fixture(autouse=True)
+def display(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setenv("SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS", "1")
+    pygame.display.init()
+    yield
+    controller.quit()
+    pygame.joystick.quit()
+    pygame.display.quit()
+
+
+def player(seat=None, devices=None):
+    devices = devices or Devices(Settings())
+    human = Human(devices, seat)
+
+    def after(kind=None, **fields):
+        if kind:
+            devices.handle(pygame.Event(kind, **fields))
+        return human(None)
+
+    return after
+
+
+@pytest.mark.parametrize(("key", "way"), [(pygame.K_LEFT, -1), (pygame.K_d, 1)])
+@pytest.mark.parametrize(("ticks", "levels"), [(5, (1, 2, 3, 4, 5, 5)), (10, (1, 1, 2, 2, 3, 3))])
+def test_keyboard_steering_ramps_alike_both_ways_and_centres(key, way, ticks, levels):
+    after = player(devices=Devices(Settings(f"steering ticks = {ticks}")))
+    steering = [after(pygame.KEYDOWN, key=key).steer] + [after().steer for _ in range(5)]
+    assert steering == [way * level for level in levels]
+    assert after(pygame.KEYUP, key=key).steer == 0
+
+
+def test_a_tap_between_ticks_counts_and_losing_focus_or_opening_the_menu_lets_go():
+    devices = Devices(Settings())
+    after = player(devices=devices)
+    devices.handle(pygame.Event(pygame.KEYDOWN, key=pygame.K_r))
+    assert after(pygame.KEYUP, key=pygame.K_r).respawn and not after().respawn
+    assert after(pygame.KEYDOWN, key=pygame.K_UP).throttle == 10
+    assert after(pygame.WINDOWFOCUSLOST) == Controls()
+    devices.in_menu = True
+    assert after(pygame.KEYDOWN, key=pygame.K_DOWN) == Controls()
+
+
+def test_bindings_come_from_the_settings_and_a_wrong_one_names_its_line():
+    after = player(devices=Devices(Settings("Throttle = SPACE\nleft = Left Shift\npad brake = Left Shoulder")))
+    assert after(pygame.KEYDOWN, key=pygame.K_w) == Controls()
+    assert after(pygame.KEYDOWN, key=pygame.K_SPACE) == Controls(10)
+    assert after(pygame.KEYDOWN, key=pygame.K_LSHIFT).steer == -1
+    assert after(pygame.CONTROLLERBUTTONDOWN, instance_id=1, button=pygame.CONTROLLER_BUTTON_LEFTSHOULDER).brake == 10
+    for line, kind in (("brake = the big one", "a key"), ("pad left = z", "a button")):
+        with pytest.raises(MultiverseError, match=f"line 2: .* is not the name of {kind}"):
+            Devices(Settings(f"\n{line}"))
+
+
+def test_a_gamepad_is_analogue_steady_and_safe_to_unplug():
+    after = player()
+
+    def move(axis, position):
+        return after(pygame.CONTROLLERAXISMOTION, instance_id=3, axis=axis, value=int(position * 32767))
+
+    assert move(pygame.CONTROLLER_AXIS_LEFTX, 0.1) == Controls()
+    assert move(pygame.CONTROLLER_AXIS_TRIGGERLEFT, 0.5) == Controls(), "an untouched trigger that reads 0"
+    assert move(pygame.CONTROLLER_AXIS_TRIGGERRIGHT, 0.55).throttle == 5
+    assert move(pygame.CONTROLLER_AXIS_LEFTX, -1).steer == -5
+    assert len({move(pygame.CONTROLLER_AXIS_LEFTX, position).steer for position in (0.535, 0.555) * 3}) == 1
+    assert after(pygame.CONTROLLERDEVICEREMOVED, instance_id=3) == Controls()
+    assert move(pygame.CONTROLLER_AXIS_TRIGGERRIGHT, 1) == Controls(), "an event that was still in the queue"
+
+
+def test_a_split_screen_gives_each_seat_its_own_keys_and_a_replugged_pad_its_own_seat():
+    devices = Devices(Settings())
+    orange, blue = player(0, devices), player(1, devices)
+    assert blue(pygame.KEYDOWN, key=pygame.K_w) == Controls()
+    assert orange(pygame.KEYDOWN, key=pygame.K_DOWN) == Controls(throttle=10)
+    assert blue() == Controls(brake=10) and blue(pygame.WINDOWFOCUSLOST) == Controls()
+    assert blue(pygame.CONTROLLERBUTTONDOWN, instance_id=1, button=pygame.CONTROLLER_BUTTON_A).throttle == 10
+    assert orange(pygame.CONTROLLERBUTTONDOWN, instance_id=2, button=pygame.CONTROLLER_BUTTON_X) == Controls(brake=10)
+    assert blue(pygame.CONTROLLERDEVICEREMOVED, instance_id=1) == Controls()
+    assert blue(pygame.CONTROLLERBUTTONDOWN, instance_id=3, button=pygame.CONTROLLER_BUTTON_A) == Controls(10)
+
+
+class VirtualPad:
+    """Its axes read 0 until they are set, which for a trigger is half way."""
+
+    def __init__(self):
+        maps = Path("/proc/self/maps")
+        libraries = (
+            {line.split()[-1] for line in maps.read_text().splitlines() if "libSDL2-2" in line} if maps.exists() else ()
+        )
+        if not libraries:
+            pytest.skip("needs Linux, to find the SDL that pygame loaded")
+        self.sdl = ctypes.CDLL(min(libraries))
+        self.sdl.SDL_JoystickOpen.restype = ctypes.c_void_p
+
+    def plug(self):
+        self.index = self.sdl.SDL_JoystickAttachVirtual(1, 6, 15, 0)
+        self.handle = ctypes.c_void_p(self.sdl.SDL_JoystickOpen(self.index))
+
+    def unplug(self):
+        self.sdl.SDL_JoystickClose(self.handle)
+        self.sdl.SDL_JoystickDetachVirtual(self.index)
+
+    def axis(self, number, value):
+        self.sdl.SDL_JoystickSetVirtualAxis(self.handle, number, ctypes.c_int16(value))
+
+    def button(self, number):
+        self.sdl.SDL_JoystickSetVirtualButton(self.handle, number, 1)
+
+
+def test_twenty_replugs_of_sdls_virtual_pad_leave_nothing_stuck(world):
+    controller.init()
+    devices, pad, rng, states = Devices(Settings()), VirtualPad(), random.Random(0), [world.start()]
+    human = Human(devices, None)
+
+    def tick():
+        for event in pygame.event.get() + pygame.event.get():
+            devices.handle(event)
+        states.append(world.step(states[-1], [controls := human(states[-1]), Controls()]))
+        return controls
+
+    for _ in range(20):
+        pad.plug()
+        assert tick() == tick() == Controls()
+        pad.axis(pygame.CONTROLLER_AXIS_LEFTX, -32768)
+        assert tick() == Controls(steer=-5), "the triggers are still untouched"
+        pad.axis(pygame.CONTROLLER_AXIS_TRIGGERRIGHT, 32767)
+        pad.button(pygame.CONTROLLER_BUTTON_X)
+        assert tick() == Controls(10, 10, -5)
+        pad.unplug()
+        if rng.random() < 0.5:  # in and out again between two frames
+            pad.plug()
+            pad.unplug()
+        assert tick() == Controls()

@@ -1,0 +1,235 @@
+"""The HUD, sound and menus, and a real window with real key presses."""
+
+import os
+import shutil
+import subprocess
+import threading
+import time
+from dataclasses import replace
+
+import numpy as np
+import pygame
+import pytest
+from processes import DEMO, HOST, Launch, wait_for
+
+from lockstep import Address, Terms, read_replay
+from lockstep.core.timeline import Timeline
+from multiverse_p2p import Controls
+from multiverse_p2p.matches.match import Report
+from multiverse_p2p.matches.plan import Plan
+from multiverse_p2p.matches.settings import Settings
+from multiverse_p2p.matches.telemetry import Contacts, Trail, wrong_way
+from multiverse_p2p.matches.view import Playback, View
+from multiverse_p2p.system.fixed import HEADING, ONE, TURN, VX, X
+from multiverse_p2p.ui import app, hud, sound, stage, text
+from multiverse_p2p.ui.front_page import FrontPage
+from multiverse_p2p.ui.pictures import Governor, Pictures, Quality
+from multiverse_p2p.worlds.loading import race_in
+from multiverse_p2p.worlds.upsampling import open_upsampler
+
+
+@pytest.fixture(autouse=True)
+def fonts(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    pygame.font.init()
+    yield
+    text.forget_fonts()
+    pygame.quit()
+
+
+def pictures(world, setting="sharp"):
+    made = Pictures(world, setting)
+    made.upsampler = open_upsampler(world)
+    return made
+
+
+@pytest.mark.parametrize("size", [(896, 672), (300, 900), (1281, 333), (2560, 1440), (20, 20), (1, 1)])
+@pytest.mark.parametrize("quality", ["sharp", "plain", "blocks"])
+def test_each_seat_sees_its_own_car_at_any_window_size(world, size, quality):
+    screen, state, source = pygame.Surface(size), world.start(), pictures(world, quality)
+    for seats in ((0,), (1,), (0, 1)):
+        hud.draw(screen, source, View(state, seats))
+        picture = hud.picture_area(screen, len(seats))
+        for column, seat in enumerate(seats if min(size) > 100 else ()):
+            x = picture.left + picture.width * (column + 0.5) / len(seats)
+            red, _, blue, _ = screen.get_at((int(x), int(picture.top + picture.height * 0.87)))
+            assert (red > blue) == (seat == 0)
+        source.show_raw, names = True, ("\u0301", "😀" * 16)
+        crowded = View(
+            state,
+            seats,
+            "Blue wins",
+            ("x " * 99,),
+            state,
+            names=names,
+            ghost=state.poses[1],
+            playback=Playback(0, 0, 0, 1),
+        )
+        hud.draw(screen, source, crowded, "a hint")
+
+
+def test_a_ghost_shows_where_it_is_and_nowhere_else(world):
+    state, shots = world.start(), []
+    ahead = state.poses[0] + (15 * ONE, 0, 0, 0, 0, 0)
+    for ghost in (None, ahead, ahead - (40 * ONE, 0, 0, 0, 0, 0)):
+        hud.draw(screen := pygame.Surface((256, 192)), pictures(world), View(state, (0,), ghost=ghost), figures=False)
+        shots.append(pygame.surfarray.array3d(screen).astype(int))
+    columns, rows = np.nonzero(abs(shots[1] - shots[0]).max(2) > 20)
+    assert len(rows) > 80 and abs(columns.mean() - 128) < 3 and 75 < rows.mean() < 100 and (shots[2] == shots[0]).all()
+
+
+def test_a_slow_machine_drops_quality_and_does_not_keep_switching():
+    for costs, settled in (((2, 5, 12), Quality.SHARP), ((2, 5, 40), Quality.PLAIN), ((9, 30, 90), Quality.BLOCKS)):
+        governor, qualities = Governor(), []
+        for frame in range(30 * 120):
+            governor.took(costs[governor.quality] / 1000, frame / 30)
+            qualities.append(governor.quality)
+        assert qualities[90] == qualities[-1] == settled and qualities.count(settled) > 0.95 * len(qualities)
+
+
+def test_the_gap_and_the_wrong_way_warning(world):
+    state, trails = world.start(), [Trail(world.track), Trail(world.track)]
+    for tick in range(120):
+        state = world.step(state, [Controls(10), Controls(10 * (tick >= 30))])
+        for seat, trail in enumerate(trails):
+            trail.follow(state, seat)
+    assert (trails[1].gap(trails[0]), trails[0].gap(trails[1])) == ("+1.00 s", "-1.00 s")
+    warned = []
+    for heading, speed in ((0, 9), (0, -9), (TURN // 2, -9)):
+        poses = state.poses.copy()
+        poses[0, HEADING], poses[0, VX] = heading, speed * ONE
+        warned.append(wrong_way(world.track, replace(state, poses=poses), 0))
+    assert warned == [False, False, True]
+
+
+def test_a_bump_sounds_once_however_often_a_rollback_runs_it(world):
+    race, start = race_in(world), world.start()
+    poses = np.array([start.poses[0]] * 2)
+    poses[0, X], poses[0, VX] = poses[0, X] - 12 * ONE, 15 * ONE
+    race.start = lambda *_: replace(start, poses=poses)
+    timeline, contacts, runs = Timeline(race, Terms()), Contacts(), 0
+    for tick in range(1, 31):
+        timeline.ledger.inputs[0] += Controls().to_bytes()
+        if tick > 6:  # the rival's inputs come late, and are never as predicted
+            timeline.ledger.inputs[1] += Controls(throttle=tick % 2 * 10).to_bytes()
+        timeline.simulate(tick, 12)
+        timeline.agree(timeline.ledger.confirmed)
+        states = [timeline.state_at(at) for at in range(timeline.ledger.agreed, tick + 1)]
+        contacts.hear(states, (0,))
+        (fresh := Contacts()).hear(states, (0,))
+        runs += fresh.count
+    assert contacts.count == 1 and runs >= 4 and contacts.strength > 0.2
+
+
+def test_the_engine_rises_with_speed_and_no_audio_device_is_no_error(world, monkeypatch, capfd):
+    speakers, state, notes = sound.Speakers(0.5), world.start(), []
+    for _ in range(24):
+        state = world.step(state, [Controls(10), Controls()])
+        speakers.follow(View(state, (0,), moving=True))
+        notes.append(min(speakers._notes.index(pygame.mixer.Channel(number).get_sound()) for number in (0, 1)))
+    assert notes == sorted(notes) and notes[-1] > notes[0] + 5
+    speakers.follow(View(state, (0,), "Paused"))
+    assert not pygame.mixer.get_busy()
+    pygame.mixer.quit()
+    monkeypatch.setenv("SDL_AUDIODRIVER", "none such")
+    sound.Speakers(0.5).follow(View(state, (0,), "GO!", moving=True, bump=(1, 1)))
+    assert pygame.mixer.get_init() is None and capfd.readouterr().err == ""
+
+
+def key(code):
+    return pygame.Event(pygame.KEYDOWN, key=code, mod=0)
+
+
+def test_the_menu_works_by_gamepad_and_takes_the_hosts_whole_line():
+    page = FrontPage(Plan())
+    for name in ("A", "DPAD_DOWN", "DPAD_RIGHT", "DPAD_UP", "A"):
+        page.menu.handle(pygame.Event(pygame.CONTROLLERBUTTONDOWN, button=getattr(pygame, f"CONTROLLER_BUTTON_{name}")))
+    assert (page.plan.mode, page.plan.bot, page.plan.laps) == ("solo", "hard", 3)
+    page = FrontPage(Plan())
+    for event in (*[key(pygame.K_DOWN)] * 3, key(pygame.K_RETURN), key(pygame.K_RETURN)):
+        page.menu.handle(event)
+    assert page.plan is None and page.menu.problem
+    for event in (
+        pygame.Event(pygame.TEXTINPUT, text="python launcher.py --join [::1]:9 --world mine"),
+        key(pygame.K_RETURN),
+    ):
+        page.menu.handle(event)
+    assert (page.plan.mode, page.plan.address, page.plan.world) == ("join", Address("::1", 9), "mine")
+
+
+def windowed(monkeypatch, plan, script):
+    """Runs the program's window here, calling `script(stage)` after each frame of a match until it returns True."""
+    stop, report, draw = threading.Event(), Report(), stage.Stage._draw
+    monkeypatch.setattr(stage.Stage, "_draw", lambda self: (draw(self), script(self) and stop.set()))
+    (timer := threading.Timer(90, stop.set)).start()
+    try:
+        app.run_window(plan, Settings("picture = plain"), report, stop)
+    finally:
+        timer.cancel()
+    return report
+
+
+def test_a_replay_that_is_dropped_on_the_menu_plays_and_a_bad_one_is_explained(monkeypatch, tmp_path):
+    (tmp_path / "empty.mvr").touch()
+    drops, problems, choose = [tmp_path / "empty.mvr", DEMO], [], app._choose
+
+    def dropping(window, page, *others):
+        problems.append(page.menu.problem)
+        pygame.event.post(pygame.Event(pygame.DROPFILE, file=str(drops.pop(0))))
+        return choose(window, page, *others)
+
+    monkeypatch.setattr(app, "_choose", dropping)
+    report = windowed(monkeypatch, Plan(), lambda shown: shown._match.view.state.tick > 5)
+    assert report.ticks > 5 and problems[0] == "" and problems[1].endswith("empty.mvr is empty")
+
+
+def test_online_a_key_shows_after_the_input_delay_and_a_drag_or_the_menu_drops_nothing(monkeypatch, launch):
+    host = launch("host", *HOST, "--ticks", 200)
+    address, seen = host.join_flags()[1].split(":"), {}
+
+    def script(shown):
+        state = shown._match.view.state
+        if state.tick >= 10 and "pressed" not in seen:
+            shown._window.devices.handle(key(pygame.K_UP))
+            seen["pressed"] = shown._match._session.tick
+        elif state.controls[-1, 1, 0] and "shown" not in seen:
+            seen["shown"] = state.tick + 1 - int(np.count_nonzero(state.controls[:, 1, 0]))
+            time.sleep(2.5)  # as the event loop stands still during a drag on Windows
+            seen["dragged"] = shown._match.view.state.tick - state.tick
+            pygame.event.post(key(pygame.K_ESCAPE))
+        return shown._match.done and seen.setdefault("menu", shown._menu is not None) is not None
+
+    report = windowed(monkeypatch, Plan("join", address=Address(address[0], int(address[1])), input_delay=2), script)
+    assert seen["shown"] - seen["pressed"] <= 2 + 1 and seen["dragged"] > 8 and seen["menu"]
+    assert (report.ticks, report.checksum) == (200, host.finish()["checksum"])
+
+
+@pytest.mark.skipif(not (shutil.which("Xvfb") and shutil.which("xdotool")), reason="needs Xvfb and xdotool")
+def test_real_keys_go_from_the_menu_to_a_race_and_out(tmp_path):
+    command = ["Xvfb", "-displayfd", "1", "-noreset", "-screen", "0", "900x700x24"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        env = os.environ | {"DISPLAY": f":{int(server.stdout.readline())}", "SDL_VIDEODRIVER": "x11"}
+        game = Launch(tmp_path, "game", env=env, record=False)
+
+        def xdotool(words):
+            return (
+                subprocess.run(["xdotool", *words.split()], env=env, capture_output=True, check=False).returncode == 0
+            )
+
+        def driven():
+            replays = [read_replay(path) for path in tmp_path.glob("home/replays/*.mvr") if path.stat().st_size]
+            return any(r.inputs(t)[0] == Controls(10, 0, -5).to_bytes() for r in replays for t in range(1, r.ticks + 1))
+
+        try:
+            wait_for(lambda: xdotool(f"search --onlyvisible --pid {game.process.pid}"), "the window")
+            xdotool("mousemove 20 20 sleep 0.5 key Return Return")
+            wait_for(lambda: list(tmp_path.glob("home/replays/*.mvr")), "the race")
+            xdotool("keydown Up keydown Left")
+            wait_for(driven, "the keys to reach the replay", 30)
+            xdotool("keyup Up keyup Left key Escape Up Return")
+            wait_for(lambda: "Replay saved" in game.out, "the race's end")
+            xdotool("sleep 0.5 key Escape Escape Return")
+            assert game.finish()["end_reason"] == "left" and game.err == ""
+        finally:
+            game.kill()
+            server.terminate()
