@@ -1,0 +1,88 @@
+"""Steering and pedals that keep a car on a line. Cars are floats, as `to_float` gives them."""
+
+import math
+from typing import NamedTuple
+
+from ...system.fixed import HEADING, ONE, SPIN, VX, VY, Floats, X, Y
+from ...system.jit import kernel
+from ...tracks.geometry import Geometry, locate
+from .line import Line, grip
+
+_PREVIEW_S = 0.24  # a car's course answers its steering about this much later
+
+
+class Bearings(NamedTuple):
+    """Where a car is on the track, and how it moves."""
+
+    station: float  # with the fraction of the way to the next
+    left: float  # metres from the centre line
+    forward: float  # m/s along its own nose
+    slip: float  # radians from its nose to its course
+    heading: float
+    spin: float
+
+
+@kernel
+def wrapped(angle: float) -> float:
+    return (angle + math.pi) % (2 * math.pi) - math.pi
+
+
+@kernel
+def value_at(values: Floats, station: float) -> float:
+    index = math.floor(station)
+    first = values[index % len(values)]
+    return first + (values[(index + 1) % len(values)] - first) * (station - index)
+
+
+@kernel
+def heading_at(line: Line, station: float) -> float:
+    index = math.floor(station)
+    first = line.heading[index % len(line.heading)]
+    return first + wrapped(line.heading[(index + 1) % len(line.heading)] - first) * (station - index)
+
+
+@kernel
+def bearings(geometry: Geometry, car: Floats, hint: int) -> Bearings:
+    place = locate(geometry, int(car[X] * ONE), int(car[Y] * ONE), hint)
+    cos = math.cos(car[HEADING])
+    sin = math.sin(car[HEADING])
+    forward = car[VX] * cos + car[VY] * sin
+    slip = math.atan2(car[VY] * cos - car[VX] * sin, abs(forward) + 2)
+    station = place.station + place.along / geometry.spacing
+    return Bearings(station, place.left / ONE, forward, slip, car[HEADING], car[SPIN])
+
+
+@kernel
+def course_error(line: Line, car: Bearings, aim_left: float) -> float:
+    """Radians that the car must turn left to close on a path `aim_left` from the centre, parallel to the line."""
+    closing = math.atan((aim_left - car.left) / (4 + 0.5 * abs(car.forward)))
+    return wrapped(heading_at(line, car.station) + closing - car.heading - car.slip)
+
+
+@kernel
+def steering(line: Line, car: Bearings, aim_left: float) -> float:
+    """From -1 (right) to 1 (left)."""
+    speed = max(car.forward, 3.0)
+    ahead = car.station + speed * _PREVIEW_S / value_at(line.step, car.station)
+    spin = speed * value_at(line.curvature, ahead) + 3.5 * course_error(line, car, aim_left)
+    full_lock = speed / math.hypot(5.5, speed**2 / (1.25 * grip(speed, 0.0)))
+    return min(max((spin + 0.5 * (spin - car.spin) - 0.8 * car.slip) / full_lock, -1.0), 1.0)
+
+
+@kernel
+def pedal(line: Line, limits: Floats, car: Bearings, pace: float, cap: float) -> float:
+    """From -1 (full brake) to 1 (full throttle), to hold `pace` times the limits, and at most `cap` m/s."""
+    step = value_at(line.step, car.station)
+    wanted = min(pace * value_at(limits, car.station), cap)
+    next_wanted = min(pace * value_at(limits, car.station + 1), cap)
+    needed = (next_wanted**2 - wanted**2) / (2 * step) + 5 * (wanted - car.forward)
+    needed += 0.002 * car.forward**2 + 1.5
+    if needed > 0:
+        return min(needed / (12.5 - 0.11 * car.forward), 1.0)
+    return max(needed / grip(car.forward, 0.0), -1.0)
+
+
+@kernel
+def levels(push: float, steer: float) -> tuple[int, int, int]:
+    """The throttle, brake and steering of `Controls`."""
+    return round(10 * max(push, 0.0)), round(10 * max(-push, 0.0)), round(-5 * steer)

@@ -1,0 +1,1 @@
+"""The reference racer of `tour`, and its training and evaluation."""

@@ -1,0 +1,1 @@
+"""The default world: any track, up to four cars, rain and night."""
