@@ -1,7 +1,8 @@
 """Peer-to-peer racing inside a diffusion world model. The names in `__all__` are the public API."""
 
+from .drivers.bots import make_bot
 from .system.errors import MultiverseError
 from .worlds.controls import Controls
 from .worlds.loading import load_world
 
-__all__ = ["Controls", "MultiverseError", "load_world"]
+__all__ = ["Controls", "MultiverseError", "load_world", "make_bot"]

@@ -1,11 +1,13 @@
 import os
 
 import pytest
+import toy_world
 from hypothesis import HealthCheck, settings
 from processes import ROOT, Launch
 
 from multiverse_p2p import load_world
 from multiverse_p2p.cli import main
+from multiverse_p2p.worlds.registry import REGISTRY
 
 os.environ["MULTIVERSE_P2P_CACHE"] = str(ROOT / ".pytest_cache" / "multiverse-p2p")
 # The workers share the cores, and threads that spin would starve them. They inherit this.
@@ -25,6 +27,13 @@ def world():
 def private_home(tmp_path, monkeypatch):
     monkeypatch.setenv("MULTIVERSE_P2P_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")  # for each test, since importing PettingZoo sets another
+
+
+@pytest.fixture
+def ring(tmp_path, monkeypatch):
+    """The toy world, registered and installed."""
+    monkeypatch.setitem(REGISTRY, toy_world.STEP, toy_world.CODE)
+    return load_world(toy_world.write_ring(tmp_path / "home" / "worlds" / "ring"), backend="cpu")
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""`--backend auto`: the fastest back end that gives the world's known answer."""
+"""`--backend auto`: the fastest back end that gives a known answer."""
 
 import contextlib
 import hashlib
@@ -9,15 +9,18 @@ import platform
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from ..system.errors import BackendError
 from ..system.files import cache_folder, replacing
-from ..worlds.world import World
+from ..system.fixed import Array
+from .network import Backend
 from .nvidia import first_gpu
 from .tensorrt_build import MODULES
 
+T = TypeVar("T")
 log = logging.getLogger(__name__)
 _TIMING_S, _MOST_TIMINGS = 0.3, 30
 
@@ -35,12 +38,12 @@ def contenders() -> list[str]:
     return [*names, *["torch"] * ((nvidia or other_gpu) and _installed("torch")), "cpu"]
 
 
-def network_s(world: World) -> float:
+def call_s(backend: Backend, inputs: Sequence[Array]) -> float:
     """The median time of a network call."""
-    inputs, times = world.network_inputs(world.start()), list[float]()
+    times: list[float] = []
     while len(times) < _MOST_TIMINGS and sum(times) < _TIMING_S:
         began = time.perf_counter()
-        world.backend(*inputs)
+        backend(*inputs)
         times.append(time.perf_counter() - began)
     return statistics.median(times)
 
@@ -54,39 +57,36 @@ def _memo(identity: str, names: list[str]) -> Path:
     return cache_folder() / "choices" / f"{digest[:16]}.json"
 
 
-def fastest(identity: str, prove: Callable[[str], World]) -> World:
-    """`prove` loads the world on a back end, or raises BackendError. The result says why it won."""
+def fastest(identity: str, prove: Callable[[str], T], cost_s: Callable[[T], float]) -> tuple[T, str]:
+    """What `prove` loads on the winning back end, and why that won. `prove` raises BackendError to rule one out."""
     names = contenders()
     memo = _memo(identity, names) if len(names) > 1 else None
-    with contextlib.suppress(OSError, ValueError, TypeError, BackendError):
-        if memo:
+    if memo:
+        with contextlib.suppress(OSError, ValueError, TypeError, BackendError):
             name, why = json.loads(memo.read_bytes())
-            world = prove(name)
-            world.why = why
-            return world
-    timed: list[tuple[float, World]] = []
+            return prove(name), why
+    loaded: dict[str, T] = {}
+    costs_s: dict[str, float] = {}
     verdicts = []
-    for name in names:
+    for name in [*names, "numpy"]:
+        if name == "numpy" and loaded:
+            break
         try:
-            world = prove(name)
+            loaded[name] = prove(name)
         except BackendError as error:
+            if name == "numpy":
+                raise
             log.warning("%s; trying the next back end", error)
             verdicts.append(f"{name} cannot run")
             continue
-        cost_s = network_s(world) if memo else 0.0
-        verdicts.append(f"{name} {cost_s * 1000:.2f} ms")
-        timed.append((cost_s, world))
-    if not timed:
-        world = prove("numpy")
-        verdicts += [f"numpy {network_s(world) * 1000:.2f} ms"] if memo else []
-    else:
-        world = min(timed, key=lambda entry: entry[0])[1]
-    if memo:
-        world.why = f"it is the fastest that gives the world's known answer ({', '.join(verdicts)})"
-        with contextlib.suppress(OSError):
-            memo.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(memo) as file:
-                file.write(json.dumps([world.backend.name, world.why]).encode())
-    else:
-        world.why = "no GPU was found" if timed else "no other back end can run"
-    return world
+        costs_s[name] = cost_s(loaded[name]) if memo else 0.0
+        verdicts.append(f"{name} {costs_s[name] * 1000:.2f} ms")
+    winner = min(costs_s, key=costs_s.__getitem__)
+    if memo is None:
+        return loaded[winner], "no other back end can run" if winner == "numpy" else "no GPU was found"
+    why = f"it is the fastest that gives the world's known answer ({', '.join(verdicts)})"
+    with contextlib.suppress(OSError):
+        memo.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(memo) as file:
+            file.write(json.dumps([winner, why]).encode())
+    return loaded[winner], why

@@ -2,16 +2,20 @@
 
 import numpy as np
 
-from ..worlds.circuit.camera import FRAME_SHAPE, HEIGHT, WIDTH
 from .graph import ORT_DOMAIN, Graph
-from .network import CONTEXT, PLANES, UPSAMPLED, Layer, Network, input_shapes
+from .network import UPSAMPLED, Layer, Network, Port
 
 _ONE, _MIDDLE, _ZERO = np.float32(1), np.uint8(128), np.int8(0)
 _LEAST_FILTERS = 16  # ONNX Runtime makes 16 channels faster than it makes 6
+_TO_CHANNELS_LAST, _TO_CHANNELS_FIRST = (0, 2, 3, 1), (0, 3, 1, 2)
 
 
-def _ports(graph: Graph, network: Network) -> list[str]:
-    return [graph.input(name, np.uint8, shape) for name, shape in input_shapes(network).items()]
+def _batched(graph: Graph, value: str, port: Port, channels_first: bool) -> str:
+    """An input as a batch of one, in the layout that the graph works in."""
+    image = graph.reshape(value, 1, *port.shape)
+    if port.channels_first == channels_first:
+        return image
+    return graph("Transpose", image, perm=_TO_CHANNELS_FIRST if channels_first else _TO_CHANNELS_LAST)
 
 
 def _scales(layer: Layer) -> np.ndarray:
@@ -21,34 +25,34 @@ def _scales(layer: Layer) -> np.ndarray:
 def uint8_graph(network: Network) -> bytes:
     """For ONNX Runtime's CPU kernels: channels last, and every activation with scale 1 and zero point 128."""
     graph = Graph()
-    planes, context = _ports(graph, network)
     values = {
-        PLANES: graph.reshape(planes, 1, HEIGHT, WIDTH, -1),
-        CONTEXT: graph("Transpose", graph.reshape(context, 1, -1, HEIGHT, WIDTH), perm=(0, 2, 3, 1)),
+        port.name: _batched(graph, graph.input(port.name, np.uint8, port.shape), port, channels_first=False)
+        for port in network.inputs
     }
-    sizes = dict.fromkeys(values, (HEIGHT, WIDTH))
 
     def doubled(name: str) -> str:
         """Copies whole pixels by index, which keeps the channels last."""
-        height, width = sizes[name]
+        height, width = network.sizes[name]
         sources = np.arange(height * width).reshape(1, height, width).repeat(2, 1).repeat(2, 2)
-        sizes[UPSAMPLED + name] = 2 * height, 2 * width
         return graph("Gather", graph.reshape(values[name], height * width, -1), sources)
 
-    for layer in network:
+    for layer in network.layers:
         inputs = [doubled(name[1:]) if name.startswith(UPSAMPLED) else values[name] for name in layer.inputs]
         joined = graph("Concat", *inputs, axis=3) if len(inputs) > 1 else inputs[0]
-        filters = np.arange(max(len(layer.bias), _LEAST_FILTERS * (layer is network[-1]))) % len(layer.bias)
+        filters = np.arange(max(len(layer.bias), _LEAST_FILTERS * (layer is network.layers[-1]))) % len(layer.bias)
         weight = layer.weight[filters], _scales(layer)[filters], np.zeros(len(filters), np.int8)
         output = graph(
             "QLinearConv", joined, _ONE, _MIDDLE, *weight, _ONE, _MIDDLE, layer.bias[filters],
             domain=ORT_DOMAIN, channels_last=1, strides=[layer.stride] * 2, pads=[layer.padding] * 4,
         )  # fmt: skip
         output = values[layer.name] = graph("Clip", output, _MIDDLE) if layer.relu else output
-        height, width = sizes[layer.inputs[0]]
-        sizes[layer.name] = height // layer.stride, width // layer.stride
-    channels = graph("Transpose", graph.reshape(output, HEIGHT, WIDTH, -1), perm=(2, 0, 1))
-    return graph.finish(graph("Gather", channels, np.arange(FRAME_SHAPE[0])), np.uint8, FRAME_SHAPE)
+    port = network.output
+    output = graph.reshape(output, *port.size, -1)
+    if port.channels_first:
+        output = graph("Transpose", output, perm=(2, 0, 1))
+    if port.channels < _LEAST_FILTERS:
+        output = graph("Gather", output, np.arange(port.channels), axis=0 if port.channels_first else 2)
+    return graph.finish(output, np.uint8, port.shape)
 
 
 def float_graph(network: Network, form: str) -> bytes:
@@ -66,12 +70,11 @@ def float_graph(network: Network, form: str) -> bytes:
             return value
         return graph("DequantizeLinear", graph("QuantizeLinear", value, _ONE, _ZERO), _ONE, _ZERO)
 
-    planes, context = (graph("Sub", graph.cast(port, np.float32), np.float32(128)) for port in _ports(graph, network))
-    values = {
-        PLANES: snap(graph("Transpose", graph.reshape(planes, 1, HEIGHT, WIDTH, -1), perm=(0, 3, 1, 2))),
-        CONTEXT: snap(graph.reshape(context, 1, -1, HEIGHT, WIDTH)),
-    }
-    for layer in network:
+    values = {}
+    for port in network.inputs:
+        signed = graph("Sub", graph.cast(graph.input(port.name, np.uint8, port.shape), np.float32), np.float32(128))
+        values[port.name] = snap(_batched(graph, signed, port, channels_first=True))
+    for layer in network.layers:
         inputs = [graph.double(values[x[1:]]) if x.startswith(UPSAMPLED) else values[x] for x in layer.inputs]
         joined = snap(graph("Concat", *inputs, axis=1)) if len(inputs) > 1 else inputs[0]
         scales, shape = _scales(layer), {"strides": [layer.stride] * 2, "pads": [layer.padding] * 4}
@@ -88,5 +91,8 @@ def float_graph(network: Network, form: str) -> bytes:
             output = graph("Conv", joined, scaled, bias * scales, **shape)
             output = snap(graph("Relu", output) if layer.relu else output)
         values[layer.name] = output
-    frame = graph.reshape(graph("Add", output, np.float32(128)), *FRAME_SHAPE)
-    return graph.finish(graph.cast(frame, np.uint8), np.uint8, FRAME_SHAPE)
+    port = network.output
+    output = graph("Add", output, np.float32(128))
+    if not port.channels_first:
+        output = graph("Transpose", output, perm=_TO_CHANNELS_LAST)
+    return graph.finish(graph.cast(graph.reshape(output, *port.shape), np.uint8), np.uint8, port.shape)

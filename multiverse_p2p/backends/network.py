@@ -1,21 +1,20 @@
-"""The integer U-Net, as data that every back end runs its own way.
+"""An integer network, as data that every back end runs its own way.
 
 Activations are int8, held as uint8 plus 128. A layer joins its inputs by channel, then computes
     clamp((conv(input, weight) + bias + 2^(shift - 1)) >> shift, 0 if relu else -128, 127).
 `check` holds the rules that make engines agree on that to the bit; docs/exactness.md gives the reasons.
 """
 
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ..system.errors import WorldError
 from ..system.fixed import Array
-from ..worlds.circuit.camera import HEIGHT, WIDTH
 
-PLANES, CONTEXT = "planes", "context"
 UPSAMPLED = "^"  # before an input's name: repeat its pixels 2x2
 WEIGHT_RANGE = (-64, 62)
 MIN_SHIFT = 2
@@ -52,13 +51,54 @@ class Backend(Protocol):
     name: str
 
     def __call__(self, *inputs: Array) -> Array:
-        """For this network: (height, width, channels) planes and (channels, height, width) context, to a frame."""
+        """The network's output, from its inputs in order."""
 
 
-Network = Sequence[Layer]
+class Size(NamedTuple):
+    rows: int
+    columns: int
 
 
-def input_shapes(network: Network) -> dict[str, tuple[int, int, int]]:
-    """Each input has a layer that reads it alone."""
-    channels = {layer.inputs: layer.weight.shape[1] for layer in network}
-    return {PLANES: (HEIGHT, WIDTH, channels[PLANES,]), CONTEXT: (channels[CONTEXT,], HEIGHT, WIDTH)}
+class Port(NamedTuple):
+    """A uint8 image that goes into a network, or comes out."""
+
+    name: str
+    size: Size
+    channels: int
+    channels_first: bool = False
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        if self.channels_first:
+            return self.channels, *self.size
+        return *self.size, self.channels
+
+
+@dataclass(frozen=True)
+class Network:
+    """Layers name the inputs and the earlier layers that they read. The last layer is the output."""
+
+    inputs: tuple[Port, ...]
+    layers: tuple[Layer, ...]
+    output_channels_first: bool = False
+
+    @cached_property
+    def sizes(self) -> dict[str, Size]:
+        """Of each input and of each layer's output."""
+        sizes = {port.name: port.size for port in self.inputs}
+        for layer in self.layers:
+            source = layer.inputs[0]
+            factor = 2 if source.startswith(UPSAMPLED) else 1
+            margin = 2 * layer.padding - layer.weight.shape[-1]
+            sides = sizes[source.removeprefix(UPSAMPLED)]
+            sizes[layer.name] = Size(*((factor * side + margin) // layer.stride + 1 for side in sides))
+        return sizes
+
+    @property
+    def output(self) -> Port:
+        last = self.layers[-1]
+        return Port(last.name, self.sizes[last.name], len(last.bias), self.output_channels_first)
+
+    @property
+    def multiply_adds(self) -> int:
+        return sum(math.prod(self.sizes[layer.name]) * layer.weight.size for layer in self.layers)

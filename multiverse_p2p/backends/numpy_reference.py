@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..system.fixed import Array, Bytes
-from .network import CONTEXT, PLANES, UPSAMPLED, Layer, Network
+from .network import UPSAMPLED, Layer, Network
 
 
 def _convolve(layer: Layer, image: Array) -> Array:
@@ -25,12 +25,16 @@ class NumpyBackend:
         self._network = network
 
     def __call__(self, *arrays: Array) -> Bytes:
-        planes, context = arrays
-        values = {PLANES: (planes ^ 128).view(np.int8), CONTEXT: (context ^ 128).view(np.int8).transpose(1, 2, 0)}
-        for layer in self._network:
+        values = {}
+        for port, array in zip(self._network.inputs, arrays, strict=True):
+            signed = (array ^ 128).view(np.int8)
+            values[port.name] = signed.transpose(1, 2, 0) if port.channels_first else signed
+        for layer in self._network.layers:
             inputs = [
                 values[name[1:]].repeat(2, 0).repeat(2, 1) if name.startswith(UPSAMPLED) else values[name]
                 for name in layer.inputs
             ]
             output = values[layer.name] = _convolve(layer, np.concatenate(inputs, -1))
-        return np.ascontiguousarray(output.transpose(2, 0, 1)).view(np.uint8) ^ np.uint8(128)
+        if self._network.output_channels_first:
+            output = output.transpose(2, 0, 1)
+        return np.ascontiguousarray(output).view(np.uint8) ^ np.uint8(128)

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ..system.errors import BackendError, first_line
-from ..worlds.bundle import FLOAT_DENOISER, IMPORTED, Bundle
-from .network import Backend
+from .network import Backend, Network
 from .numpy_reference import NumpyBackend
 from .nvidia import Gpu, first_gpu
 from .tensorrt_build import INSTALL, bindings, build_engine, engine_path, with_engine
@@ -32,8 +31,9 @@ class IntegerProgram:
     folder: Path | None = None
     threads = 1  # the other core is the window's
 
-    def __init__(self, bundle: Bundle) -> None:
-        self.key, self._network = bundle.identity, bundle.network()
+    def __init__(self, key: str, network: Network) -> None:
+        self.key = key
+        self._network = network
 
     def onnx(self, backend: str) -> bytes:
         from .integer_graphs import float_graph, uint8_graph
@@ -49,14 +49,6 @@ class IntegerProgram:
         from .torch_integer import TorchBackend, best_device
 
         return TorchBackend(self._network, best_device())
-
-
-def program_of(bundle: Bundle) -> Program:
-    if bundle.kind != IMPORTED:
-        return IntegerProgram(bundle)
-    from ..worlds.imported.networks import MultiverseProgram
-
-    return MultiverseProgram(bundle, FLOAT_DENOISER)
 
 
 def _gpu() -> Gpu:

@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..system.fixed import Array
-from .network import CONTEXT, PLANES, UPSAMPLED, Network
+from .network import UPSAMPLED, Network, Port
 
 
 def best_device() -> torch.device:
@@ -20,7 +20,7 @@ class TorchBackend:
         """Without rounding it is an ordinary float network, which is only the yardstick for `bench`."""
         self._network, self.device, self._rounded = network, device, rounded
         self._tensors = []
-        for layer in network:
+        for layer in network.layers:
             weight, bias, shift = (torch.tensor(x).float() for x in (layer.weight, layer.bias, layer.shift))
             scale = torch.tensor([2.0 ** -int(bits) for bits in shift])
             if not rounded:
@@ -28,15 +28,18 @@ class TorchBackend:
             weight = weight.contiguous(memory_format=torch.channels_last)
             self._tensors.append([x.to(device) for x in (weight, bias, scale[:, None, None])])
 
-    def _signed(self, array: Array) -> Tensor:
-        return torch.tensor(array).to(self.device)[None].float().sub_(128)
+    def _signed(self, port: Port, array: Array) -> Tensor:
+        image = torch.tensor(array).to(self.device)[None].float().sub_(128)
+        if port.channels_first:
+            return image.contiguous(memory_format=torch.channels_last)
+        return image.permute(0, 3, 1, 2)
 
     @torch.inference_mode()
     def __call__(self, *inputs: Array) -> Array:
-        planes, context = map(self._signed, inputs)
-        values = {PLANES: planes.permute(0, 3, 1, 2), CONTEXT: context.contiguous(memory_format=torch.channels_last)}
+        network = self._network
+        values = {port.name: self._signed(port, array) for port, array in zip(network.inputs, inputs, strict=True)}
         with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
-            for layer, (weight, bias, scale) in zip(self._network, self._tensors, strict=True):
+            for layer, (weight, bias, scale) in zip(network.layers, self._tensors, strict=True):
                 parts = [
                     functional.interpolate(values[x[1:]], scale_factor=2) if x.startswith(UPSAMPLED) else values[x]
                     for x in layer.inputs
@@ -48,4 +51,5 @@ class TorchBackend:
                 elif layer.relu:
                     sums.relu_()
                 values[layer.name] = sums
-        return sums[0].add_(128).byte().contiguous().cpu().numpy()
+        output = sums[0] if network.output_channels_first else sums[0].permute(1, 2, 0)
+        return output.add_(128).byte().contiguous().cpu().numpy()

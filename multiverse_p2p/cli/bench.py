@@ -3,15 +3,14 @@
 from argparse import Namespace
 from typing import Any
 
-from ..lab.circuit.evaluation import speed
+from ..lab.checks import speed
 from ..worlds.bundle import DEFAULT_WORLD
 from ..worlds.loading import load_world
-from ..worlds.upsampling import open_upsampler
-from ..worlds.world import World
+from ..worlds.world import AnyWorld
 from .tables import print_table
 
 
-def _exact_ratios(world: World, times: dict[str, dict[str, float]], report: dict[str, Any]) -> dict[str, float]:
+def _exact_ratios(world: AnyWorld, times: dict[str, dict[str, float]], report: dict[str, Any]) -> dict[str, float]:
     rows, share = speed.yardsticks(world, max(2, report["ticks"] // 15))
     report["yardsticks"] = rows
     print_table("The same network in other forms, and this core's peak", rows)
@@ -28,20 +27,20 @@ def _exact_ratios(world: World, times: dict[str, dict[str, float]], report: dict
 
 def run(args: Namespace, report: dict[str, Any]) -> None:
     world = load_world(args.world or DEFAULT_WORLD, args.backend)
-    ticks, upsampler = args.ticks or (1200 if world.exact else 3), open_upsampler(world)
+    ticks = args.ticks or (1200 if world.abilities.exact else 3)
     report |= {
         "world": world.bundle.identity,
         "backend": world.backend.name,
         "compiled": world.compiled,
         "ticks": ticks,
     }
-    times = report["times"] = speed.step_times(world, upsampler, ticks)
+    times = report["times"] = speed.step_times(world, ticks)
     print_table(f"The world '{world.bundle.name}' on the {world.backend.name} back end, {ticks} ticks", times)
-    if world.exact:
+    if world.abilities.exact:
         report["ratios"] = _exact_ratios(world, times, report)
     else:
         from ..lab.importer.speed import against_torch
 
-        report["yardsticks"], report["ratios"] = against_torch(world, upsampler, ticks)
+        report["yardsticks"], report["ratios"] = against_torch(world, ticks)
         print_table("A whole tick: the step, then the upsampler", report["yardsticks"])
     print_table("Ratios", report["ratios"])

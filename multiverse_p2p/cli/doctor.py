@@ -5,16 +5,15 @@ import platform
 from argparse import Namespace
 from typing import Any
 
-from ..backends.choice import network_s
 from ..backends.nvidia import first_gpu
 from ..backends.onnx_runtime import CUDA_INSTALL
-from ..backends.programs import TORCH_INSTALL, program_of
+from ..backends.programs import TORCH_INSTALL
 from ..backends.tensorrt_build import INSTALL as TENSORRT_INSTALL
 from ..lab.checks.gpu import gpu_checks
-from ..system import compiled
+from ..lab.checks.kernels import kernels_compile
 from ..system.errors import BackendError, MultiverseError
-from ..worlds.bundle import DEFAULT_WORLD, IMPORTED, Bundle, find_world, load_bundle
-from ..worlds.loading import BACKEND_NAMES, load_world, proven
+from ..worlds.bundle import DEFAULT_WORLD, Bundle, find_world, load_bundle
+from ..worlds.loading import BACKEND_NAMES, class_of, load_world, network_s, program_of, proven
 
 _PACKAGES = ("numpy", "numba", "onnxruntime", "onnxruntime-gpu", "torch", "tensorrt", "tensorrt-rtx", "cuda-bindings")
 _INSTALL = {"tensorrt": TENSORRT_INSTALL, "cuda": CUDA_INSTALL, "torch": TORCH_INSTALL}
@@ -40,7 +39,7 @@ def _backend(bundle: Bundle, name: str) -> dict[str, Any]:
         world = proven(bundle, program_of(bundle), name)
     except BackendError as error:
         return {"available": False, "problem": str(error).split("cannot run: ")[-1], "install": _INSTALL.get(name)}
-    return {"available": True, "exact": world.exact, "network_ms": network_s(world) * 1000}
+    return {"available": True, "exact": world.abilities.exact, "network_ms": network_s(world) * 1000}
 
 
 def _line(row: dict[str, Any]) -> str:
@@ -58,7 +57,7 @@ def _show(rows: dict[str, str]) -> None:
 
 
 def _gpu_report(bundle: Bundle, report: dict[str, Any]) -> None:
-    if bundle.kind == IMPORTED:
+    if not class_of(bundle).abilities.exact:
         raise MultiverseError(
             "--gpu checks for identical bits, which an imported world does not give; leave out --world"
         )
@@ -94,7 +93,7 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
     world = load_world(bundle.folder, args.backend)
     report["auto"], report["compiled"] = (
         world.backend.name,
-        compiled.load(compiled.STEP) and compiled.load(compiled.PICTURE),
+        kernels_compile(),
     )
     _show({"in a race": f"{world.backend.name}, since {world.why}"})
     _show(

@@ -10,7 +10,6 @@ from dataclasses import fields
 from ..matches.match import Report
 from ..matches.plan import Plan, open_match
 from ..matches.settings import read_settings
-from ..system import compiled
 
 
 @contextlib.contextmanager
@@ -37,6 +36,6 @@ def run(args: Namespace, report: Report) -> None:
             run_window(plan, settings, report, stop)
             return
         with contextlib.closing(open_match(plan, report)) as match:
-            compiled.compile_in_background(compiled.STEP)
+            match.race.world.compile_in_background(picture=False)
             while not (match.done or stop.is_set()):
                 match.pump()

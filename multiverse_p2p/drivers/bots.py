@@ -1,15 +1,20 @@
 """Drivers that need no player. They only choose inputs, so they may use floats."""
 
 import random
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from ..system.fixed import TICK_RATE, VX, VY, Floats, to_float
-from ..worlds.circuit.state import State
+from ..worlds.circuit.state import CircuitState
 from ..worlds.circuit.track import Track
 from ..worlds.controls import Controls
+from ..worlds.state import State
+from ..worlds.world import AnyWorld
 from .pilot import Pilot
 
+Driver = Callable[[Any], Controls]  # from its world's state
 STRENGTHS = {"easy": 0.74, "medium": 0.86, "hard": 1.02}  # shares of racing speed
 _PACE = 0.95
 _PASSING_LANE_M = 2.6
@@ -17,13 +22,13 @@ _STUCK_TICKS = 2 * TICK_RATE
 
 
 class Bot:
-    """Follows the centre line, gives a nearby rival room, and respawns when it is stuck."""
+    """On the circuit: follows the centre line, gives a nearby rival room, and respawns when it is stuck."""
 
     def __init__(self, track: Track, seat: int, pace: float = _PACE) -> None:
         self._pilot, self._seat, self._pace = Pilot(track.centre_line), seat, pace
         self._lane_m, self._slow_ticks = 0.0, 0
 
-    def __call__(self, state: State) -> Controls:
+    def __call__(self, state: CircuitState) -> Controls:
         return self.drive(to_float(state.poses))
 
     def drive(self, cars: Floats) -> Controls:
@@ -40,16 +45,33 @@ class Bot:
         return Controls(*self._pilot.levels(car, self._lane_m, self._pace).tolist())
 
 
-def cruise(state: State) -> Controls:
+def _circuit_bot(world: Any, seat: int, strength: str | None, seed: int) -> Driver:
+    return Bot(world.track, seat, _PACE if strength is None else STRENGTHS[strength])
+
+
+def _cruiser(world: AnyWorld, seat: int, strength: str | None, seed: int) -> Driver:
     """In a world with no cars there is nothing to steer by."""
-    return Controls(throttle=7)
+    return lambda state: Controls(throttle=7)
+
+
+# By the name in a world's abilities. Each takes make_bot's arguments.
+BOTS: dict[str, Callable[[AnyWorld, int, str | None, int], Driver]] = {"circuit": _circuit_bot, "cruise": _cruiser}
+
+
+def make_bot(world: AnyWorld, seat: int, strength: str | None = None, seed: int = 0) -> Driver:
+    """A driver for one race: call it with each state. With no strength, it drives as `--driver bot` does."""
+    if seat not in range(world.abilities.most_seats):
+        raise ValueError(f"the seat must be from 0 to {world.abilities.most_seats - 1}, not {seat!r}")
+    if strength is not None and strength not in STRENGTHS:
+        raise ValueError(f"the strength must be one of {', '.join(STRENGTHS)}, not {strength!r}")
+    return BOTS[world.abilities.bots](world, seat, strength, seed)
 
 
 class RandomDriver:
     """Holds seeded random controls for a few ticks each: the worst case for prediction."""
 
     def __init__(self, seed: int, seat: int) -> None:
-        self._rng = random.Random(2 * seed + seat)
+        self._rng = random.Random(2 * seed + seat if seat < 2 else f"{seed} {seat}")
         self._held, self._ticks_left = Controls(), 0
 
     def __call__(self, state: State) -> Controls:

@@ -9,11 +9,9 @@ from pettingzoo import ParallelEnv
 
 from ..system.fixed import SEATS, TICK_RATE, Array, Bytes
 from ..worlds.bundle import DEFAULT_WORLD
-from ..worlds.circuit import rules
-from ..worlds.circuit.camera import HEIGHT, WIDTH
-from ..worlds.circuit.state import State
 from ..worlds.controls import Controls
 from ..worlds.loading import load_world
+from ..worlds.state import State
 from ..worlds.world import DEFAULT_LAPS
 
 __all__ = ["RaceEnv", "parallel_env"]
@@ -39,11 +37,12 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
         self.world, self.max_cycles, self.render_mode = load_world(world, backend), max_cycles, render_mode
         self.possible_agents = [f"seat_{seat}" for seat in range(SEATS)]
         self.agents: list[str] = []
+        rows, columns = self.world.abilities.picture_size
         self.observation_spaces = {
-            agent: spaces.Box(0, 255, (HEIGHT, WIDTH, 3), np.uint8) for agent in self.possible_agents
+            agent: spaces.Box(0, 255, (rows, columns, 3), np.uint8) for agent in self.possible_agents
         }
         self.action_spaces = {agent: spaces.MultiDiscrete([11, 11, 11, 2]) for agent in self.possible_agents}
-        self.state_space = spaces.Box(0, 255, (HEIGHT, SEATS * WIDTH, 3), np.uint8)
+        self.state_space = spaces.Box(0, 255, (rows, SEATS * columns, 3), np.uint8)
         self.race: State = self.world.start(0, laps)
         self._rng = np.random.default_rng()
 
@@ -54,7 +53,7 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def _observations(self) -> dict[str, Bytes]:
-        views = self.race.frame.reshape(SEATS, 3, HEIGHT, WIDTH).transpose(0, 2, 3, 1)
+        views = self.race.frame.reshape(SEATS, 3, *self.world.abilities.picture_size).transpose(0, 2, 3, 1)
         return {agent: view.copy() for agent, view in zip(self.possible_agents, views, strict=True)}
 
     def _infos(self) -> dict[str, dict[str, Any]]:
@@ -65,8 +64,7 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
         }
 
     def _metres(self, seat: int) -> float:
-        track = self.world.track
-        return rules.metres(track, self.race.standings[seat], self.race.poses[seat]) if track else 0.0
+        return self.world.metres(self.race, seat) if self.world.abilities.cars else 0.0
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None

@@ -1,15 +1,13 @@
 """A car from a replay, driven again beside a race. It has states of its own, so it cannot touch the race's."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from lockstep import read_replay
 
 from ..system.errors import MultiverseError
-from ..worlds.circuit.state import State
-from ..worlds.circuit.world import GuidedWorld
 from ..worlds.controls import Controls
 from ..worlds.race import Race
+from ..worlds.state import State
 from .recording import check_world
 from .records import read_record
 
@@ -20,7 +18,7 @@ class Ghost:
     def __init__(self, race: Race, source: str | Path) -> None:
         """`source` is a replay, or BEST for the one with this machine's best lap."""
         world, record = race.world, None
-        if not isinstance(world, GuidedWorld):
+        if not world.abilities.cars:
             raise MultiverseError(f"a ghost needs a world with cars, and '{world.bundle.name}' has none")
         if source == BEST and (record := read_record(world.bundle.identity)) is None:
             raise MultiverseError("there is no best lap in this world yet; finish a lap, or give --ghost a replay")
@@ -38,7 +36,6 @@ class Ghost:
         state = self._state if self._state.tick <= tick else self._start
         while state.tick < tick:
             controls = [Controls.from_bytes(data) for data in self._replay.inputs(state.tick + 1)]
-            poses, standings, history = self._world.drive(state, controls)
-            state = replace(state, tick=state.tick + 1, poses=poses, standings=standings, controls=history)
+            state = self._world.predict(state, controls)
         self._state = state
         return state

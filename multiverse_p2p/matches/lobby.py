@@ -13,7 +13,7 @@ from lockstep import Address, Caller, Dialler, Spectator
 
 from ..system.errors import MultiverseError
 from ..worlds.bundle import DEFAULT_WORLD
-from ..worlds.circuit.state import State
+from ..worlds.state import State
 
 DEFAULT_PORT = 27150
 

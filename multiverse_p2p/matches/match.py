@@ -10,9 +10,9 @@ from enum import Enum, auto
 from lockstep import Ending, Timeline, plain_name
 
 from ..system.fixed import SEATS, TICK_RATE
-from ..worlds.circuit.state import State
 from ..worlds.controls import Controls
 from ..worlds.race import Race
+from ..worlds.state import State
 from .records import Record, read_record, submit
 from .telemetry import Contacts, Trail
 from .view import SEAT_NAMES, View, clock, verdict

@@ -6,6 +6,7 @@ from dataclasses import replace
 from lockstep import Ending, Terms, Timeline
 
 from ..system.fixed import SEATS, TICK_RATE
+from ..worlds.painter import GhostCar
 from ..worlds.race import Race
 from .ghost import Ghost
 from .match import Command, MakeDriver, Match, Metronome, Report
@@ -83,7 +84,7 @@ class LocalMatch(Match):
         if (past := ghost.at(view.state.tick)) is None:
             return view
         trail.follow(past, ghost.seat)
-        return replace(view, ghost=past.poses[ghost.seat], ghost_gap=self._trails[0].gap(trail))
+        return replace(view, ghost=GhostCar(past, ghost.seat), ghost_gap=self._trails[0].gap(trail))
 
     def _end(self, ending: Ending) -> None:
         self._conclude(self._timeline, ending, None)

@@ -8,8 +8,8 @@ from dataclasses import replace
 from lockstep import Ending, Flag, Guest, Link, Session, Spectator, Timeline, bearable_rate, plain_name
 
 from ..system.fixed import TICK_RATE
-from ..worlds.circuit.state import State
 from ..worlds.race import Race
+from ..worlds.state import State
 from .lobby import Call
 from .match import Command, MakeDriver, Match, Report
 from .recording import Recorder

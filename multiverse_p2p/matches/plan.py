@@ -23,13 +23,13 @@ from lockstep import (
     new_invite,
 )
 
-from ..drivers.bots import STRENGTHS, Bot, RandomDriver, cruise
+from ..drivers.bots import RandomDriver, make_bot
 from ..system.fixed import TICK_RATE
 from ..worlds.bundle import DEFAULT_WORLD
-from ..worlds.circuit.state import State
 from ..worlds.loading import open_world, race_in
-from ..worlds.race import Race, flip_one_bit
-from ..worlds.world import DEFAULT_LAPS, World
+from ..worlds.race import Race
+from ..worlds.state import State
+from ..worlds.world import DEFAULT_LAPS, AnyWorld
 from .ghost import Ghost
 from .lobby import DEFAULT_PORT, Call, join_lines
 from .match import COUNTDOWN_TICKS, Driver, MakeDriver, Match, Report
@@ -81,28 +81,26 @@ def _warm_step_s(race: Race) -> float:
     return statistics.median(times)
 
 
-def _corrupt_once(at: int) -> Tamper[State]:
+def _corrupt_once(world: AnyWorld, at: int) -> Tamper[State]:
     pending = {at}
 
     def tamper(tick: int, state: State) -> State:
         if tick not in pending:
             return state
         pending.clear()
-        return flip_one_bit(state)
+        return world.corrupt(state)
 
     return tamper
 
 
-def _drivers(plan: Plan, world: World, make_human: MakeHuman | None) -> MakeDriver:
+def _drivers(plan: Plan, world: AnyWorld, make_human: MakeHuman | None) -> MakeDriver:
     def make(seed: int, seat: int) -> Driver:
         opponent = plan.mode == "solo" and seat == 1
         if plan.driver == "human" and make_human and not opponent:
             return make_human(seat if plan.mode == "local" else None)
         if plan.driver == "random" and not opponent:
             return RandomDriver(seed, seat)
-        if world.track is None:
-            return cruise
-        return Bot(world.track, seat, STRENGTHS[plan.bot]) if opponent else Bot(world.track, seat)
+        return make_bot(world, seat, plan.bot if opponent else None, seed)
 
     return make
 
@@ -121,15 +119,17 @@ def _offline(plan: Plan, race: Race, report: Report, terms: Terms, drivers: Make
 
 def _online(plan: Plan, race: Race, report: Report, terms: Terms, drivers: MakeDriver, recorder: Recorder) -> Match:
     world = race.world
-    facts = {"world": world.bundle.identity} | ({"world signature": world.bundle.signature} if world.exact else {})
+    facts = {"world": world.bundle.identity} | (
+        {"world signature": world.bundle.signature} if world.abilities.exact else {}
+    )
     setup = Setup(
         race,
         facts,
         _warm_step_s(race),
         plan.input_delay,
-        tamper=_corrupt_once(plan.corrupt_at) if plan.corrupt_at else None,
+        tamper=_corrupt_once(world, plan.corrupt_at) if plan.corrupt_at else None,
         name=plan.name,
-        signature="" if world.exact else world.signature(),
+        signature="" if world.abilities.exact else world.signature(),
         adapts_rate=True,
     )
     if plan.mode == "host":

@@ -14,9 +14,9 @@ from lockstep import Replay, ReplayWriter, Timeline, plain_name, read_replay
 from ..system.errors import MultiverseError, WorldError
 from ..system.files import check_writable, data_folder
 from ..worlds.bundle import find_identity
-from ..worlds.circuit.state import State
 from ..worlds.loading import open_world
-from ..worlds.world import World
+from ..worlds.state import State
+from ..worlds.world import AnyWorld
 from .match import Report
 from .view import SEAT_NAMES
 
@@ -58,7 +58,7 @@ def _create(path: Path, tag: str = "") -> tuple[Path, BinaryIO]:
 
 
 class Recorder:
-    def __init__(self, world: World, wanted: Path | None) -> None:
+    def __init__(self, world: AnyWorld, wanted: Path | None) -> None:
         self._about = {"world": world.bundle.identity, "world_name": world.bundle.name}
         self._wanted, self._races = wanted, 0
         self._path = wanted or _shelf() / f"race{SUFFIX}"
@@ -117,14 +117,14 @@ def _world_of(replay: Replay) -> str:
     return f"'{replay.about.get('world_name', '?')}' ({replay.about.get('world', '?')})"
 
 
-def check_world(path: Path, replay: Replay, world: World) -> None:
+def check_world(path: Path, replay: Replay, world: AnyWorld) -> None:
     if world.bundle.identity != replay.about.get("world"):
         raise MultiverseError(
             f"{path} was raced in the world {_world_of(replay)}, not in '{world.bundle.name}' ({world.bundle.identity})"
         )
 
 
-def open_replay(path: Path, world_name: str | None, backend: str, patient: bool = False) -> tuple[Replay, World]:
+def open_replay(path: Path, world_name: str | None, backend: str, patient: bool = False) -> tuple[Replay, AnyWorld]:
     replay = read_replay(path)
     folder = world_name or find_identity(replay.about.get("world", "?"))
     if folder is None:

@@ -10,8 +10,8 @@ from lockstep import PREDICTION_TICKS
 
 from ..system.fixed import HEADING, ONE, SPIN, TICK_RATE, TURN, VX, Ints
 from ..worlds.circuit import rules
-from ..worlds.circuit.state import State
 from ..worlds.circuit.track import Track
+from ..worlds.state import State
 
 _TRAIL_TICKS = 120 * TICK_RATE
 _IMPACT_M_PER_S = 1.6  # a change of velocity in one tick; tyres manage half of it

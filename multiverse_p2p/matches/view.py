@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..system.fixed import TICK_RATE, Ints
+from ..system.fixed import TICK_RATE
 from ..worlds.circuit import rules
-from ..worlds.circuit.state import State
+from ..worlds.painter import GhostCar
+from ..worlds.state import State
 
 SEAT_NAMES = ("Orange", "Blue")
 
@@ -29,7 +30,7 @@ class View:
     moving: bool = False  # so that engines are heard
     names: tuple[str, ...] = SEAT_NAMES
     gaps: tuple[str, ...] = ("", "")
-    ghost: Ints | None = None  # its pose
+    ghost: GhostCar[State] | None = None
     ghost_gap: str = ""
     record: int = 0  # the best lap on this machine
     bump: tuple[int, float] = (0, 0.0)  # how many so far, and the last one's strength

@@ -7,8 +7,8 @@ from dataclasses import replace
 from lockstep import Replay
 
 from ..system.fixed import SEATS, TICK_RATE
-from ..worlds.circuit.state import State
 from ..worlds.race import Race
+from ..worlds.state import State
 from .match import Command, Match, Metronome, Report
 from .recording import names_in
 from .view import Playback, verdict

@@ -15,7 +15,6 @@ from ..matches.match import Report
 from ..matches.plan import Plan, open_match
 from ..matches.settings import Settings, offer_template
 from ..matches.view import View
-from ..system import compiled
 from ..system.errors import BackendError, MultiverseError
 from ..system.fixed import SEATS, TICK_RATE
 from ..worlds.bundle import DEFAULT_WORLD
@@ -41,7 +40,7 @@ class _Backdrop:
         assert world.track
         self._bots, self._state = [Bot(world.track, seat) for seat in range(SEATS)], world.start(1, MAX_LAPS)
         self.pictures = Pictures(world, settings["picture"])
-        compiled.compile_in_background(compiled.PICTURE, compiled.STEP)
+        world.compile_in_background(picture=True)
         self.pictures.load_in_background()
 
     def draw(self, screen: pygame.Surface) -> None:
@@ -60,7 +59,7 @@ def _play(window: Window, plan: Plan, report: Report, stop: threading.Event) -> 
     pygame.display.flip()
     vars(report).update(vars(Report()))
     with contextlib.closing(open_match(plan, report, partial(Human, window.devices))) as match:
-        compiled.compile_in_background(compiled.PICTURE, compiled.STEP)
+        match.race.world.compile_in_background(picture=True)
         stage = Stage(window, match, plan, stop)
         stage.run()
     return stage.dropped

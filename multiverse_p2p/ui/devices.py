@@ -12,8 +12,8 @@ from pygame._sdl2 import controller
 from lockstep import plain
 
 from ..matches.settings import ACTIONS, Settings
-from ..worlds.circuit.state import State
 from ..worlds.controls import Controls
+from ..worlds.state import State
 
 _HYSTERESIS = 0.65  # of a level: a trembling stick would cause a rollback every tick
 _TRIGGERS = (pygame.CONTROLLER_AXIS_TRIGGERRIGHT, pygame.CONTROLLER_AXIS_TRIGGERLEFT)

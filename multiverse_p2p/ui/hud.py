@@ -7,8 +7,8 @@ from ..matches.view import Playback, View, clock
 from ..system.fixed import ONE, X, Y
 from ..worlds.circuit import rules
 from ..worlds.circuit.camera import HEIGHT, WIDTH
-from ..worlds.circuit.state import State
 from ..worlds.circuit.track import Track
+from ..worlds.state import State
 from .pictures import Pictures
 from .text import GOLD, GREEN, GREY, RED, SEAT_COLOURS, SHADE, WHITE, Row, panel
 
@@ -34,7 +34,10 @@ def _minimap(screen: pygame.Surface, area: pygame.Rect, track: Track, view: View
     pygame.draw.lines(screen, SHADE[:3], True, line, 3 * width)
     pygame.draw.lines(screen, WHITE, True, line, width)
     pygame.draw.line(screen, GOLD, (line[0][0], line[0][1] - 2 * width), (line[0][0], line[0][1] + 2 * width), width)
-    dots = [(view.ghost, _GHOST), *((view.state.poses[who], SEAT_COLOURS[who]) for who in (1 - seat, seat))]
+    dots = [
+        (view.ghost.state.poses[view.ghost.seat] if view.ghost else None, _GHOST),
+        *((view.state.poses[who], SEAT_COLOURS[who]) for who in (1 - seat, seat)),
+    ]
     for pose, colour in dots:
         if pose is not None:
             centre = place(pose[X] / ONE, pose[Y] / ONE)
@@ -53,7 +56,7 @@ def _figures(screen: pygame.Surface, area: pygame.Rect, track: Track | None, vie
         panel(screen, area, [(clock(now)[:-2], 0.075, WHITE)], "topright")
         return
     standing = state.standings[seat]
-    place = "1st" if rules.leader(track, state.standings, state.poses) == seat else "2nd"
+    place = "1st" if rules.ranking(track, state.standings, state.poses)[0] == seat else "2nd"
     lap = "Finished" if standing.finished else f"Lap {min(standing.lap + 1, state.laps)}/{state.laps}"
     rows: list[Row] = [
         (view.names[seat], 0.05, SEAT_COLOURS[seat]),

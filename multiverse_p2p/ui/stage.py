@@ -135,7 +135,7 @@ class Stage:
         elif key == pygame.K_ESCAPE or button == pygame.CONTROLLER_BUTTON_START:
             self._open_menu()
         elif key == pygame.K_F2 or button == pygame.CONTROLLER_BUTTON_BACK:
-            self._pictures.show_raw ^= True
+            self._pictures.show_inner ^= True
         elif key == pygame.K_c and event.mod & (pygame.KMOD_CTRL | pygame.KMOD_META) and (line := self._invitation()):
             with contextlib.suppress(pygame.error):
                 pygame.scrap.put_text(line)
@@ -184,7 +184,7 @@ class Stage:
             self._notice = view.notice
             self._say(view.notice, _NOTICE_S)
         notes = [self._hint(), self._note * (began < self._note_until)]
-        notes += ["Preparing the sharp picture, on this first launch only"] * pictures.preparing
+        notes += ["Preparing the sharp picture, on this first launch only"] * pictures.waiting_for_compiler
         notes += [view.notice] * (self._show_network and began >= self._note_until)
         notes += [f"{view.network}    picture {pictures.quality.name.lower()}".strip()] * self._show_network
         hud.draw(screen, pictures, view, *notes, words=self._menu is None)

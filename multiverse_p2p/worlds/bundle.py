@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,23 +13,12 @@ import numpy as np
 from ..backends.network import Layer
 from ..system.errors import WorldError
 from ..system.files import NPZ_ERRORS, data_folder, read_npz, replacing
-from ..system.fixed import SEATS, TICK_RATE, Array
-from .circuit.camera import FRAME_SHAPE
+from ..system.fixed import Array
+from .registry import world_class
 
 FORMAT_VERSION = 1
-STEP_VERSION = 1  # raise it with any change to the step's results, and keep the old step for old worlds
 DEFAULT_WORLD, IMPORTED_WORLD = "circuit", "multiverse"
 MANIFEST, TENSORS = "world.json", "tensors.npz"
-UPSAMPLER = "upsampler.npz"
-FLOAT_DENOISER, FLOAT_UPSAMPLER = "denoiser.safetensors", "upsampler.safetensors"
-KINDS = GUIDED, FRAMES_ONLY, IMPORTED = "guided", "frames-only", "imported"
-_FIXED_FACTS = {
-    "format_version": FORMAT_VERSION,
-    "step_version": STEP_VERSION,
-    "seats": SEATS,
-    "tick_rate": TICK_RATE,
-    "frame_shape": list(FRAME_SHAPE),
-}
 
 
 def tensors_hash(tensors: dict[str, Array], preface: str = "") -> bytes:
@@ -45,15 +34,17 @@ class Bundle:
     name: str
     tensors: dict[str, Array]
     wiring: list[dict[str, Any]]  # each network layer's name, inputs, stride and relu
+    _: KW_ONLY
+    kind: str
+    step_version: int
     signature: str = ""
-    kind: str = GUIDED
     folder: Path = Path()
     files: dict[str, str] = field(default_factory=dict)  # the folder's other files, with their SHA-256
 
     @cached_property
     def identity(self) -> str:
-        """Covers only what the step uses, so a new name, recipe or compression orphans no replay."""
-        return tensors_hash(self.tensors, json.dumps([STEP_VERSION, self.wiring], sort_keys=True)).hex()[:16]
+        """Covers only what the step uses, so a new name, recipe, compression or other file orphans no replay."""
+        return tensors_hash(self.tensors, json.dumps([self.step_version, self.wiring], sort_keys=True)).hex()[:16]
 
     def checked_path(self, name: str) -> Path:
         """One of the other files, which are hashed only when they are wanted."""
@@ -65,13 +56,14 @@ class Bundle:
             raise WorldError(f"cannot read {path}: {error.strerror}") from error
         return path
 
-    def network(self) -> list[Layer]:
+    def layers(self) -> tuple[Layer, ...]:
         layers = []
         for entry in self.wiring:
             arrays = (self.tensors[f"network.{entry['name']}.{part}"] for part in ("weight", "bias", "shift"))
-            layers.append(Layer(entry["name"], tuple(entry["inputs"]), entry["stride"], entry["relu"], *arrays))
-            layers[-1].check()
-        return layers
+            layer = Layer(entry["name"], tuple(entry["inputs"]), entry["stride"], entry["relu"], *arrays)
+            layer.check()
+            layers.append(layer)
+        return tuple(layers)
 
 
 def file_hash(path: Path) -> str:
@@ -85,7 +77,9 @@ def save_bundle(bundle: Bundle, folder: Path, recipe: dict[str, Any], licence: s
     with replacing(folder / TENSORS) as file:
         np.savez_compressed(file, allow_pickle=False, **bundle.tensors)
     manifest = {
-        **_FIXED_FACTS,
+        "format_version": FORMAT_VERSION,
+        "step_version": bundle.step_version,
+        **world_class(bundle.kind, bundle.step_version, bundle.name).manifest_facts(),
         "kind": bundle.kind,
         "identity": bundle.identity,
         "signature": bundle.signature,
@@ -110,20 +104,35 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
+def _check_versions(manifest: dict[str, Any], name: str) -> None:
+    if (version := manifest["format_version"]) != FORMAT_VERSION:
+        raise WorldError(
+            f"{name} has format_version {version!r}, and this program reads {FORMAT_VERSION}; "
+            "update Multiverse P2P to race in it"
+        )
+    for fact, ours in world_class(manifest["kind"], manifest["step_version"], name).manifest_facts().items():
+        if manifest[fact] != ours:
+            raise WorldError(f"{name} has {fact} {manifest[fact]!r}, and its step version has {ours!r}")
+
+
 def load_bundle(folder: Path) -> Bundle:
     manifest = _read_manifest(folder)
     try:
-        for fact, ours in _FIXED_FACTS.items():
-            if manifest[fact] != ours:
-                raise WorldError(f"the world in {folder} has {fact} {manifest[fact]!r}, and this program runs {ours!r}")
-        if (kind := manifest["kind"]) not in KINDS:
-            raise WorldError(f"the world in {folder} is of the kind {kind!r}, and this program runs {', '.join(KINDS)}")
+        _check_versions(manifest, f"the world in {folder}")
         data = (folder / TENSORS).read_bytes()
         if hashlib.sha256(data).hexdigest() != manifest["files"][TENSORS]:
             raise WorldError(f"{folder / TENSORS} is damaged: its hash is not the manifest's; get a fresh copy")
-        files = {name: str(digest) for name, digest in manifest["files"].items() if name != TENSORS}
-        signature, folder = str(manifest["signature"]), folder.resolve()
-        bundle = Bundle(folder.name, read_npz(data), manifest["network"], signature, kind, folder, files)
+        folder = folder.resolve()
+        bundle = Bundle(
+            folder.name,
+            read_npz(data),
+            manifest["network"],
+            kind=manifest["kind"],
+            step_version=manifest["step_version"],
+            signature=str(manifest["signature"]),
+            folder=folder,
+            files={name: str(digest) for name, digest in manifest["files"].items() if name != TENSORS},
+        )
         if bundle.identity != manifest["identity"]:
             raise WorldError(f"{folder / MANIFEST} is damaged: it describes another world; get a fresh copy")
     except (KeyError, TypeError) as error:

@@ -1,4 +1,4 @@
-"""Engines that run the network, and loading a world onto one that gives its known answer."""
+"""Loading a world onto a back end that gives its known answer."""
 
 import logging
 from pathlib import Path
@@ -6,24 +6,47 @@ from pathlib import Path
 from ..backends import choice
 from ..backends.failover import Failover
 from ..backends.network import Backend
-from ..backends.programs import Program, build, program_of
-from ..system import compiled
+from ..backends.programs import Program, build
 from ..system.errors import BackendError
-from .bundle import DEFAULT_WORLD, GUIDED, Bundle, find_world, load_bundle
+from .bundle import DEFAULT_WORLD, Bundle, find_world, load_bundle
 from .race import ExactRace, FloatRace, Race
-from .registry import WORLD_CLASSES
-from .world import World
+from .registry import world_class
+from .world import DEFAULT_SEATS, AnyWorld
 
 log = logging.getLogger(__name__)
 BACKEND_NAMES = ("auto", "numpy", "cpu", "cuda", "tensorrt", "torch")
 _ON_THE_CPU = ("cpu", "numpy")
 
 
-def proven(bundle: Bundle, program: Program, name: str, kernels: bool = False) -> World:
+def class_of(bundle: Bundle) -> type[AnyWorld]:
+    return world_class(bundle.kind, bundle.step_version, f"the world '{bundle.name}'")
+
+
+def program_of(bundle: Bundle) -> Program:
+    return class_of(bundle).program(bundle)
+
+
+def network_s(world: AnyWorld) -> float:
+    """The median time of a network call."""
+    return choice.call_s(world.backend, world.network_inputs(world.start()))
+
+
+def _with_known_answer(bundle: Bundle, backend: Backend, compiled: bool) -> AnyWorld:
+    world = class_of(bundle)(bundle, backend, compiled)
+    fault = world.fault()
+    if fault is None:
+        return world
+    if not compiled:
+        raise BackendError(f"it does not reproduce the world '{bundle.name}' on this machine: {fault}")
+    world = _with_known_answer(bundle, backend, compiled=False)
+    log.warning("the compiled step is not exact on this machine, so NumPy takes its place")
+    return world
+
+
+def proven(bundle: Bundle, program: Program, name: str, compiled: bool = False) -> AnyWorld:
     """The world on a back end that has given its known answer, which also warms it up."""
     if name not in BACKEND_NAMES[1:]:
         raise BackendError(f"there is no '{name}' back end; choose one of {', '.join(BACKEND_NAMES)}")
-    kind, worlds = WORLD_CLASSES[bundle.kind], []
 
     def spare() -> Backend:
         try:
@@ -31,42 +54,34 @@ def proven(bundle: Bundle, program: Program, name: str, kernels: bool = False) -
         except BackendError:
             return program.numpy()
 
-    def prove(backend: Backend) -> None:
-        world = kind(bundle, backend, kernels)
-        if kernels and world.fault():
-            world = kind(bundle, backend)
-        if (not world.compiled) and (fault := world.fault()):
-            raise BackendError(f"it does not reproduce the world '{bundle.name}' on this machine: {fault}")
-        if kernels and not world.compiled:
-            log.warning("the compiled step is not exact on this machine, so NumPy takes its place")
-        worlds.append(world)
-
-    backend = build(program, name, prove)
+    worlds: list[AnyWorld] = []
+    backend = build(program, name, lambda candidate: worlds.append(_with_known_answer(bundle, candidate, compiled)))
+    world = worlds[-1]
     if name not in _ON_THE_CPU:
-        worlds[-1].backend = Failover(backend, spare if kind.exact else None)
-    return worlds[-1]
+        world.backend = Failover(backend, spare if world.abilities.exact else None)
+    return world
 
 
-def open_world(world: str | Path, backend: str, patient: bool) -> World:
-    """An impatient caller does without the compiled step until it has been compiled once."""
-    bundle = load_bundle(find_world(world))
+def open_world(name_or_folder: str | Path, backend: str, patient: bool) -> AnyWorld:
+    """An impatient caller does without a step's compiled twin until it has been compiled once."""
+    bundle = load_bundle(find_world(name_or_folder))
     program = program_of(bundle)
-    wanted = bundle.kind == GUIDED and backend != "numpy" and (patient or compiled.is_ready(compiled.STEP))
-    kernels = wanted and compiled.load(compiled.STEP)
+    compiled = backend != "numpy" and class_of(bundle).load_kernels(patient)
     if backend == "auto":
-        return choice.fastest(bundle.identity, lambda name: proven(bundle, program, name, kernels))
-    loaded = proven(bundle, program, backend, kernels)
-    loaded.why = "it was asked for"
-    return loaded
+        world, why = choice.fastest(bundle.identity, lambda name: proven(bundle, program, name, compiled), network_s)
+    else:
+        world, why = proven(bundle, program, backend, compiled), "it was asked for"
+    world.why = why
+    return world
 
 
-def load_world(world: str | Path = DEFAULT_WORLD, backend: str = "auto") -> World:
+def load_world(world: str | Path = DEFAULT_WORLD, backend: str = "auto") -> AnyWorld:
     """Load a world by name or folder. The first call on a machine compiles the step, which takes some seconds."""
     return open_world(world, backend, patient=True)
 
 
-def race_in(world: World) -> Race:
+def race_in(world: AnyWorld, seats: int = DEFAULT_SEATS) -> Race:
     """In an exact world, the NumPy reference referees when peers keep disagreeing."""
-    if not world.exact:
-        return FloatRace(world)
-    return ExactRace(world, lambda: type(world)(world.bundle, program_of(world.bundle).numpy()))
+    if not world.abilities.exact:
+        return FloatRace(world, seats)
+    return ExactRace(world, seats, lambda: type(world)(world.bundle, program_of(world.bundle).numpy()))

@@ -1,91 +1,73 @@
 """A world as lockstep sees it: opaque inputs in, states and checksums out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property
 
-import xxhash
-
-from ..system.fixed import SEATS, TICK_RATE, X
-from .circuit.codec import decode_frame, encode_frame
-from .circuit.state import State
+from ..system.fixed import TICK_RATE
 from .controls import INPUT_SIZE, Controls
-from .footage.world import CarlessWorld
-from .world import World
+from .state import State
+from .world import AnyWorld
 
 
-def _controls(inputs: Sequence[bytes]) -> list[Controls]:
+def controls_in(inputs: Sequence[bytes]) -> list[Controls]:
     return [Controls.from_bytes(data) for data in inputs]
 
 
 class Race:
     """Implements lockstep.Simulation."""
 
-    seats, input_size, tick_rate = SEATS, INPUT_SIZE, TICK_RATE
+    input_size = INPUT_SIZE
+    tick_rate = TICK_RATE
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: AnyWorld, seats: int) -> None:
         self.world = world
+        self.seats = seats
 
     def start(self, seed: int, options: dict[str, int]) -> State:
-        return self.world.start(seed, options.get("laps", 0))
+        return self.world.start(seed, options.get("laps", 0), self.seats)
 
     def step(self, state: State, inputs: Sequence[bytes]) -> State:
-        return self.world.step(state, _controls(inputs))
+        return self.world.step(state, controls_in(inputs))
 
     def checksum(self, state: State) -> int:
-        return state.checksum()
+        return self.world.checksum(state)
 
     def finished(self, state: State) -> bool:
         return state.over
 
     def save(self, state: State) -> bytes:
-        return state.to_bytes()
+        return self.world.save(state)
 
     def load(self, data: bytes) -> State:
-        return State.from_bytes(data, cars=SEATS if self.world.track else 0)
+        state = self.world.load(data)
+        if state.seats != self.seats:
+            raise ValueError(f"the state has {state.seats} seats, and the race has {self.seats}")
+        return state
 
     def describe(self, state: State) -> dict[str, str]:
-        return {
-            "cars": str(state.poses.tolist()),
-            "standings": str(state.standings),
-            "controls": xxhash.xxh3_64_hexdigest(state.controls.tobytes()),
-            "newest frame": xxhash.xxh3_64_hexdigest(state.frame.tobytes()),
-            "older frames": xxhash.xxh3_64_hexdigest(b"".join(frame.data for frame in state.frames[:-1])),
-        }
+        return self.world.describe(state)
 
 
 class ExactRace(Race):
     """Also a lockstep.Referee."""
 
-    def __init__(self, world: World, reference: Callable[[], World]) -> None:
-        super().__init__(world)
-        self._make_reference = reference
+    def __init__(self, world: AnyWorld, seats: int, make_reference: Callable[[], AnyWorld]) -> None:
+        super().__init__(world, seats)
+        self._make_reference = make_reference
 
     @cached_property
-    def _reference(self) -> World:
+    def _reference(self) -> AnyWorld:
         return self._make_reference()
 
     def referee_step(self, state: State, inputs: Sequence[bytes]) -> State:
-        return self._reference.step(state, _controls(inputs))
+        return self._reference.step(state, controls_in(inputs))
 
 
 class FloatRace(Race):
-    """Also lockstep.Followable: a tick's patch is its frame."""
-
-    world: CarlessWorld
+    """Also lockstep.Followable."""
 
     def patch(self, before: State, after: State) -> bytes:
-        return encode_frame(before.frame, after.frame)
+        return self.world.patch(before, after)
 
     def patched(self, before: State, inputs: Sequence[bytes], patch: bytes) -> State:
-        return self.world.step_to(before, _controls(inputs), decode_frame(before.frame, patch))
-
-
-def flip_one_bit(state: State) -> State:
-    """Moves a car by 15 micrometres or, where there is none, changes one pixel by a level."""
-    poses, frame = state.poses.copy(), state.frame.copy()
-    if len(poses):
-        poses[0, X] ^= 1
-    else:
-        frame[0, 0, 0] ^= 1
-    return replace(state, poses=poses, frames=(*state.frames[:-1], frame))
+        return self.world.patched(before, controls_in(inputs), patch)

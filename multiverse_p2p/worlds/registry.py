@@ -1,9 +1,32 @@
-"""The class that steps each kind of world."""
+"""Which code steps a world, by its manifest's kind and step version.
 
-from .bundle import FRAMES_ONLY, GUIDED, IMPORTED
-from .circuit.world import GuidedWorld
-from .footage.world import FramesWorld
-from .imported.world import ImportedWorld
-from .world import World
+A replay needs the exact step that made it, so a released line is never changed or removed.
+"""
 
-WORLD_CLASSES: dict[str, type[World]] = {GUIDED: GuidedWorld, FRAMES_ONLY: FramesWorld, IMPORTED: ImportedWorld}
+import pkgutil
+from typing import TYPE_CHECKING
+
+from ..system.errors import WorldError
+
+if TYPE_CHECKING:
+    from .world import AnyWorld
+
+GUIDED, FRAMES_ONLY, IMPORTED = "guided", "frames-only", "imported"
+
+# By name, so that a race imports only its own world's code.
+REGISTRY = {
+    (GUIDED, 1): "multiverse_p2p.worlds.circuit.world:GuidedWorld",
+    (FRAMES_ONLY, 1): "multiverse_p2p.worlds.footage.world:FramesWorld",
+    (IMPORTED, 1): "multiverse_p2p.worlds.imported.world:ImportedWorld",
+}
+
+
+def world_class(kind: str, step_version: int, name: str) -> "type[AnyWorld]":
+    """`name` says which world is meant, in the message for one that this program does not know."""
+    if (kind, step_version) not in REGISTRY:
+        known = ", ".join(f"{known_kind} {version}" for known_kind, version in REGISTRY)
+        raise WorldError(
+            f"{name} is of the kind {kind!r} with step version {step_version!r}, and this program runs {known}; "
+            "update Multiverse P2P to race in it"
+        )
+    return pkgutil.resolve_name(REGISTRY[kind, step_version])

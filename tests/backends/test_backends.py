@@ -18,9 +18,9 @@ from multiverse_p2p.backends.integer_graphs import float_graph
 from multiverse_p2p.backends.numpy_reference import NumpyBackend
 from multiverse_p2p.backends.onnx_runtime import CudaBackend, OnnxBackend
 from multiverse_p2p.lab.checks import exactness
-from multiverse_p2p.system import compiled
 from multiverse_p2p.system.fixed import ONE, TURN
-from multiverse_p2p.worlds import loading as backends
+from multiverse_p2p.worlds import loading
+from multiverse_p2p.worlds.circuit import compiled
 from multiverse_p2p.worlds.circuit.kernels import CompiledGuide
 from multiverse_p2p.worlds.circuit.world import GuidedWorld
 from multiverse_p2p.worlds.loading import race_in
@@ -48,7 +48,7 @@ def test_the_demo_replay_verifies_on_every_engine(world, reference):
 
 def test_extreme_inputs_agree_on_every_engine_and_in_both_gpu_exports(world, reference):
     """The GPU exports run on ONNX Runtime's CPU here. That proves the graphs, and says nothing of any GPU."""
-    network, rng = world.bundle.network(), np.random.default_rng(0)
+    network, rng = world.network(world.bundle), np.random.default_rng(0)
     shapes = [x.shape for x in world.network_inputs(world.start())]
     cases = [*extreme_inputs(shapes), world.network_inputs(world.start()), [np.zeros(s, np.uint8) for s in shapes]]
     cases += [[rng.integers(0, 256, shape, np.uint8) for shape in shapes] for _ in range(4)]
@@ -120,7 +120,7 @@ def pretend(monkeypatch, tmp_path):
 def test_auto_takes_the_fastest_exact_back_end_says_why_and_remembers(world, pretend, monkeypatch, caplog):
     fakes, built = pretend
     fakes |= {"cuda": Pretend(world, "cuda", wrong=True), "torch": Pretend(world, "torch")}
-    monkeypatch.setattr(choice, "network_s", lambda loaded: {"torch": 0.001, "cpu": 0.002}[loaded.backend.name])
+    monkeypatch.setattr(loading, "network_s", lambda loaded: {"torch": 0.001, "cpu": 0.002}[loaded.backend.name])
     chosen = load_world()
     assert chosen.backend.name == "torch" and "cuda cannot run, torch 1.00 ms, cpu 2.00 ms" in chosen.why
     assert "cuda back end cannot run: it does not reproduce" in caplog.text
@@ -157,14 +157,14 @@ def test_a_gpu_back_end_with_no_gpu_is_one_message(run, name):
 @no_gpu
 def test_onnx_runtimes_quiet_fall_back_to_the_cpu_is_caught(world):
     with pytest.raises(Exception, match="CUDA"):
-        CudaBackend(float_graph(world.bundle.network(), "rounded"), None, 1 << 30)
+        CudaBackend(float_graph(world.network(world.bundle), "rounded"), None, 1 << 30)
 
 
 def test_doctor_names_each_back_end_and_what_to_install(run, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "multiverse_p2p.backends.torch_integer", None)
     status, out, _ = run("doctor", "--report", tmp_path / "d.json")
     rows = json.loads((tmp_path / "d.json").read_text())["backends"]
-    assert status == 0 and set(rows) == set(backends.BACKEND_NAMES[1:]) and "Gamepads" in out
+    assert status == 0 and set(rows) == set(loading.BACKEND_NAMES[1:]) and "Gamepads" in out
     assert rows["cpu"]["exact"] and rows["cpu"]["network_ms"] > 0
     assert not rows["torch"]["available"] and '".[torch]"' in rows["torch"]["install"]
 

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from multiverse_p2p.backends import nvidia, tensorrt_build
-from multiverse_p2p.backends.programs import program_of
 from multiverse_p2p.backends.tensorrt_build import build_engine, engine_path, with_engine
 from multiverse_p2p.lab.checks.gpu import gpu_checks
 from multiverse_p2p.system.errors import BackendError
+from multiverse_p2p.worlds.loading import program_of
 
 CARD = nvidia.Gpu("A card", (8, 9), 8 << 30, 13000)
 
@@ -24,7 +24,7 @@ def trt():
 
 def test_the_real_tensorrt_rtx_builds_the_shipped_world(trt, world):
     plan = build_engine(trt, program_of(world.bundle).onnx("tensorrt"), None, None)
-    assert len(plan) > sum(layer.weight.size for layer in world.bundle.network())
+    assert len(plan) > sum(layer.weight.size for layer in world.bundle.layers())
     with pytest.raises(BackendError, match="cannot parse"):
         build_engine(trt, b"no model", None, None)
 

@@ -55,8 +55,8 @@ def test_a_flipped_bit_on_each_side_is_repaired_across_back_ends(launch):
 
 def test_a_persistent_fault_ends_in_one_message_and_a_diagnosis(launch):
     broken = patched(
-        "from multiverse_p2p.worlds.race import Race, flip_one_bit; step = Race.step\n"
-        "Race.step = lambda self, s, i: flip_one_bit(step(self, s, i)) if s.tick >= 39 else step(self, s, i)"
+        "from multiverse_p2p.worlds.race import Race; step = Race.step\n"
+        "Race.step = lambda self, s, i: self.world.corrupt(step(self, s, i)) if s.tick >= 39 else step(self, s, i)"
     )
     host = launch("host", *HOST, program=broken)
     guest = launch("guest", *host.join_flags(), "--headless")

@@ -102,9 +102,11 @@ def test_from_hdf5_files_to_a_two_peer_race(footage, tmp_path, run, launch):
     assert status == 0 and "after 0.50 s" in out
     assert all(np.ptp(Image.open(tmp_path / "run" / name)) > 200 for name in ("loss.png", "rollouts.png"))
     world = load_world(tmp_path / "mine")
-    assert world.exact and world.start().cars == () and set(exactness.measure(world, 1, 0.01).values()) == {30}
+    assert (
+        world.abilities.exact and world.start().cars == () and set(exactness.measure(world, 1, 0.01).values()) == {30}
+    )
     for form in ("int8", "rounded"):
-        engine = OnnxBackend(float_graph(world.bundle.network(), form), optimised=False)
+        engine = OnnxBackend(float_graph(world.network(world.bundle), form), optimised=False)
         assert type(world)(world.bundle, engine).fault() is None
     host = launch("host", *HOST, "--world", tmp_path / "mine", "--ticks", 60, "--driver", "random")
     guest = launch("guest", *host.join_flags(), "--headless", "--backend", "numpy", "--corrupt-at", 20)
@@ -145,7 +147,7 @@ def test_two_torchrun_processes_give_the_weights_of_one(footage, tmp_path):
     (start, one), (_, two) = (np.load(tmp_path / name / "floats.npy") for name in ("one", "two"))
     assert np.linalg.norm(two - one) < 0.01 * np.linalg.norm(one - start)
     np.testing.assert_allclose(*(checkpoint(tmp_path / name)["losses"] for name in ("two", "one")), rtol=0.01)
-    assert load_world(tmp_path / "two" / "world").exact
+    assert load_world(tmp_path / "two" / "world").abilities.exact
 
 
 def replace(file, key, value):

@@ -13,19 +13,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from multiverse_files import FULL, checkpoint_shapes, random_checkpoint, write_spawn
+from multiverse_p2p.worlds.circuit.codec import decode_frame, encode_frame
 from processes import HOST, ROOT, assert_agree
 
 from lockstep import read_replay
 from lockstep.core.simulation import MAX_PATCH_BYTES
 from multiverse_p2p import Controls, MultiverseError, load_world
 from multiverse_p2p.backends.onnx_runtime import OnnxBackend
-from multiverse_p2p.backends.programs import program_of
 from multiverse_p2p.backends.tensorrt_build import build_engine
 from multiverse_p2p.cli import main
 from multiverse_p2p.lab.importer.spawns import read_spawns
-from multiverse_p2p.worlds.circuit.codec import decode_frame, encode_frame
 from multiverse_p2p.worlds.imported.networks import MultiverseProgram
-from multiverse_p2p.worlds.upsampling import open_upsampler
+from multiverse_p2p.worlds.imported.upsampler import ImportedUpsampler
+from multiverse_p2p.worlds.loading import program_of
 
 torch = pytest.importorskip("torch", reason="needs the import extra")
 pytest.importorskip("safetensors", reason="needs the import extra")
@@ -71,7 +71,9 @@ def test_the_known_answers(tmp_path, backend):
         state = world.step(state, [Controls(go, stop, steer - 5) for go, stop, steer in (levels[3:], levels[:3])])
         assert_close(state.frame, frame, 0.995)
     if backend != "numpy":
-        sharp = open_upsampler(world).upsample(frame, noise(6, 350, 530) + 4.5 * noise(6, 350, 530))
+        sharp = ImportedUpsampler(world.bundle, world.backend.name).upsample(
+            frame, noise(6, 350, 530) + 4.5 * noise(6, 350, 530)
+        )
         assert_close(sharp[:, ::5, ::5], expected["upsampled_every_5th"], 0.99)
 
 

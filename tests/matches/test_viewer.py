@@ -3,13 +3,14 @@
 import contextlib
 import json
 import random
+import struct
+import zlib
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from processes import DEMO
-from test_replay import chunk
 
 from lockstep import LockstepError, read_replay
 from multiverse_p2p import MultiverseError
@@ -70,7 +71,9 @@ def test_a_best_lap_is_kept_and_its_ghost_retraces_it_without_touching_the_race(
     assert record.replay == first.replay and 35 * 30_000 < record.lap < 50 * 30_000
     haunted, again = race(world, ghost="best")
     assert haunted.checksum == first.checksum and read_record(world.bundle.identity) == record
-    assert all((ghost == pose).all() for (pose, *_), (_, ghost, *_) in zip(views, again, strict=True))
+    assert all(
+        (ghost.state.poses[ghost.seat] == pose).all() for (pose, *_), (_, ghost, *_) in zip(views, again, strict=True)
+    )
     assert race(world, ghost=str(DEMO), driver="random", ticks=200)[1][-1][2].startswith("+")
 
 
@@ -106,6 +109,11 @@ def test_a_replay_that_was_cut_short_says_so_and_one_for_another_world_names_it(
     for words in (("verify", tmp_path / "other.mvr"), ("--solo", "--headless", "--ghost", tmp_path / "other.mvr")):
         status, _, err = run(*words)
         assert (status, err.count("\n")) == (1, 1) and "'moon' (feed)" in err
+
+
+def chunk(kind, payload):
+    body = kind + struct.pack("<I", len(payload)) + payload
+    return body + struct.pack("<I", zlib.crc32(body))
 
 
 def with_head(changes, rest=b""):

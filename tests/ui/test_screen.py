@@ -25,7 +25,7 @@ from multiverse_p2p.ui import app, hud, sound, stage, text
 from multiverse_p2p.ui.front_page import FrontPage
 from multiverse_p2p.ui.pictures import Governor, Pictures, Quality
 from multiverse_p2p.worlds.loading import race_in
-from multiverse_p2p.worlds.upsampling import open_upsampler
+from multiverse_p2p.worlds.painter import GhostCar
 
 
 @pytest.fixture(autouse=True)
@@ -39,7 +39,7 @@ def fonts(monkeypatch):
 
 def pictures(world, setting="sharp"):
     made = Pictures(world, setting)
-    made.upsampler = open_upsampler(world)
+    made.painter.load_sharp()
     return made
 
 
@@ -54,7 +54,7 @@ def test_each_seat_sees_its_own_car_at_any_window_size(world, size, quality):
             x = picture.left + picture.width * (column + 0.5) / len(seats)
             red, _, blue, _ = screen.get_at((int(x), int(picture.top + picture.height * 0.87)))
             assert (red > blue) == (seat == 0)
-        source.show_raw, names = True, ("\u0301", "😀" * 16)
+        source.show_inner, names = True, ("\u0301", "😀" * 16)
         crowded = View(
             state,
             seats,
@@ -62,7 +62,7 @@ def test_each_seat_sees_its_own_car_at_any_window_size(world, size, quality):
             ("x " * 99,),
             state,
             names=names,
-            ghost=state.poses[1],
+            ghost=GhostCar(state, 1),
             playback=Playback(0, 0, 0, 1),
         )
         hud.draw(screen, source, crowded, "a hint")
@@ -71,7 +71,8 @@ def test_each_seat_sees_its_own_car_at_any_window_size(world, size, quality):
 def test_a_ghost_shows_where_it_is_and_nowhere_else(world):
     state, shots = world.start(), []
     ahead = state.poses[0] + (15 * ONE, 0, 0, 0, 0, 0)
-    for ghost in (None, ahead, ahead - (40 * ONE, 0, 0, 0, 0, 0)):
+    others = replace(state, poses=np.array([ahead, ahead - (40 * ONE, 0, 0, 0, 0, 0)]))
+    for ghost in (None, GhostCar(others, 0), GhostCar(others, 1)):
         hud.draw(screen := pygame.Surface((256, 192)), pictures(world), View(state, (0,), ghost=ghost), figures=False)
         shots.append(pygame.surfarray.array3d(screen).astype(int))
     columns, rows = np.nonzero(abs(shots[1] - shots[0]).max(2) > 20)

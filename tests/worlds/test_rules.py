@@ -15,8 +15,7 @@ IDLE, GO, BACK, RESPAWN = Controls(), Controls(throttle=10), Controls(brake=10),
 def drive(world, state, ticks, *controls):
     """Steps with no picture, which the rules do not need."""
     for _ in range(ticks):
-        poses, standings, history = world.drive(state, [c(state) if callable(c) else c for c in controls])
-        state = replace(state, tick=state.tick + 1, poses=poses, standings=standings, controls=history)
+        state = world.predict(state, [c(state) if callable(c) else c for c in controls])
     return state
 
 
@@ -69,7 +68,7 @@ def test_the_loser_gets_thirty_seconds(world):
 
 def test_bots_finish_and_their_lap_times_add_up(world):
     state = drive(world, world.start(3, laps=2), 2700, Bot(world.track, 0), Bot(world.track, 1))
-    assert state.over and state.winner == rules.leader(world.track, state.standings, state.poses)
+    assert state.over and state.winner == world.ranking(state)[0]
     for standing in state.standings:
         assert standing.lap == 2 and standing.best_lap == standing.last_lap < standing.finished - standing.last_lap
 

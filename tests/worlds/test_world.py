@@ -15,7 +15,7 @@ from multiverse_p2p.lab.circuit.evaluation import driving, picture, upsampled
 from multiverse_p2p.system import fixed
 from multiverse_p2p.worlds.bundle import find_world
 from multiverse_p2p.worlds.circuit.sampler import split_mix
-from multiverse_p2p.worlds.circuit.state import State
+from multiverse_p2p.worlds.circuit.state import CircuitState
 
 GO = Controls(throttle=10)
 
@@ -52,7 +52,7 @@ def test_controls_survive_the_wire_and_any_bytes_are_controls(controls, data):
 def test_the_checksum_covers_every_part_of_the_state(world):
     state = world.step(world.start(1), (GO, GO))
     data = state.to_bytes()
-    assert State.from_bytes(data).checksum() == state.checksum()
+    assert CircuitState.from_bytes(data).checksum() == state.checksum()
     changes = [{name: getattr(state, name) ^ 1} for name in ("tick", "seed", "laps", "poses", "controls")]
     changes += [{"standings": (state.standings[0], state.standings[1]._replace(finished=1))}]
     changes += [{"frames": tuple(f ^ (i == j) for j, f in enumerate(state.frames))} for i in range(20)]
@@ -63,7 +63,7 @@ def test_the_checksum_covers_every_part_of_the_state(world):
 def test_damaged_bytes_are_refused_or_can_be_stepped(world, at, patch, same_length):
     data = world.start().to_bytes()
     try:
-        state = State.from_bytes(data[:at] + patch + data[at + len(patch) * same_length :])
+        state = CircuitState.from_bytes(data[:at] + patch + data[at + len(patch) * same_length :])
     except ValueError:
         return
     assert world.step(state, (GO, GO)).frame.shape == (6, 48, 64)
@@ -88,7 +88,7 @@ def test_integer_trigonometry_is_accurate():
     ("part", "value"), [("weight", 1), ("weight", 64), ("bias", 2), ("bias", 2**24 + 1), ("shift", 1)]
 )
 def test_a_layer_that_engines_could_disagree_on_is_refused(world, part, value):
-    layer = world.bundle.network()[0]
+    layer = world.bundle.layers()[0]
     with pytest.raises(MultiverseError, match="exactness rule"):
         replace(layer, **{part: np.full_like(getattr(layer, part), value)}).check()
 

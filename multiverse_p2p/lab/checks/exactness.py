@@ -5,22 +5,22 @@ from collections.abc import Iterator
 
 from ...backends.network import Backend
 from ...backends.onnx_runtime import OnnxBackend
-from ...backends.programs import program_of
-from ...drivers.bots import Bot, RandomDriver
-from ...worlds.world import MAX_LAPS, World
+from ...drivers.bots import RandomDriver, make_bot
+from ...worlds.loading import program_of
+from ...worlds.world import MAX_LAPS, AnyWorld
 
 _TICKS = 3000
 
 
-def checksums(world: World, seed: int, ticks: int) -> Iterator[int]:
+def checksums(world: AnyWorld, seed: int, ticks: int) -> Iterator[int]:
     state = world.start(seed, MAX_LAPS)
-    drivers = Bot(world.track, 0) if world.track else RandomDriver(seed, 0), RandomDriver(seed, 1)
+    drivers = make_bot(world, 0) if world.abilities.cars else RandomDriver(seed, 0), RandomDriver(seed, 1)
     for _ in range(ticks):
         state = world.step(state, [driver(state) for driver in drivers])
         yield world.checksum(state)
 
 
-def engines(world: World) -> dict[str, Backend]:
+def engines(world: AnyWorld) -> dict[str, Backend]:
     """Every way to run the network on this machine's CPU, but the reference."""
     program = program_of(world.bundle)
     found: dict[str, Backend] = {
@@ -35,7 +35,7 @@ def engines(world: World) -> dict[str, Backend]:
     return found
 
 
-def measure(world: World, seed: int, share: float) -> dict[str, int]:
+def measure(world: AnyWorld, seed: int, share: float) -> dict[str, int]:
     kind, bundle, ticks = type(world), world.bundle, int(_TICKS * share)
     expected = list(checksums(kind(bundle, program_of(bundle).numpy()), seed, ticks))
     figures = {"ticks": ticks}

@@ -5,15 +5,13 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ...backends.choice import network_s
 from ...backends.failover import Failover
 from ...backends.nvidia import first_gpu
-from ...backends.programs import program_of
 from ...backends.tensorrt_build import MODULES, bindings, build_engine, engine_path
 from ...system.errors import BackendError
 from ...worlds.bundle import Bundle
-from ...worlds.loading import proven
-from ...worlds.world import World
+from ...worlds.loading import network_s, program_of, proven
+from ...worlds.world import AnyWorld
 from .exactness import checksums
 
 _TICKS = 600
@@ -22,7 +20,7 @@ _LEAK_BYTES = 8 << 20
 Check = Callable[[], str]  # says what it found, or raises BackendError
 
 
-def _load(bundle: Bundle, name: str) -> World:
+def _load(bundle: Bundle, name: str) -> AnyWorld:
     """With no failover, which would hide a fault."""
     world = proven(bundle, program_of(bundle), name)
     if isinstance(world.backend, Failover):
@@ -30,7 +28,7 @@ def _load(bundle: Bundle, name: str) -> World:
     return world
 
 
-def _against_cpu(world: World) -> str:
+def _against_cpu(world: AnyWorld) -> str:
     pairs = zip(checksums(world, 1, _TICKS), checksums(_load(world.bundle, "cpu"), 1, _TICKS), strict=True)
     if differing := next((tick for tick, (ours, theirs) in enumerate(pairs, 1) if ours != theirs), None):
         raise BackendError(f"it differs from the CPU at tick {differing}")

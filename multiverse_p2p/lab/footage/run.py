@@ -9,13 +9,14 @@ import torch
 from torch import distributed
 
 from ...backends.onnx_runtime import OnnxBackend
-from ...backends.programs import program_of
 from ...system.errors import MultiverseError
 from ...system.fixed import Array, Bytes
-from ...worlds.bundle import FRAMES_ONLY, Bundle, save_bundle
+from ...worlds.bundle import Bundle, save_bundle
 from ...worlds.circuit.camera import FRAME_SHAPE
 from ...worlds.circuit.sampler import HISTORY, action_indices
 from ...worlds.footage.world import FramesWorld
+from ...worlds.loading import program_of
+from ...worlds.registry import FRAMES_ONLY
 from ..circuit.training.diffusion import SIGMAS, to_frames, to_picture
 from ..circuit.training.export import integer_bundle
 from ..training.progress import follow

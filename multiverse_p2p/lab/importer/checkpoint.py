@@ -12,9 +12,8 @@ from lockstep import plain
 
 from ...system.errors import MultiverseError
 from ...system.fixed import Array
-from ...worlds.bundle import FLOAT_DENOISER, FLOAT_UPSAMPLER
 from ...worlds.circuit.camera import FRAME_SHAPE
-from ...worlds.imported.networks import INPUT_SHAPES
+from ...worlds.imported.networks import FLOAT_DENOISER, FLOAT_UPSAMPLER, INPUT_SHAPES
 from ...worlds.imported.networks.with_torch import TorchMultiverse
 
 _PREFIXES = {FLOAT_DENOISER: "denoiser.inner_model.", FLOAT_UPSAMPLER: "upsampler.inner_model."}

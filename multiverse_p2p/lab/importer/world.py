@@ -8,11 +8,13 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import save_file
 
-from ...backends.programs import program_of
 from ...system.errors import MultiverseError
 from ...system.fixed import Array
-from ...worlds.bundle import FLOAT_DENOISER, IMPORTED, Bundle, file_hash, save_bundle, tensors_hash
+from ...worlds.bundle import Bundle, file_hash, save_bundle, tensors_hash
+from ...worlds.imported.networks import FLOAT_DENOISER
 from ...worlds.imported.world import ImportedWorld
+from ...worlds.loading import program_of
+from ...worlds.registry import IMPORTED
 from .checkpoint import read_checkpoint
 
 _LICENCE = "Imported for your own use. The weights and the footage keep their publishers' terms."
@@ -28,7 +30,7 @@ def write_world(checkpoint: Path, starts: dict[str, Array], folder: Path) -> Bun
         files[file] = file_hash(folder / file)
     # The identity takes in the weights' values. Their file's bytes might vary with safetensors' version.
     tensors = starts | {"denoiser.sha256": np.frombuffer(tensors_hash(networks[FLOAT_DENOISER]), np.uint8)}
-    bundle = Bundle(folder.name, tensors, [], kind=IMPORTED, folder=folder, files=files)
+    bundle = Bundle(folder.name, tensors, [], kind=IMPORTED, step_version=1, folder=folder, files=files)
     bundle = replace(bundle, signature=ImportedWorld(bundle, program_of(bundle).numpy()).thumbnail().hex())
     gc.collect()  # unmaps the weights: Windows will not rename a folder while they are open
     save_bundle(bundle, folder, {"checkpoint": checkpoint.name}, _LICENCE)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...system.fixed import HEADING, ONE, TICK_RATE, Ints, X, Y
+from ..state import SUBTICKS
 from .track import Track
 
-SUBTICKS = 1000  # times are in thousandths of a tick, which separates finishes within one tick
 GRACE_TICKS = 30 * TICK_RATE  # for the loser to finish
 _RESPAWN_CLEARANCE = 6 * ONE
 
@@ -55,7 +55,7 @@ def is_over(standings: Sequence[Standing], tick: int) -> bool:
     return bool(times) and (len(times) == len(standings) or (tick - GRACE_TICKS) * SUBTICKS >= min(times))
 
 
-def leader(track: Track, standings: Sequence[Standing], cars: Ints) -> int:
+def ranking(track: Track, standings: Sequence[Standing], cars: Ints) -> tuple[int, ...]:
     def rank(seat: int) -> tuple[float, int, int]:
         standing = standings[seat]
         return (
@@ -64,7 +64,7 @@ def leader(track: Track, standings: Sequence[Standing], cars: Ints) -> int:
             -track.past(standing.gate, *cars[seat, :HEADING].tolist()),
         )
 
-    return min(range(len(standings)), key=rank)
+    return tuple(sorted(range(len(standings)), key=rank))
 
 
 def metres(track: Track, standing: Standing, pose: Ints) -> float:

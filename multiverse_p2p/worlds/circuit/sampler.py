@@ -13,6 +13,7 @@ from ...backends.network import Backend
 from ...system.fixed import SEATS, Array, Bytes, clamp
 from .camera import FRAME_SHAPE, HEIGHT, WIDTH
 
+PLANES, CONTEXT = "planes", "context"  # the network's inputs
 HISTORY = 20
 CONTEXT_TICKS = (0, 4, 8, 12, 16, 17, 18, 19)  # oldest first
 GUIDE_CHANNELS = 48  # two seats, six layers, four features

@@ -10,6 +10,7 @@ import numpy as np
 import xxhash
 
 from ...system.fixed import SEATS, Array, Bytes, Ints, to_float
+from ..state import Car
 from . import rules
 from .camera import FRAME_SHAPE
 from .rules import Standing
@@ -24,17 +25,8 @@ def _header(cars: int) -> struct.Struct:
     return struct.Struct(f"<3Q{cars * len(Standing._fields)}q")
 
 
-@dataclass(frozen=True)
-class Car:
-    x: float  # metres east
-    y: float  # metres north
-    heading: float  # radians anticlockwise from east, in -pi..pi
-    speed: float  # metres a second
-    lap: int  # laps completed
-
-
 @dataclass(frozen=True, eq=False)
-class State:
+class CircuitState:
     tick: int
     seed: int
     laps: int
@@ -46,6 +38,10 @@ class State:
     def __post_init__(self) -> None:
         for array in (self.poses, self.controls, self.frames[-1]):
             array.flags.writeable = False
+
+    @property
+    def seats(self) -> int:
+        return SEATS
 
     @property
     def frame(self) -> Bytes:
@@ -88,7 +84,7 @@ class State:
         return b"".join(self._parts())
 
     @classmethod
-    def from_bytes(cls, data: bytes, cars: int = SEATS) -> "State":
+    def from_bytes(cls, data: bytes, cars: int = SEATS) -> "CircuitState":
         header = _header(cars)
         arrays = np.dtype([("poses", "<i8", (cars, 6)), *_HISTORIES])
         if len(data) != header.size + arrays.itemsize:

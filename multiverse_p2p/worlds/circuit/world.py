@@ -1,25 +1,30 @@
 """One tick of a guided world: dynamics, rules, guide, diffusion."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ...backends.network import Backend
-from ...system.fixed import SEATS, Array, Ints, X, Y
+from ...system.fixed import HEADING, ONE, SEATS, TURN, VX, VY, Array, Ints, X, Y
 from ..bundle import Bundle
 from ..controls import Controls
-from ..world import World
+from ..world import Abilities, Motion, Outline, Start
+from . import compiled as kernel_cache
 from . import rules
 from .dynamics import Dynamics
 from .guide import Guide
+from .history import PICTURE_SIZE, HistoryWorld
+from .painter import CircuitPainter
 from .rules import Standing
 from .sampler import HISTORY, Sampler
-from .state import State
+from .state import CircuitState
 from .track import Track
 
 
-class GuidedWorld(World):
-    track: Track
+class GuidedWorld(HistoryWorld):
+    abilities = Abilities(PICTURE_SIZE, cars=True, bots="circuit")
 
     def __init__(self, bundle: Bundle, backend: Backend, compiled: bool = False) -> None:
         super().__init__(bundle, backend, compiled)
@@ -33,19 +38,34 @@ class GuidedWorld(World):
         self.guide = parts[1](self.track, bundle.tensors["guide.atlas"])
         self.sampler = parts[2](bundle.tensors)
 
-    def _start(self, seed: int, laps: int) -> State:
+    @classmethod
+    def load_kernels(cls, patient: bool) -> bool:
+        return (patient or kernel_cache.is_ready(kernel_cache.STEP)) and kernel_cache.load(kernel_cache.STEP)
+
+    def compile_in_background(self, picture: bool) -> None:
+        modules = (kernel_cache.PICTURE, kernel_cache.STEP) if picture else (kernel_cache.STEP,)
+        kernel_cache.compile_in_background(*modules)
+
+    def _start(self, start: Start) -> CircuitState:
         """The cars stand level, and the seed picks who has which side."""
+        seed, laps = start.seed, start.laps
         poses, frame = (self.bundle.tensors[name][seed % 2].copy() for name in ("start.poses", "start.frames"))
         standings = tuple(Standing(self.track.last_gate(0, pose[X], pose[Y])) for pose in poses.tolist())
-        return State(0, seed, laps, standings, poses, np.zeros((HISTORY, SEATS, 4), np.int8), (frame,) * HISTORY)
+        return CircuitState(0, seed, laps, standings, poses, np.zeros((HISTORY, SEATS, 4), np.int8), (frame,) * HISTORY)
 
-    def step(self, state: State, controls: Sequence[Controls]) -> State:
+    def _step(self, state: CircuitState, controls: Sequence[Controls], conditions: None) -> CircuitState:
         poses, standings, history = self.drive(state, controls)
         noise = self.sampler.noise(state.seed, state.tick + 1)
         frame = self.sampler.frame(self.backend, self.guide(poses), self.context(state), history, noise)
-        return State(state.tick + 1, state.seed, state.laps, standings, poses, history, (*state.frames[1:], frame))
+        return CircuitState(
+            state.tick + 1, state.seed, state.laps, standings, poses, history, (*state.frames[1:], frame)
+        )
 
-    def drive(self, state: State, controls: Sequence[Controls]) -> tuple[Ints, tuple[Standing, ...], Array]:
+    def _predict(self, state: CircuitState, controls: Sequence[Controls], conditions: None) -> CircuitState:
+        poses, standings, history = self.drive(state, controls)
+        return replace(state, tick=state.tick + 1, poses=poses, standings=standings, controls=history)
+
+    def drive(self, state: CircuitState, controls: Sequence[Controls]) -> tuple[Ints, tuple[Standing, ...], Array]:
         """The part of a step that has no picture in it: the next poses, standings and control history."""
         history = self.history(state, controls)
         poses = self.dynamics.tick(state.poses, history[-1])
@@ -59,5 +79,23 @@ class GuidedWorld(World):
                 standings[seat] = rules.respawn(self.track, poses, seat, standings[seat])
         return poses, tuple(standings), history
 
-    def network_inputs(self, state: State) -> Sequence[Array]:
+    def ranking(self, state: CircuitState) -> tuple[int, ...]:
+        return rules.ranking(self.track, state.standings, state.poses)
+
+    def metres(self, state: CircuitState, seat: int) -> float:
+        return rules.metres(self.track, state.standings[seat], state.poses[seat])
+
+    def motion(self, state: CircuitState, seat: int) -> Motion:
+        pose = state.poses[seat].tolist()
+        gate = self.track.gates[state.standings[seat].gate % len(self.track.gates)]
+        controls = Controls(*state.controls[-1, seat].tolist())
+        return Motion(pose[VX] / ONE, pose[VY] / ONE, int(gate[HEADING]) * math.tau / TURN, controls)
+
+    def outline(self, state: CircuitState) -> Outline:
+        return Outline(self.track.centre_line, (0, 0), self.track.size_m)
+
+    def painter(self) -> CircuitPainter:
+        return CircuitPainter(self.bundle, self.track, self.guide)
+
+    def network_inputs(self, state: CircuitState) -> Sequence[Array]:
         return self.guide(state.poses), self.context(state)

@@ -8,30 +8,39 @@ import numpy as np
 from ...backends.network import Backend
 from ...system.fixed import Array, Bytes
 from ..bundle import Bundle
+from ..circuit.history import PICTURE_SIZE, HistoryWorld
 from ..circuit.sampler import SAMPLER_CHANNELS, Sampler
-from ..circuit.state import State
+from ..circuit.state import CircuitState
 from ..controls import Controls
-from ..world import World
+from ..world import Abilities, Start
 
 
-class CarlessWorld(World):
+class CarlessWorld(HistoryWorld):
     """A race starts from one of the stored stretches of footage, and is a free drive."""
 
-    def _start(self, seed: int, laps: int) -> State:
+    abilities = Abilities(PICTURE_SIZE, cars=False)
+    track = None
+
+    def _start(self, start: Start) -> CircuitState:
+        seed, laps = start.seed, start.laps
         frames, controls = self.bundle.tensors["start.frames"], self.bundle.tensors["start.controls"]
         which = seed % len(frames)
-        return State(0, seed, laps, (), np.zeros((0, 6), np.int64), controls[which].copy(), tuple(frames[which].copy()))
+        return CircuitState(
+            0, seed, laps, (), np.zeros((0, 6), np.int64), controls[which].copy(), tuple(frames[which].copy())
+        )
 
     @abstractmethod
-    def _frame(self, state: State, history: Array) -> Bytes: ...
+    def _frame(self, state: CircuitState, history: Array) -> Bytes: ...
 
-    def step(self, state: State, controls: Sequence[Controls]) -> State:
+    def _step(self, state: CircuitState, controls: Sequence[Controls], conditions: None) -> CircuitState:
         return self.step_to(state, controls, self._frame(state, self.history(state, controls)))
 
-    def step_to(self, state: State, controls: Sequence[Controls], frame: Bytes) -> State:
+    def step_to(self, state: CircuitState, controls: Sequence[Controls], frame: Bytes) -> CircuitState:
         """The step, given the frame that it ends in."""
         history = self.history(state, controls)
-        return State(state.tick + 1, state.seed, state.laps, (), state.poses, history, (*state.frames[1:], frame))
+        return CircuitState(
+            state.tick + 1, state.seed, state.laps, (), state.poses, history, (*state.frames[1:], frame)
+        )
 
 
 class FramesWorld(CarlessWorld):
@@ -46,10 +55,10 @@ class FramesWorld(CarlessWorld):
     def planes(self) -> Bytes:
         return self._planes.copy()
 
-    def network_inputs(self, state: State) -> Sequence[Array]:
+    def network_inputs(self, state: CircuitState) -> Sequence[Array]:
         return self.planes(), self.context(state)
 
-    def _frame(self, state: State, history: Array) -> Bytes:
+    def _frame(self, state: CircuitState, history: Array) -> Bytes:
         planes, context = self.network_inputs(state)
         return self.sampler.frame(
             self.backend, planes, context, history, self.sampler.noise(state.seed, state.tick + 1)

@@ -9,11 +9,18 @@ from statistics import NormalDist
 import numpy as np
 import xxhash
 
+from ...backends.programs import Program
 from ...system.fixed import Array, Bytes
+from ..bundle import Bundle
 from ..circuit.camera import FRAME_SHAPE
+from ..circuit.history import PICTURE_SIZE
 from ..circuit.sampler import CONTEXT_TICKS
-from ..circuit.state import State
+from ..circuit.state import CircuitState
+from ..controls import Controls
 from ..footage.world import CarlessWorld
+from ..painter import Painter
+from ..world import Abilities
+from .codec import decode_frame, encode_frame
 
 ACTION_SIZE, LEVELS = 66, 11
 CONTEXT_SIGMA = 0.005
@@ -66,27 +73,45 @@ def to_pixels(noisy: Array, output: Array) -> Bytes:
 
 
 class ImportedWorld(CarlessWorld):
-    exact, signature_ticks = False, 2
+    abilities = Abilities(PICTURE_SIZE, cars=False, exact=False)
+    signature_ticks = 2
+
+    @classmethod
+    def program(cls, bundle: Bundle) -> Program:
+        from .networks import FLOAT_DENOISER, MultiverseProgram
+
+        return MultiverseProgram(bundle, FLOAT_DENOISER)
+
+    def painter(self) -> Painter[CircuitState]:
+        from .upsampler import ImportedPainter
+
+        return ImportedPainter(self.bundle, self.backend)
+
+    def patch(self, before: CircuitState, after: CircuitState) -> bytes:
+        return encode_frame(before.frame, after.frame)
+
+    def patched(self, before: CircuitState, controls: Sequence[Controls], patch: bytes) -> CircuitState:
+        return self.step_to(before, controls, decode_frame(before.frame, patch))
 
     def noise(self, seed: int, tick: int) -> tuple[Array, Array]:
         """For the frame, and for its context."""
         both = normal(b"%d %d" % (seed, tick), ((1 + len(CONTEXT_TICKS)) * FRAME_SHAPE[0], *FRAME_SHAPE[1:]))
         return both[: FRAME_SHAPE[0]], both[FRAME_SHAPE[0] :]
 
-    def _inputs(self, state: State, history: Array) -> tuple[Array, Array, Array]:
+    def _inputs(self, state: CircuitState, history: Array) -> tuple[Array, Array, Array]:
         noisy, grain = self.noise(state.seed, state.tick + 1)
         image = image_input(to_signal(self.context(state)) + grain * CONTEXT_SIGMA, noisy)
         return noisy, image, to_actions(history[list(CONTEXT_TICKS)])
 
-    def network_inputs(self, state: State) -> Sequence[Array]:
+    def network_inputs(self, state: CircuitState) -> Sequence[Array]:
         return self._inputs(state, state.controls)[1:]
 
-    def _frame(self, state: State, history: Array) -> Bytes:
+    def _frame(self, state: CircuitState, history: Array) -> Bytes:
         noisy, *inputs = self._inputs(state, history)
         return to_pixels(noisy, self.backend(*inputs))
 
     @cached_property
-    def _answer(self) -> tuple[State, Array]:
+    def _answer(self) -> tuple[CircuitState, Array]:
         state = self._test_drive()
         return state, self.backend(*self.network_inputs(state))
 

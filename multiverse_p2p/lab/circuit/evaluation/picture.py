@@ -11,7 +11,7 @@ from ....drivers.bots import Bot
 from ....system.fixed import SEATS, TICK_RATE, Array, Bytes, to_float
 from ....worlds.circuit.camera import FRAME_SHAPE
 from ....worlds.circuit.sampler import GUIDE_CHANNELS
-from ....worlds.circuit.state import State
+from ....worlds.circuit.state import CircuitState
 from ....worlds.circuit.world import GuidedWorld
 from ....worlds.controls import Controls
 from ....worlds.world import MAX_LAPS
@@ -31,11 +31,11 @@ def decibels(squared_errors: list[Array]) -> float | None:
     return 10 * math.log10(255**2 / max(mean, 1e-9))
 
 
-def _truth(state: State) -> Bytes:
+def _truth(state: CircuitState) -> Bytes:
     return render(to_float(state.poses), state.controls[-1, :, 1])
 
 
-def _score(shots: list[tuple[State, Bytes, Array]]) -> dict[str, float | int | None]:
+def _score(shots: list[tuple[CircuitState, Bytes, Array]]) -> dict[str, float | int | None]:
     """From (state, true frame, frame to score)."""
     frames, rivals = [], []
     for state, truth, frame in shots:
@@ -47,18 +47,20 @@ def _score(shots: list[tuple[State, Bytes, Array]]) -> dict[str, float | int | N
     return {"frame_db": decibels(frames), "rival_db": decibels(rivals), "rival_views": len(rivals)}
 
 
-def _shots(states: Iterator[State]) -> list[tuple[State, Bytes, Array]]:
+def _shots(states: Iterator[CircuitState]) -> list[tuple[CircuitState, Bytes, Array]]:
     # Only the newest frame is kept, or a long run would hold every frame.
     return [(replace(s, frames=s.frames[-1:]), _truth(s), s.frame) for s in states if s.tick % _EVERY == 0]
 
 
-def play(world: GuidedWorld, state: State, ticks: int, choose: Callable[[State], list[Controls]]) -> Iterator[State]:
+def play(
+    world: GuidedWorld, state: CircuitState, ticks: int, choose: Callable[[CircuitState], list[Controls]]
+) -> Iterator[CircuitState]:
     for _ in range(ticks):
         state = world.step(state, choose(state))
         yield state
 
 
-def unruly(seed: int) -> Callable[[State], list[Controls]]:
+def unruly(seed: int) -> Callable[[CircuitState], list[Controls]]:
     """The reference racer's moody drivers. Training draws its seeds from another family."""
     drivers = Drivers(np.random.default_rng((seed, 1 << 40)), 1, temperament=1)
     return lambda state: [Controls(*levels) for levels in drivers.levels(to_float(state.poses)[None])[0].tolist()]
@@ -76,7 +78,7 @@ def long_race(world: GuidedWorld, seed: int, share: float) -> dict[str, dict[str
     }
 
 
-def _linear_maps(world: GuidedWorld, shots: list[tuple[State, Bytes, Array]]) -> dict[str, list[Array]]:
+def _linear_maps(world: GuidedWorld, shots: list[tuple[CircuitState, Bytes, Array]]) -> dict[str, list[Array]]:
     """Least squares from a pixel's guide to its colours. Both are fitted on the very frames that they are scored on."""
     guides = np.array([world.guide(state.poses)[..., :GUIDE_CHANNELS] for state, _, _ in shots]).reshape(
         len(shots), -1, GUIDE_CHANNELS

@@ -8,11 +8,11 @@ from ....drivers.bots import Bot
 from ....system.fixed import SEATS, TICK_RATE, Array, to_float
 from ....worlds.bicubic import enlarged
 from ....worlds.circuit.camera import WIDTH
+from ....worlds.circuit.painter import open_upsampler
 from ....worlds.circuit.upsampler.layout import SCALE, SHARP_HEIGHT, SHARP_WIDTH
 from ....worlds.circuit.upsampler.steady import Steadier
 from ....worlds.circuit.world import GuidedWorld
 from ....worlds.controls import Controls
-from ....worlds.upsampling import open_upsampler
 from ....worlds.world import MAX_LAPS
 from ..reference.render import render, rival_box
 from .picture import RIVAL_RANGE_M, decibels, play, unruly
@@ -23,7 +23,7 @@ _BOTH = tuple(range(SEATS))
 
 def measure(world: GuidedWorld, seed: int, share: float) -> dict[str, dict[str, float | None]]:
     """A minute of bots, then one of moody drivers. The last row shows how much the picture owes to the frame."""
-    if (upsampler := open_upsampler(world)) is None:
+    if (upsampler := open_upsampler(world.bundle, world.track)) is None:
         return {"this world has no upsampler": {}}
     bots, moody, minute = [Bot(world.track, seat) for seat in _BOTH], unruly(seed + 2), int(60 * TICK_RATE * share)
     states = play(
@@ -58,8 +58,11 @@ def measure(world: GuidedWorld, seed: int, share: float) -> dict[str, dict[str, 
 
 def shimmer(world: GuidedWorld, seed: int, share: float) -> dict[str, float]:
     """The mean change from tick to tick, in levels, while both cars stand on the grid."""
-    states, steady = list(play(world, world.start(seed), TICK_RATE, lambda _: [Controls()] * SEATS)), Steadier(world)
-    upsampler = open_upsampler(world) or (lambda state, frame, seats: [frame])
+    states, steady = (
+        list(play(world, world.start(seed), TICK_RATE, lambda _: [Controls()] * SEATS)),
+        Steadier(world.guide),
+    )
+    upsampler = open_upsampler(world.bundle, world.track) or (lambda state, frame, seats: [frame])
     films = {
         "raw frames": [state.frame for state in states],
         "on screen": [upsampler(s, steady(s), (0,))[0] for s in states],

@@ -8,11 +8,13 @@ import numpy as np
 from ....backends.numpy_reference import NumpyBackend
 from ....system.files import replacing
 from ....system.fixed import Array, to_fixed
-from ....worlds.bundle import GUIDED, UPSAMPLER, Bundle, file_hash, save_bundle
+from ....worlds.bundle import Bundle, file_hash, save_bundle
 from ....worlds.circuit.camera import FRAME_SHAPE
+from ....worlds.circuit.painter import UPSAMPLER
 from ....worlds.circuit.sampler import HISTORY
 from ....worlds.circuit.world import GuidedWorld
 from ....worlds.controls import Controls
+from ....worlds.registry import GUIDED
 from ..reference import physics
 from ..reference.circuit import track
 from .diffusion import Denoiser
@@ -28,7 +30,7 @@ def integer_bundle(denoiser: Denoiser, others: dict[str, Array], kind: str) -> B
     for layer in layers:
         tensors |= {f"network.{layer.name}.{part}": getattr(layer, part) for part in ("weight", "bias", "shift")}
     wiring = [{"name": x.name, "inputs": list(x.inputs), "stride": x.stride, "relu": x.relu} for x in layers]
-    return Bundle("trained", tensors, wiring, kind=kind)
+    return Bundle("trained", tensors, wiring, kind=kind, step_version=1)
 
 
 def guided_bundle(picture: PictureTrainer, dynamics: dict[str, Array]) -> Bundle:
@@ -41,7 +43,7 @@ def guided_bundle(picture: PictureTrainer, dynamics: dict[str, Array]) -> Bundle
         "start.frames": np.full((len(grids), *FRAME_SHAPE), 128, np.uint8),
     }
     bundle = integer_bundle(picture.denoiser, tensors, GUIDED)
-    world = GuidedWorld(bundle, NumpyBackend(bundle.network()))
+    world = GuidedWorld(bundle, NumpyBackend(GuidedWorld.network(bundle)))
     for grid in range(len(grids)):  # the model draws its own first frame, starting from grey
         state = world.start(seed=grid)
         for _ in range(2 * HISTORY):

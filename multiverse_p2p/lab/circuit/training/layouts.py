@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ....backends.network import CONTEXT, PLANES
 from ....worlds.circuit.camera import FRAME_SHAPE
+from ....worlds.circuit.sampler import CONTEXT, PLANES
 
 
 class Plan(NamedTuple):

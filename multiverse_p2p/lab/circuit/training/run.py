@@ -3,14 +3,12 @@
 from functools import partial
 from pathlib import Path
 
-from ....backends.programs import program_of
-from ....system import compiled
 from ....system.errors import MultiverseError
 from ....system.fixed import Array
 from ....worlds.bundle import Bundle
 from ....worlds.circuit.camera import FRAME_SHAPE
 from ....worlds.circuit.world import GuidedWorld
-from ....worlds.loading import proven
+from ....worlds.loading import program_of, proven
 from ...training.progress import follow
 from ..reference.dataset import Episode, complete_dataset, read_dataset
 from .checkpoint import save_checkpoint
@@ -48,7 +46,7 @@ def train(
     if its_checkpoint.exists():
         upsampler.load(its_checkpoint)
     save = partial(upsampler.save, its_checkpoint)
-    world = proven(bundle, program_of(bundle), "cpu", compiled.load(compiled.STEP))
+    world = proven(bundle, program_of(bundle), "cpu", GuidedWorld.load_kernels(patient=True))
     assert isinstance(world, GuidedWorld)
     follow(upsampler.fit_map(), "detail map", upsampler.frames, recipe.detail_frames, save, save_every_s)
     follow(upsampler.fit_network(world), "upsampler", upsampler.step, recipe.upsampler_steps, save, save_every_s)

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ....backends.network import CONTEXT, PLANES, UPSAMPLED, Layer
+from ....backends.network import UPSAMPLED, Layer
 from ....worlds.circuit.camera import FRAME_SHAPE
-from ....worlds.circuit.sampler import CONTEXT_TICKS
+from ....worlds.circuit.sampler import CONTEXT, CONTEXT_TICKS, PLANES
 from ...training.quantise import quantise
 from .layouts import Plan
 

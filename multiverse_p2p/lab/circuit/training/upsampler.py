@@ -13,7 +13,7 @@ from ....system.errors import MultiverseError
 from ....system.files import NPZ_ERRORS, read_npz, replacing
 from ....system.fixed import HEADING, SEATS, SPIN, VX, Array, to_fixed, to_float
 from ....worlds.circuit.camera import HEIGHT, WIDTH
-from ....worlds.circuit.state import State
+from ....worlds.circuit.state import CircuitState
 from ....worlds.circuit.upsampler.detailed import DetailMap
 from ....worlds.circuit.upsampler.layout import SCALE, SHARP_HEIGHT, SHARP_WIDTH
 from ....worlds.circuit.upsampler.planes import BLOCK_CHANNELS, UNIT, fold
@@ -51,7 +51,7 @@ class _Network(nn.Module):
         return self.convs[-1](hidden)
 
 
-def _states(world: GuidedWorld, rng: np.random.Generator) -> Iterator[State]:
+def _states(world: GuidedWorld, rng: np.random.Generator) -> Iterator[CircuitState]:
     """The world feeding on its own frames, in short drives that begin with the rival in view."""
     while True:
         cars, state = odd_pose(rng, rng.choice((0.2, 0.2, np.pi))), world.start(int(rng.integers(1 << 31)))
@@ -64,7 +64,7 @@ def _states(world: GuidedWorld, rng: np.random.Generator) -> Iterator[State]:
                 yield state
 
 
-def _examples(detail: DetailMap, state: State) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+def _examples(detail: DetailMap, state: CircuitState) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
     """Input, wanted output and each block's weight, for both views."""
     cars = to_float(state.poses)
     truth = torch.from_numpy(render(cars, state.controls[-1, :, 1], SHARP_HEIGHT, SHARP_WIDTH, 2)).view(

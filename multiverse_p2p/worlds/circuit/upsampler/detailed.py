@@ -1,6 +1,6 @@
 """A guided world's upsampler: the model's frame, the detail map's fine part, and a small network that joins them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from ....backends.graph import Graph
 from ....backends.onnx_runtime import OnnxBackend
 from ....system.fixed import Array, Bytes, Ints
 from ..camera import HEIGHT, WIDTH
-from ..state import State
+from ..state import CircuitState
 from ..track import Track
 from .layout import SHARP_HEIGHT, SHARP_WIDTH
 from .planes import BLOCK_CHANNELS, fill_levels, fold, unfold
@@ -50,9 +50,9 @@ class DetailUpsampler:
         inputs, base = fold(detail, frame.copy())
         return unfold(base, self._network(inputs))
 
-    def __call__(self, state: State, frame: Bytes, seats: tuple[int, ...]) -> list[Bytes]:
+    def __call__(self, state: CircuitState, frame: Bytes, seats: Sequence[int]) -> list[Bytes]:
         return [self.join(self.detail.look(state.poses, seat), frame[3 * seat : 3 * seat + 3]) for seat in seats]
 
-    def ghost(self, state: State, seat: int, pose: Ints) -> Array:
+    def ghost(self, state: CircuitState, seat: int, pose: Ints) -> Array:
         """A lone car as (rows, columns) of colour times opacity, and the light that passes it."""
         return self.detail.look(state.poses, seat, pose).reshape(SHARP_WIDTH, SHARP_HEIGHT, 4).transpose(1, 0, 2)

@@ -7,23 +7,22 @@ shimmer, so a pixel keeps its colour for as long as the guide round it, and the 
 import numpy as np
 
 from ....system.fixed import SEATS, Bytes
-from ...world import World
+from ..guide import Guide
 from ..sampler import GUIDE_CHANNELS
-from ..state import State
-from ..world import GuidedWorld
+from ..state import CircuitState
 
 _SETTLING_TICKS = 4  # that the brake lights may take
 
 
 class Steadier:
-    def __init__(self, world: World) -> None:
-        self._guide = world.guide if isinstance(world, GuidedWorld) else None
-        self._last: tuple[State, Bytes] | None = None
+    def __init__(self, guide: Guide) -> None:
+        self._guide = guide
+        self._last: tuple[CircuitState, Bytes] | None = None
 
-    def __call__(self, state: State) -> Bytes:
+    def __call__(self, state: CircuitState) -> Bytes:
         """The frame to show for this state, which follows the one last shown."""
         frame, brakes = state.frame, state.controls[-_SETTLING_TICKS:, :, 1]
-        if self._guide and self._last:
+        if self._last:
             before, shown = self._last
             resting = (state.poses == before.poses).all(1)
             if resting.any() and (brakes == before.controls[-1, :, 1]).all():

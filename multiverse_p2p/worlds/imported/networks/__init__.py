@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 
 from ....backends.network import Backend
-from ...bundle import FLOAT_DENOISER, FLOAT_UPSAMPLER, Bundle
+from ...bundle import Bundle
 from ...circuit.camera import FRAME_SHAPE, HEIGHT, WIDTH
 from ...circuit.sampler import CONTEXT_TICKS
 from ..world import ACTION_SIZE
@@ -14,6 +14,7 @@ from .design import SHARP_SIZE
 from .weights import WeightFile
 from .with_numpy import NumpyMultiverse
 
+FLOAT_DENOISER, FLOAT_UPSAMPLER = "denoiser.safetensors", "upsampler.safetensors"
 INPUT_SHAPES: dict[str, list[tuple[int, ...]]] = {
     FLOAT_DENOISER: [((len(CONTEXT_TICKS) + 1) * FRAME_SHAPE[0], HEIGHT, WIDTH), (len(CONTEXT_TICKS), ACTION_SIZE)],
     FLOAT_UPSAMPLER: [(2 * FRAME_SHAPE[0], *SHARP_SIZE)],

@@ -1,4 +1,4 @@
-"""Whether numba's machine code for the step and the upsampler is at hand.
+"""Whether numba's machine code for the circuit's step and upsampler is at hand.
 
 Compiling takes many seconds, once for each version of the code. A game does not wait for that: it starts
 a process to do it, and meanwhile steps with NumPy, which gives the same bits.
@@ -16,11 +16,11 @@ from pathlib import Path
 
 import psutil
 
-from .errors import first_line
-from .files import cache_folder
+from ...system.errors import first_line
+from ...system.files import cache_folder
 
 log = logging.getLogger(__name__)
-_PACKAGE = Path(__file__).resolve().parents[1]
+_PACKAGE = Path(__file__).resolve().parents[2]
 STEP, PICTURE = "worlds.circuit.kernels", "worlds.circuit.upsampler.kernels"  # importing one of these compiles it
 
 

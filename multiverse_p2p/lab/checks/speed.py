@@ -9,17 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from ....backends.graph import Graph
-from ....backends.integer_graphs import float_graph
-from ....backends.network import CONTEXT, PLANES, UPSAMPLED, Backend, Network
-from ....backends.onnx_runtime import OnnxBackend
-from ....drivers.bots import Bot, RandomDriver
-from ....system.fixed import SEATS, TICK_RATE
-from ....worlds.circuit.camera import HEIGHT, WIDTH
-from ....worlds.circuit.state import State
-from ....worlds.controls import Controls
-from ....worlds.upsampling import Upsampler
-from ....worlds.world import MAX_LAPS, World
+from ...backends.graph import Graph
+from ...backends.integer_graphs import float_graph
+from ...backends.network import Backend
+from ...backends.onnx_runtime import OnnxBackend
+from ...drivers.bots import RandomDriver, make_bot
+from ...system.fixed import SEATS, TICK_RATE
+from ...worlds.controls import Controls
+from ...worlds.painter import Quality
+from ...worlds.state import State
+from ...worlds.world import MAX_LAPS, AnyWorld
 
 MOST_ROLLBACK_TICKS = 8
 WHOLE, NETWORK, PEAK = "whole step", "network", "8-bit matrix multiply"
@@ -51,30 +50,30 @@ class Stopwatch:
         return rows
 
 
-def _steps(world: World, state: State, *inputs: list[Controls]) -> State:
+def _steps(world: AnyWorld, state: State, *inputs: list[Controls]) -> State:
     for controls in inputs:
         state = world.step(state, controls)
         world.checksum(state)
     return state
 
 
-def _script(world: World, ticks: int) -> list[list[Controls]]:
+def _script(world: AnyWorld, ticks: int) -> list[list[Controls]]:
     """The race is driven first, so that the drivers' thinking is not among the timings."""
-    drivers = [Bot(world.track, seat) if world.track else RandomDriver(1, seat) for seat in range(SEATS)]
+    drivers = [make_bot(world, seat) if world.abilities.cars else RandomDriver(1, seat) for seat in range(SEATS)]
     state, script = world.start(1, MAX_LAPS), []
     for _ in range(ticks):
         script.append([driver(state) for driver in drivers])
-        state = world.step(state, script[-1]) if world.track else state
+        state = world.predict(state, script[-1]) if world.abilities.cars else state
     return script
 
 
-def _race(world: World, script: list[list[Controls]], step: Callable[..., State]) -> Iterator[State]:
+def _race(world: AnyWorld, script: list[list[Controls]], step: Callable[..., State]) -> Iterator[State]:
     state = world.start(1, MAX_LAPS)
     for controls in script:
         yield (state := step(world, state, controls))
 
 
-def step_times(world: World, upsampler: Upsampler | None, ticks: int) -> dict[str, dict[str, float]]:
+def step_times(world: AnyWorld, ticks: int) -> dict[str, dict[str, float]]:
     """The network is timed inside the very steps that it is compared with. The other parts get a race of their own."""
     watch, script, timed = Stopwatch(), _script(world, ticks), copy.copy(world)
     whole, timed.backend = watch.timing(WHOLE, _steps), watch.timing(NETWORK, world.backend)
@@ -92,27 +91,21 @@ def step_times(world: World, upsampler: Upsampler | None, ticks: int) -> dict[st
             owner = parts.sampler = copy.copy(parts.sampler)
         if hasattr(owner, name):
             setattr(owner, name, watch.timing(label, getattr(owner, name)))
-    upsample = watch.timing("upsampler, one view" if world.exact else "upsampler", upsampler or print)
+    painter = world.painter()
+    if world.abilities.exact:
+        painter.load_sharp()
+    paint = watch.timing("upsampler, one view", painter.paint)
     rollbacks = [
         watch.timing(f"rollback of {n} tick{'s' * (n > 1)}", _steps) for n in range(1, MOST_ROLLBACK_TICKS + 1)
     ]
-    states = [state for state in _race(parts, script, _steps) if world.exact and state.tick % 4 == 0]
+    states = [state for state in _race(parts, script, _steps) if world.abilities.exact and state.tick % 4 == 0]
     for number, state in enumerate(states):
-        if upsampler:
-            upsample(state, state.frame, (0,))
+        if painter.sharp_ready:
+            paint(state, (0,), Quality.SHARP)
         depth = number % MOST_ROLLBACK_TICKS
         if len(again := script[state.tick : state.tick + depth + 1]) > depth:
             rollbacks[depth](world, state, *again)
     return watch.rows()
-
-
-def multiply_adds(network: Network) -> int:
-    pixels, total = dict.fromkeys((PLANES, CONTEXT), HEIGHT * WIDTH), 0
-    for layer in network:
-        first = layer.inputs[0]
-        pixels[layer.name] = pixels[first.lstrip(UPSAMPLED)] * 4 ** first.startswith(UPSAMPLED) // layer.stride**2
-        total += pixels[layer.name] * layer.weight.size
-    return total
 
 
 def _matrix_multiply() -> tuple[Backend, Any]:
@@ -123,14 +116,14 @@ def _matrix_multiply() -> tuple[Backend, Any]:
     return OnnxBackend(graph.finish(product, np.int32, (rows, columns))), rng.integers(0, 256, (rows, inner), np.uint8)
 
 
-def yardsticks(world: World, rounds: int) -> tuple[dict[str, dict[str, float]], float]:
+def yardsticks(world: AnyWorld, rounds: int) -> tuple[dict[str, dict[str, float]], float]:
     """The same network three ways on one core, taking turns, and the share of the peak that ours reaches."""
-    network, inputs = world.bundle.network(), world.network_inputs(world.start())
+    network, inputs = world.network(world.bundle), world.network_inputs(world.start())
     contenders: dict[str, Backend] = {OURS: world.backend, FLOAT_ONNX: OnnxBackend(float_graph(network, "plain"))}
     with contextlib.suppress(ImportError):
         import torch
 
-        from ....backends.torch_integer import TorchBackend
+        from ...backends.torch_integer import TorchBackend
 
         torch.set_num_threads(1)
         contenders[FLOAT_TORCH] = TorchBackend(network, torch.device("cpu"), rounded=False)
@@ -144,5 +137,5 @@ def yardsticks(world: World, rounds: int) -> tuple[dict[str, dict[str, float]], 
     peak = np.prod(_PEAK_SHAPE) / rows[PEAK]["p50_ms"]
     for name, row in rows.items():
         del row["share_of_tick"]
-        row["GMAC_per_s"] = float(peak if name == PEAK else multiply_adds(network) / row["p50_ms"]) / 1e6
+        row["GMAC_per_s"] = float(peak if name == PEAK else network.multiply_adds / row["p50_ms"]) / 1e6
     return rows, rows[OURS]["GMAC_per_s"] / rows[PEAK]["GMAC_per_s"]

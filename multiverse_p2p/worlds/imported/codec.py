@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 
 from ...system.fixed import SEATS, Bytes
-from .camera import FRAME_SHAPE, HEIGHT, WIDTH
+from ..circuit.camera import FRAME_SHAPE, HEIGHT, WIDTH
 
 _VIEWS = (SEATS, 3, HEIGHT, WIDTH)
 

@@ -1,0 +1,30 @@
+"""What `evaluate` measures in each kind of world."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ..worlds.registry import GUIDED
+from .checks import exactness
+
+
+class Section(NamedTuple):
+    title: str
+    measure: Callable[[Any, int, float], dict[str, Any]]  # from the world, a seed, and the share of its length to run
+
+
+def _circuit() -> dict[str, Section]:
+    from .circuit.evaluation import driving, picture, upsampled
+
+    return {
+        "picture": Section("Picture, in dB against the reference renderer", picture.long_race),
+        "upsampled": Section("Picture on screen, in dB at 192 x 256", upsampled.measure),
+        "ablations": Section("What the U-Net adds, in dB", picture.ablations),
+        "driving": Section("Driving", driving.measure),
+        "idle": Section("Standing on the grid", picture.idle),
+        "shimmer": Section("Mean change in a tick while standing, in levels", upsampled.shimmer),
+        "exactness": Section("Ticks with the NumPy reference's checksum", exactness.measure),
+    }
+
+
+# By the manifest's kind. Each gives its sections under their keys in the report.
+SECTIONS: dict[str, Callable[[], dict[str, Section]]] = {GUIDED: _circuit}
