@@ -99,7 +99,7 @@ def racing_line(geometry: Geometry, margin_m: float = 0.5) -> Line:
 @kernel
 def grip(speed: float, wet: float) -> float:
     """What a driver expects of the tyres, in m/s^2."""
-    return (17 + 0.0022 * speed**2) * (1 - 0.22 * wet)
+    return (19.5 + 0.002 * speed**2) * (1 - 0.22 * wet)
 
 
 @kernel

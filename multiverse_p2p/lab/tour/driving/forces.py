@@ -32,12 +32,13 @@ def tyres(
     speed = math.hypot(forward, left)
     slip = math.atan2(left, abs(forward) + 2)
     surface = (1 - 0.22 * wet) * (1 - 0.35 * off_road)
-    dry_grip = 17 + 0.0022 * speed**2  # the second term is downforce
+    dry_grip = 19.5 + 0.002 * speed**2  # the second term is downforce
     grip = dry_grip * surface
 
     drive = throttle * min(12.5 - 0.11 * forward, 12.5 * surface)
     braking = brake * ramp(forward, 0, 2)
-    push = drive - braking * (1.05 * grip + 0.6 * drive)
+    slowing = braking * (grip + 0.6 * drive) * (1 - 0.35 * ramp(abs(slip), 0, 0.4))  # against the car's course
+    push = drive - slowing * math.cos(slip)
     push -= brake * 8 * ramp(forward, -11, -6) * (1 - ramp(forward, 0, 2))  # the brake reverses from rest
     push -= _DRAG * forward * speed + off_road * 0.33 * forward
     push -= clip(2 * forward, 1.0) * (0.5 + off_road + (1 - throttle) * (1 - brake))  # rolling, and engine braking
@@ -45,15 +46,16 @@ def tyres(
 
     wheelspin = (max(drive, 0.0) / (12.5 * surface)) ** 2
     side_grip = grip * (1 - 0.25 * braking - 0.08 * wheelspin)
-    slide = -side_grip * math.tanh(left / (0.055 * abs(forward) + 0.9))
+    slide = -side_grip * math.tanh(left / (0.055 * abs(forward) + 1)) - slowing * math.sin(slip)
 
     # Full lock asks a little more than dry tyres can give, so the tail steps out until the car's own stability
     # balances it. Braking and wheelspin weaken that stability, and in a deep slide the car is slow to answer.
     turning_circle = math.hypot(5.5, speed**2 / (1.25 * dry_grip))
     pivot = 3 * (throttle - brake) * ramp(speed, 5, 1)  # so that a car can turn away from a wall that it faces
-    stability = 1.7 * (1 - 0.4 * braking - 0.35 * wheelspin * (1 - braking))
+    stability = 1.8 * (1 - 0.35 * braking - 0.4 * wheelspin * (1 - braking))
     wanted = steer * (forward + pivot) / turning_circle
     wanted += stability * math.sin(2 * slip) / 2 * clip(forward / 6, 1.0)
+    wanted += 1.2 * steer * ramp(steer * slip, 0.12, 0.5) * ramp(forward, 0, 6)  # opposite lock bites harder
     response = 0.24 * (1 - 0.7 * ramp(abs(slip), 0.25, 0.7) * ramp(speed, 3, 10))
     return push * DT, slide * DT, (wanted - spin) * response
 

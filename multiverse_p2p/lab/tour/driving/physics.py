@@ -73,15 +73,25 @@ def _between_spines(centre: complex, facing: complex, other: complex, other_faci
 
 
 @kernel
+def _will_touch(centre: complex, facing: complex, other: complex, other_facing: complex, closing: complex) -> bool:
+    for share in (0.0, 0.25, 0.5, 0.75, 1.0):
+        if _between_spines(centre + closing * share * DT, facing, other, other_facing)[0] < 2 * _RADIUS_M:
+            return True
+    return False
+
+
+@kernel
 def _collide_cars(position: Array, facing: Array, velocity: Array, spin: Floats) -> None:
     before = velocity.copy()
     for seat in range(len(position)):
         for rival in range(seat):
             distance, away = _between_spines(position[seat], facing[seat], position[rival], facing[rival])
             gap = distance - 2 * _RADIUS_M
-            relative = _local(before[seat] - before[rival], away)
+            closing = before[seat] - before[rival]
+            relative = _local(closing, away)
             approach = -relative.real - max(gap, 0.0) / DT
-            if approach > 0 or gap < 0:
+            near = approach > 0 or gap < 0
+            if near and _will_touch(position[seat], facing[seat], position[rival], facing[rival], closing):
                 lever = _local(position[seat] - position[rival], away).imag / 2
                 push, drag, twist = forces.contact(approach, max(-gap, 0.0), relative.imag, lever)
                 velocity[seat] += complex(push, drag) * away

@@ -1,0 +1,97 @@
+"""The part of a step that moves the cars. It never reads the picture, so it can run ahead of it."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+
+import numpy as np
+
+from ...system.fixed import ONE, Array, X, Y
+from ...tracks.document import Track
+from ...tracks.geometry import locate
+from ..conditions import Conditions
+from ..controls import Controls
+from . import dynamics, rules
+from .field import Field
+from .force_networks import load_networks
+from .rules import Standing
+from .sky import FULL, aimed_sky
+
+_RESPAWN = 3  # the column of Field.controls
+
+
+def _whole(name: str, value: int, most: int) -> int:
+    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        raise ValueError(f"{name} must be from 1 to {most}, not {value!r}")
+    return int(value)
+
+
+def _check_conditions(conditions: Conditions) -> None:
+    if not isinstance(conditions, Conditions):
+        raise ValueError(f"the conditions must be a Conditions, not {conditions!r}")
+
+
+class Driving:
+    """`start` and `advance` are pure, and give the same bits on every machine."""
+
+    def __init__(self, tensors: Mapping[str, Array]) -> None:
+        """WorldError names a tensor that is missing or unfit."""
+        self.networks = load_networks(tensors)
+
+    def start(
+        self, seed: int, laps: int, seats: int, track: Track, conditions: Conditions, grid: Sequence[int] | None = None
+    ) -> Field:
+        """`grid` has every seat once, pole position first. By default they line up in order."""
+        if not isinstance(seed, Integral):
+            raise ValueError(f"the seed must be a whole number, not {seed!r}")
+        if not isinstance(track, Track):
+            raise ValueError(f"the track must be one that load_track gave, not {track!r}")
+        _check_conditions(conditions)
+        seed = int(seed) % 2**64
+        laps = _whole("laps", laps, rules.MOST_LAPS)
+        seats = _whole("seats", seats, rules.MOST_SEATS)
+        grid = list(range(seats) if grid is None else grid)
+        if len(grid) != seats or set(grid) != set(range(seats)):
+            raise ValueError(f"the grid must have each seat from 0 to {seats - 1} once, not {grid}")
+
+        geometry = track.geometry
+        poses = np.empty((seats, 6), np.int64)
+        standings = []
+        for seat in range(seats):
+            gate, left = rules.grid_slot(grid.index(seat))
+            poses[seat] = rules.pose_at(geometry, gate, left)
+            place = locate(geometry, poses[seat, X], poses[seat, Y], gate)
+            standings.append(rules.moved(geometry, Standing(gate), int(place.station), int(place.along)))
+        controls = np.zeros((seats, 4), np.int8)
+        return Field(
+            0, seed, laps, track, poses, tuple(standings), controls, aimed_sky(conditions, seed, 0), conditions
+        )
+
+    def advance(self, field: Field, controls: Sequence[Controls], conditions: Conditions | None = None) -> Field:
+        """One tick. With `conditions`, a change towards them begins."""
+        if len(controls) != field.seats:
+            raise ValueError(f"a step takes controls for {field.seats} seats, not {len(controls)}")
+        if conditions is None:
+            conditions = field.conditions
+        _check_conditions(conditions)
+        tick = field.tick + 1
+        geometry = field.track.geometry
+        sky = field.sky.towards(aimed_sky(conditions, field.seed, tick))
+
+        given = np.array([(one.throttle, one.brake, one.steer, one.respawn) for one in controls], np.int8)
+        obeyed = given.copy()
+        for seat, standing in enumerate(field.standings):
+            if standing.held:
+                obeyed[seat] = 0
+        solid = np.array([not standing.untouchable for standing in field.standings])
+        wet = sky.rain * ONE // FULL
+        poses, places = dynamics.advance(self.networks, geometry, field.poses, field.stations, obeyed, solid, wet)
+
+        standings = []
+        for seat, (before, place) in enumerate(zip(field.standings, places.tolist(), strict=True)):
+            if obeyed[seat, _RESPAWN] and not field.controls[seat, _RESPAWN]:
+                poses[seat] = rules.pose_at(geometry, before.gate)
+                standings.append(before._replace(along=0, immunity=rules.IMMUNE_TICKS))
+            else:
+                after = rules.timed(geometry, before, rules.moved(geometry, before, *place), tick, field.laps)
+                standings.append(rules.less_immune(after, poses, seat))
+        return Field(tick, field.seed, field.laps, field.track, poses, tuple(standings), given, sky, conditions)

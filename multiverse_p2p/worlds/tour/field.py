@@ -1,0 +1,179 @@
+"""The cars, their race and the sky at one tick: all of the state that is not the picture."""
+
+import math
+import struct
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from ...system.errors import MultiverseError
+from ...system.fixed import HEADING, ONE, SPIN, TURN, VX, Array, Ints, X, Y, to_float
+from ...tracks.document import Track
+from ...tracks.geometry import locate
+from ..conditions import TIMES, WEATHERS, Conditions
+from . import rules
+from .dynamics import SPEED_LIMIT, SPIN_LIMIT
+from .rules import SUBTICKS, Standing
+from .sky import Sky
+
+_HEADER = struct.Struct("<2QH3B3H")  # tick, seed, laps, seats, weather, time, and the sky
+_CAR = np.dtype([("standing", "<i8", len(Standing._fields)), ("pose", "<i8", 6), ("controls", "i1", 4)])
+_LAST_TICK = 1 << 40
+_MAP_LIMIT = 1 << 30  # 16 km, which is beyond any track
+_read_track = lru_cache(4)(Track.from_bytes)  # so that the states of one race share a geometry
+
+
+@dataclass(frozen=True)
+class Car:
+    x: float  # metres east
+    y: float  # metres north
+    heading: float  # radians anticlockwise from east, in -pi..pi
+    speed: float  # metres a second
+    lap: int  # laps completed
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    tick: int
+    seed: int
+    laps: int
+    track: Track
+    poses: Ints  # (seats, 6), as fixed.py lays out
+    standings: tuple[Standing, ...]
+    controls: Array  # int8 (seats, 4): the throttle, brake, steering and respawn that led here
+    sky: Sky
+    conditions: Conditions  # what the sky moves towards
+
+    def __post_init__(self) -> None:
+        self.poses.flags.writeable = False
+        self.controls.flags.writeable = False
+
+    @property
+    def seats(self) -> int:
+        return len(self.standings)
+
+    @property
+    def stations(self) -> Ints:
+        """Each car's, as a hint for `locate`."""
+        count = len(self.track.geometry.x)
+        return np.array([standing.gate % count for standing in self.standings], np.int64)
+
+    @cached_property
+    def cars(self) -> tuple[Car, ...]:
+        return tuple(
+            Car(x, y, math.remainder(heading, math.tau), math.hypot(vx, vy), standing.lap)
+            for (x, y, heading, vx, vy, _), standing in zip(to_float(self.poses).tolist(), self.standings, strict=True)
+        )
+
+    @property
+    def metres(self) -> tuple[float, ...]:
+        """How far along the race each car is. It is negative on the grid."""
+        return tuple(rules.distance(self.track.geometry, standing) / ONE for standing in self.standings)
+
+    @property
+    def untouchable(self) -> tuple[bool, ...]:
+        return tuple(standing.untouchable for standing in self.standings)
+
+    @property
+    def order(self) -> tuple[int, ...]:
+        """All seats, the leader first."""
+        return rules.order(self.standings)
+
+    @property
+    def winner(self) -> int | None:
+        return rules.winner(self.standings)
+
+    @property
+    def anyone_finished(self) -> bool:
+        return any(standing.finished for standing in self.standings)
+
+    @property
+    def grace_ticks_left(self) -> int | None:
+        """For the rest to finish in. None until someone has finished."""
+        closing = rules.closing_tick(self.standings)
+        return None if closing is None else max(closing - self.tick, 0)
+
+    @property
+    def over(self) -> bool:
+        return all(standing.finished for standing in self.standings) or self.grace_ticks_left == 0
+
+    def bytes_without_track(self) -> bytes:
+        """With the track's identity, this is all that a checksum needs."""
+        weather = WEATHERS.index(self.conditions.weather)
+        time = TIMES.index(self.conditions.time)
+        cars = np.empty(self.seats, _CAR)
+        cars["standing"] = self.standings
+        cars["pose"] = self.poses
+        cars["controls"] = self.controls
+        return _HEADER.pack(self.tick, self.seed, self.laps, self.seats, weather, time, *self.sky) + cars.tobytes()
+
+    def to_bytes(self) -> bytes:
+        return self.bytes_without_track() + self.track.to_bytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Field":
+        """ValueError names what no race could have led to."""
+        if len(data) < _HEADER.size:
+            raise ValueError("the state is cut short")
+        tick, seed, laps, seats, weather, time, *sky = _HEADER.unpack_from(data)
+        if tick > _LAST_TICK or not 1 <= laps <= rules.MOST_LAPS or not 1 <= seats <= rules.MOST_SEATS:
+            raise ValueError("the state's tick, laps or seats are out of range")
+        if weather >= len(WEATHERS) or time >= len(TIMES) or not Sky(*sky).in_range:
+            raise ValueError("the state's conditions are out of range")
+        track_start = _HEADER.size + seats * _CAR.itemsize
+        if len(data) < track_start:
+            raise ValueError("the state is cut short")
+        try:
+            track = _read_track(bytes(data[track_start:]))
+        except MultiverseError as error:
+            raise ValueError(f"the state's track is damaged: {error}") from error
+        cars = np.frombuffer(data, _CAR, seats, _HEADER.size)
+        field = cls(
+            tick=tick,
+            seed=seed,
+            laps=laps,
+            track=track,
+            poses=cars["pose"].astype(np.int64, "C"),
+            standings=tuple(Standing(*numbers) for numbers in cars["standing"].tolist()),
+            controls=cars["controls"].copy(),
+            sky=Sky(*sky),
+            conditions=Conditions(WEATHERS[weather], TIMES[time]),
+        )
+        if ((field.controls < (0, 0, -5, 0)) | (field.controls > (10, 10, 5, 1))).any():
+            raise ValueError("the state's controls are out of range")
+        for standing, pose in zip(field.standings, field.poses.tolist(), strict=True):
+            _check_standing(field, standing)
+            _check_pose(track, standing, pose)
+        return field
+
+
+def _check_standing(field: Field, standing: Standing) -> None:
+    times = (standing.lap_started, standing.last_lap, standing.best_lap, standing.finished)
+    next_line = (standing.lap + 1) * len(field.track.geometry.x)
+    if (
+        not 0 <= standing.lap <= field.laps
+        or bool(standing.finished) != (standing.lap == field.laps)
+        or abs(standing.gate) > _LAST_TICK
+        or (standing.gate >= next_line and not standing.finished)
+        or min(times) < 0
+        or max(times) > field.tick * SUBTICKS
+        or not 0 <= standing.immunity <= rules.IMMUNE_TICKS
+    ):
+        raise ValueError("the state's standings are out of range")
+
+
+def _check_pose(track: Track, standing: Standing, pose: list[int]) -> None:
+    if (
+        max(map(abs, pose[:HEADING])) > _MAP_LIMIT
+        or not 0 <= pose[HEADING] < TURN
+        or max(map(abs, pose[VX:SPIN])) > SPEED_LIMIT
+        or abs(pose[SPIN]) > SPIN_LIMIT
+    ):
+        raise ValueError("the state's cars are out of range")
+    geometry = track.geometry
+    station = standing.gate % len(geometry.x)
+    place = locate(geometry, pose[X], pose[Y], station)
+    between_walls = -geometry.wall_right[station] - ONE < place.left < geometry.wall_left[station] + ONE
+    if (place.station, place.along) != (station, standing.along) or not between_walls:
+        raise ValueError("the state has a car that is not where its standing says")
