@@ -54,8 +54,19 @@ def _cruiser(world: AnyWorld, seat: int, strength: str | None, seed: int) -> Dri
     return lambda state: Controls(throttle=7)
 
 
+def _tour_bot(world: AnyWorld, seat: int, strength: str | None, seed: int) -> Driver:
+    from .tour.bot import SKILLS, TourBot  # it brings numba, which the other worlds do without
+
+    bot = TourBot(seat, SKILLS[strength or "hard"], seed)
+    return lambda state: bot.drive(state.field)
+
+
 # By the name in a world's abilities. Each takes make_bot's arguments.
-BOTS: dict[str, Callable[[AnyWorld, int, str | None, int], Driver]] = {"circuit": _circuit_bot, "cruise": _cruiser}
+BOTS: dict[str, Callable[[AnyWorld, int, str | None, int], Driver]] = {
+    "circuit": _circuit_bot,
+    "cruise": _cruiser,
+    "tour": _tour_bot,
+}
 
 
 def make_bot(world: AnyWorld, seat: int, strength: str | None = None, seed: int = 0) -> Driver:

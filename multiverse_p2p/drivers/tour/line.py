@@ -14,7 +14,9 @@ from ...system.jit import kernel
 from ...tracks.geometry import Geometry
 
 TOP_SPEED = 70.0  # m/s; more than a slipstream gives
+_ROAD_MARGIN_M = 0.3  # from a car's centre, so its outer wheels use the kerb
 _WALL_MARGIN_M = 2.0
+_HALF_LANE_M = 1.3
 _STRIDES = (32, 16, 8, 4, 2, 1)
 
 
@@ -63,29 +65,34 @@ def _axes(geometry: Geometry) -> tuple[Array, Array]:
     return (geometry.x + 1j * geometry.y) / ONE, (1j * geometry.cos - geometry.sin) / ONE
 
 
-def _room(geometry: Geometry, margin_m: float) -> tuple[Floats, Floats]:
-    road = geometry.road / ONE - margin_m
+def room(geometry: Geometry) -> tuple[Floats, Floats]:
+    """The furthest left and right that a line goes."""
+    road = geometry.road / ONE - _ROAD_MARGIN_M
     most_left = np.minimum(road, geometry.wall_left / ONE - _WALL_MARGIN_M)
     most_right = -np.minimum(road, geometry.wall_right / ONE - _WALL_MARGIN_M)
     return most_left, most_right
 
 
-def line_through(geometry: Geometry, left: Floats, margin_m: float = 0.5) -> Line:
+def line_through(geometry: Geometry, left: Floats) -> Line:
     centre, across = _axes(geometry)
     points = centre + across * left
     chords = np.roll(points, -1) - points
     step = abs(chords)
     bend = np.angle(chords / np.roll(chords, 1)) * 2 / (step + np.roll(step, 1))
     curvature = (np.roll(bend, 1) + 2 * bend + np.roll(bend, -1)) / 4
-    return Line(left, np.angle(chords + np.roll(chords, 1)), curvature, step, *_room(geometry, margin_m))
+    return Line(left, np.angle(chords + np.roll(chords, 1)), curvature, step, *room(geometry))
 
 
-def racing_line(geometry: Geometry, margin_m: float = 0.5) -> Line:
-    """It keeps a car's centre `margin_m` inside the road's edge."""
+def racing_line(geometry: Geometry, side: int = 0) -> Line:
+    """Over the whole road, or leaving room for another car: on its left half (1) or its right (-1)."""
     centre, across = _axes(geometry)
-    high, low = _room(geometry, margin_m)
+    high, low = room(geometry)
+    if side > 0:
+        low = np.full_like(low, _HALF_LANE_M)
+    if side < 0:
+        high = np.full_like(high, -_HALF_LANE_M)
     count = len(centre)
-    left = np.zeros(count)
+    left = (low + high) / 2
     for stride in _STRIDES:
         if count // stride < 12:
             continue
@@ -93,7 +100,7 @@ def racing_line(geometry: Geometry, margin_m: float = 0.5) -> Line:
         coarse = left[chosen]
         _relax(centre[chosen], across[chosen], coarse, low[chosen], high[chosen], 120)
         left = np.interp(np.arange(count), chosen, coarse, period=count)
-    return line_through(geometry, left, margin_m)
+    return line_through(geometry, left)
 
 
 @kernel

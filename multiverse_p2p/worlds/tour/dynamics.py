@@ -70,9 +70,8 @@ def _blow(networks: Networks, which: int, gap: Gap, velocity: Vector, lever: int
 
 
 @kernel
-def _collide_cars(networks: Networks, poses: Ints, solid: Array) -> None:
-    """Every pair is judged from the same poses, and the blows add up."""
-    before = poses.copy()
+def _collide_cars(networks: Networks, poses: Ints, before: Ints, solid: Array) -> None:
+    """Every pair is judged from `before`, and the blows add up in `poses`."""
     for seat in range(len(poses)):
         for other in range(seat):
             body = body_of(before[seat])
@@ -138,9 +137,12 @@ def advance(
             pose[VX:] = 0
 
     for _ in range(_PASSES):
-        _collide_cars(networks, after, solid)
+        unhit = after.copy()
+        _collide_cars(networks, after, unhit, solid)
         for seat in range(seats):
             _collide_walls(networks, geometry, after[seat], stations[seat])
+        if np.array_equal(after, unhit):
+            break
 
     places = np.empty((seats, 2), np.int64)
     for seat in range(seats):

@@ -12,9 +12,10 @@ from ...system.fixed import HEADING, ONE, SPIN, TURN, VX, Array, Ints, X, Y, to_
 from ...tracks.document import Track
 from ...tracks.geometry import locate
 from ..conditions import TIMES, WEATHERS, Conditions
+from ..state import SUBTICKS, Car
 from . import rules
 from .dynamics import SPEED_LIMIT, SPIN_LIMIT
-from .rules import SUBTICKS, Standing
+from .rules import Standing
 from .sky import Sky
 
 _HEADER = struct.Struct("<2QH3B3H")  # tick, seed, laps, seats, weather, time, and the sky
@@ -22,15 +23,6 @@ _CAR = np.dtype([("standing", "<i8", len(Standing._fields)), ("pose", "<i8", 6),
 _LAST_TICK = 1 << 40
 _MAP_LIMIT = 1 << 30  # 16 km, which is beyond any track
 _read_track = lru_cache(4)(Track.from_bytes)  # so that the states of one race share a geometry
-
-
-@dataclass(frozen=True)
-class Car:
-    x: float  # metres east
-    y: float  # metres north
-    heading: float  # radians anticlockwise from east, in -pi..pi
-    speed: float  # metres a second
-    lap: int  # laps completed
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +75,6 @@ class Field:
     @property
     def winner(self) -> int | None:
         return rules.winner(self.standings)
-
-    @property
-    def anyone_finished(self) -> bool:
-        return any(standing.finished for standing in self.standings)
 
     @property
     def grace_ticks_left(self) -> int | None:

@@ -43,7 +43,7 @@ class Networks(NamedTuple):
 
     mirror: Array  # (network, argument)
     scales: Array  # (network, argument, SCALES)
-    weights: Array  # (network, layer, 2 * WIDTH, WIDTH); a gated layer has its gates first, and then its values
+    weights: Array  # (network, layer, WIDTH, 2 * WIDTH); a gated layer has its gates first, and then its values
     biases: Array  # (network, layer, 2 * WIDTH)
 
 
@@ -63,7 +63,7 @@ def load_networks(tensors: Mapping[str, Array]) -> Networks:
     networks = Networks(
         mirror=np.zeros((count, _MOST_ARGUMENTS), np.int32),
         scales=np.zeros((count, _MOST_ARGUMENTS, SCALES), np.int32),
-        weights=np.zeros((count, GATED_LAYERS + 1, 2 * WIDTH, WIDTH), np.int32),
+        weights=np.zeros((count, GATED_LAYERS + 1, WIDTH, 2 * WIDTH), np.int32),
         biases=np.zeros((count, GATED_LAYERS + 1, 2 * WIDTH), np.int32),
     )
     for index, (name, arguments) in enumerate(ARGUMENTS.items()):
@@ -74,36 +74,29 @@ def load_networks(tensors: Mapping[str, Array]) -> Networks:
             inputs = WIDTH if layer else given * SCALES
             outputs = 2 * WIDTH if layer < GATED_LAYERS else len(Force._fields)
             prefix = f"dynamics.{name}.{layer}"
-            networks.weights[index, layer, :outputs, :inputs] = _tensor(tensors, f"{prefix}.weight", (outputs, inputs))
+            weight = _tensor(tensors, f"{prefix}.weight", (outputs, inputs))
+            networks.weights[index, layer, :inputs, :outputs] = weight.T
             networks.biases[index, layer, :outputs] = _tensor(tensors, f"{prefix}.bias", (outputs,))
     return networks
 
 
 @kernel
-def _unit(weights: Array, biases: Array, row: int, inputs: Array) -> int:
-    total = 0
-    for column in range(WIDTH):
-        total += np.int64(weights[row, column]) * np.int64(inputs[column])  # type: ignore[assignment]
-    return clamp(((total + ONE // 2) >> 16) + biases[row], LIMIT * ONE)
-
-
-@kernel
 def _run(weights: Array, biases: Array, hidden: Array) -> Force:
-    for layer in range(GATED_LAYERS):
-        layer_weights = weights[layer]
-        layer_biases = biases[layer]
-        following = np.zeros(WIDTH, np.int32)
-        for row in range(WIDTH):
-            gate = _unit(layer_weights, layer_biases, row, hidden)
-            if gate > 0:
-                value = _unit(layer_weights, layer_biases, WIDTH + row, hidden)
-                following[row] = clamp(times(gate, value), LIMIT * ONE)
-        hidden = following
-    return Force(
-        _unit(weights[GATED_LAYERS], biases[GATED_LAYERS], 0, hidden),
-        _unit(weights[GATED_LAYERS], biases[GATED_LAYERS], 1, hidden),
-        _unit(weights[GATED_LAYERS], biases[GATED_LAYERS], 2, hidden),
-    )
+    """It overwrites `hidden`, which holds the inputs."""
+    sums = np.empty(2 * WIDTH, np.int64)
+    for layer in range(GATED_LAYERS + 1):
+        for output in range(len(sums)):
+            sums[output] = ONE // 2
+        for index in range(WIDTH):
+            activation = np.int64(hidden[index])
+            if activation:
+                for output in range(len(sums)):
+                    sums[output] += np.int64(weights[layer, index, output]) * activation
+        for output in range(len(sums)):
+            sums[output] = clamp((sums[output] >> 16) + biases[layer, output], LIMIT * ONE)
+        for index in range(WIDTH):
+            hidden[index] = clamp(times(max(sums[index], 0), sums[WIDTH + index]), LIMIT * ONE)
+    return Force(sums[0], sums[1], sums[2])
 
 
 @kernel

@@ -8,12 +8,12 @@ import numpy as np
 from ...system.fixed import ONE, TICK_RATE, Ints
 from ...system.jit import kernel
 from ...tracks.geometry import Geometry
+from ..state import SUBTICKS
 from .senses import body_of, car_gap, within
 from .vectors import Vector, heading_of, rotated
 
 MOST_SEATS = 4
 MOST_LAPS = 999
-SUBTICKS = 1000  # times are in thousandths of a tick, which separates finishes within one tick
 
 # A respawned car is held still and then drives off, untouchable throughout. The wait makes a respawn slower
 # than any braking, so it is never a way round a hairpin or through a rival.

@@ -1,11 +1,11 @@
 """Stretches of racing in the reference physics, for the picture's data set and the dynamics'."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from ....drivers.tour.line import Line, racing_line, speed_limits
+from ....drivers.tour.bot import line_of
+from ....drivers.tour.line import speed_limits
 from ....system.fixed import HEADING, ONE, Array, Floats, Ints, to_fixed
 from ....tracks.document import Track
 from ....tracks.geometry import Geometry
@@ -23,11 +23,6 @@ class Episode(NamedTuple):
 
     poses: Ints  # (ticks, seats, 6), in fixed point
     controls: Array  # int8 (ticks, seats, 4): throttle, brake, steer, respawn
-
-
-@lru_cache(16)
-def line_of(track: Track) -> Line:
-    return racing_line(track.geometry)
 
 
 def scatter(rng: np.random.Generator, geometry: Geometry, limits: Floats, seats: int) -> tuple[Floats, Ints]:

@@ -10,7 +10,8 @@ import numpy as np
 
 from ....drivers.tour.line import TOP_SPEED, Line
 from ....drivers.tour.pilot import bearings, course_error, levels, pedal, steering, value_at, wrapped
-from ....system.fixed import HEADING, ONE, Array, Floats, Ints, X, Y
+from ....drivers.tour.racecraft import metres_ahead
+from ....system.fixed import HEADING, Array, Floats, Ints, X, Y
 from ....system.jit import kernel
 from ....tracks.geometry import Geometry
 from .forces import clip
@@ -82,12 +83,6 @@ def _nearest_rival(cars: Floats, seat: int) -> int:
 
 
 @kernel
-def _metres_ahead(geometry: Geometry, station: float, of_station: float) -> float:
-    count = len(geometry.x)
-    return ((station - of_station + count / 2) % count - count / 2) * geometry.spacing / ONE
-
-
-@kernel
 def _push_and_steer(
     geometry: Geometry, line: Line, limits: Floats, cars: Floats, stations: Ints, seat: int, orders: Array
 ) -> tuple[float, float]:
@@ -96,7 +91,7 @@ def _push_and_steer(
     car = bearings(geometry, cars[seat], stations[seat])
     nearest = _nearest_rival(cars, seat)
     rival = bearings(geometry, cars[nearest], stations[nearest])
-    gap = _metres_ahead(geometry, rival.station, car.station)
+    gap = metres_ahead(geometry, rival.station, car.station)
 
     if mood == Mood.FLAIL:
         return order["push"], order["steer"]
@@ -121,7 +116,7 @@ def _push_and_steer(
 
     lead = 0.0  # over the last car, for which the others wait
     for other in range(len(cars)):
-        lead = max(lead, _metres_ahead(geometry, car.station, stations[other]))
+        lead = max(lead, metres_ahead(geometry, car.station, stations[other]))
     pace = order["pace"]
     if lead > 30:
         pace *= max(1 - 0.01 * (lead - 30), 0.6)
