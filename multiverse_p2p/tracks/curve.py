@@ -75,6 +75,11 @@ def under(limits: Ints, reach: int) -> Ints:
     return values
 
 
+def samples(points: Ints) -> Ints:
+    """How many samples `spline` gives each span."""
+    return norm(ahead(points) - points) // ONE + 2
+
+
 def spline(points: Ints) -> Ints:
     """A smooth curve through the points, sampled about once a metre. No two neighbours may be equal.
 
@@ -94,7 +99,7 @@ def spline(points: Ints) -> Ints:
 
     leaving = points + handles(headings, ahead(spans, -1))
     arriving = ahead(points) - handles(ahead(headings), ahead(spans))
-    counts = spans // ONE + 2
+    counts = samples(points)
     span = np.repeat(np.arange(len(points)), counts)
     sample = np.arange(len(span)) - (np.cumsum(counts) - counts)[span]
     share = (sample * ONE // counts[span])[:, None]

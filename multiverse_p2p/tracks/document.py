@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ..system.fixed import ONE, Floats, Ints
-from . import curve
+from . import codes, curve
 from .faults import TrackError
 from .geometry import Geometry, build
 
@@ -24,10 +24,19 @@ SHORTEST_M = 150
 LONGEST_M = 30_000
 FURTHEST_M = 10_000  # from the origin, east or north
 
+_RACE_M = 4_000
+_MOST_DEFAULT_LAPS = 5
+_DIRECTION_OVERRIDES = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
 _VERSION = 1
 _HEADER = struct.Struct("<BBBB")  # version, theme, width, bytes of the name
 
 Point = tuple[int, int]
+
+
+def is_text(letter: str) -> bool:
+    """False for what could move a terminal's cursor, break a line, or turn the words around it."""
+    is_control = unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp")
+    return not is_control and unicodedata.bidirectional(letter) not in _DIRECTION_OVERRIDES
 
 
 @dataclass(frozen=True)
@@ -45,7 +54,7 @@ class Track:
     def __post_init__(self) -> None:
         if not 0 < len(self.name) <= LONGEST_NAME:
             raise TrackError(f"a track's name has 1 to {LONGEST_NAME} characters, and this one has {len(self.name)}")
-        if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in self.name):
+        if not all(is_text(letter) for letter in self.name):
             raise TrackError(f"the track's name {self.name!r} has a control character in it")
         if self.theme not in THEMES:
             raise TrackError(f"there is no theme {self.theme!r}; choose from {', '.join(THEMES)}")
@@ -89,6 +98,15 @@ class Track:
     def centre_line(self) -> Floats:
         """(n, 2) metres, about 2 m apart."""
         return np.stack([self.geometry.x, self.geometry.y], axis=1) / ONE
+
+    @property
+    def code(self) -> str:
+        """One line that holds the whole track."""
+        return codes.encode(self.to_bytes())
+
+    @property
+    def default_laps(self) -> int:
+        return min(max(round(_RACE_M / self.length_m), 1), _MOST_DEFAULT_LAPS)
 
     def _packed_points(self) -> bytes:
         """Each coordinate's step from the point before, zigzagged, seven bits a byte with the low ones first."""

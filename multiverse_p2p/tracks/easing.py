@@ -17,7 +17,9 @@ SMALLEST_GAP = 45 * ONE // 4  # between centre lines: two roads of 8 m, their ve
 FAR = 64 * ONE  # the room that a station has where nothing is near
 _SAME_CORNER = 10  # stations; nearer ones along the lap are kept apart by the tightest radius alone
 _MOST_NEIGHBOURS = 64  # blocks near one block; parts that keep the smallest gap cannot come to so many
-_ROUNDS = 120
+_TOUCHING = 3 * ONE
+_LONGEST_KNOT = 30  # stations
+_ROUNDS = 80
 
 
 class Pairs(NamedTuple):
@@ -81,6 +83,19 @@ def _refuse_crossing(line: Ints, pairs: Pairs) -> None:
         raise fault_at(line, int(here[ours & theirs].min()), "the track crosses itself")
 
 
+def _without_knots(line: Ints) -> Ints:
+    """Cut off each tiny loop, and the tip of each needle: they are corners drawn too tight to have an inside."""
+    here, there = near_pairs(line, _TOUCHING)
+    gaps = (there - here) % len(line)
+    knots = (gaps >= 3) & (gaps <= min(_LONGEST_KNOT, len(line) // 4))
+    kept = np.ones(len(line), bool)
+    for start, gap in zip(here[knots].tolist(), gaps[knots].tolist(), strict=True):
+        kept[(start + np.arange(1, gap)) % len(line)] = False
+    if kept.sum() < len(line) // 2:
+        raise fault_at(line, int(kept.argmin()), "there is no room for the road")
+    return line if kept.all() else curve.stations(line[kept])
+
+
 def _excess_turn(line: Ints, stride: int, radius: int) -> Ints:
     """By how much the line turns more sharply than a circle, over `stride` stations each way. A length; left is +."""
     chords = ahead(line, stride) - line
@@ -91,12 +106,20 @@ def _excess_turn(line: Ints, stride: int, radius: int) -> Ints:
     return np.where(cross(arriving, leaving) < 0, -excess, excess)
 
 
+def _pushed(line: Ints, left: Ints, passes: int) -> Ints:
+    """The moves are smoothed as vectors: inside a sharp corner the normals meet, and would tie a knot."""
+    moves = divide(curve.normals(line) * np.clip(left, -ONE, ONE)[:, None], ONE)
+    for _ in range(passes):
+        moves = curve.smooth(moves)
+    return line + moves
+
+
 def _open_corners(line: Ints) -> Ints:
     """Hand the excess turn to the stations before and after, as a bent spring would. Long strides act fastest."""
     for stride in (4, 2, 1, 3, 2, 1):
         excess = _excess_turn(line, stride, TIGHTEST_RADIUS + ONE // 2)
-        push = curve.smooth(2 * excess - ahead(excess, stride) - ahead(excess, -stride))
-        line = line + divide(curve.normals(line) * push[:, None], 6 * ONE)
+        if excess.any():
+            line = _pushed(line, divide(2 * excess - ahead(excess, stride) - ahead(excess, -stride), 6), stride)
     return line
 
 
@@ -104,12 +127,12 @@ def _part(line: Ints, left: Ints, right: Ints) -> Ints:
     """Move away from whatever is too near, gently enough to leave no kink."""
     wanted = SMALLEST_GAP // 2 + ONE // 8
     push = curve.under(np.minimum(left - wanted, 0), 5) - curve.under(np.minimum(right - wanted, 0), 5)
-    return line + divide(curve.normals(line) * push[:, None], 2 * ONE)
+    return curve.stations(_pushed(line, divide(push, 2), 8))
 
 
 def ease(line: Ints) -> Ints:
     """The stations of a drivable line near this one. What is drivable already moves by centimetres."""
-    line = curve.stations(line)
+    line = _without_knots(curve.stations(line))
     _refuse_crossing(line, near_pairs(line, SMALLEST_GAP))
     line = curve.stations(curve.smooth(curve.smooth(line)))
     for _ in range(_ROUNDS):

@@ -1,0 +1,1 @@
+"""The files that hold a track. Each reader turns a file's bytes into a `Sketch`."""
