@@ -11,7 +11,7 @@ import numpy as np
 from ..system.fixed import ONE, Floats, Ints
 from . import codes, curve
 from .faults import TrackError
-from .geometry import Geometry, build
+from .road import Geometry, build
 
 THEMES = ("meadow", "desert", "alpine", "city")
 PER_METRE = 10  # the document counts decimetres

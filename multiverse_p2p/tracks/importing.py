@@ -1,6 +1,7 @@
 """From a file to a checked document."""
 
 import contextlib
+import errno
 import math
 from collections.abc import Callable
 from pathlib import Path
@@ -89,6 +90,8 @@ def read_file(path: Path, scale: float = 1.0, *, check: bool = True) -> Track:
     try:
         if (read := READERS.get(path.suffix.lower())) is None:
             raise TrackError("a track's file ends in .toml, .csv, .geojson or .gpx")
+        if "\0" in str(path):
+            raise FileNotFoundError(errno.ENOENT, "No such file")
         with path.open("rb") as file:
             data = file.read((LARGEST_FILE_MB << 20) + 1)
         if len(data) > LARGEST_FILE_MB << 20:

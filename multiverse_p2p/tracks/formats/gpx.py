@@ -1,14 +1,13 @@
 """GPX, as phones, watches and route planners write it: the longest track or route."""
 
-import gpxpy
-import gpxpy.gpx
-
 from ...system.errors import first_line
 from ..faults import TrackError
 from .sketch import Sketch, check_count, from_degrees, pairs
 
 
 def read(data: bytes) -> Sketch:
+    import gpxpy.gpx  # here, so that no other launch waits for it
+
     text = data.decode("utf-8-sig", errors="replace").lstrip()
     check_count(text.count("lat="))
     if "<!ENTITY" in text:  # a few of them can grow to gigabytes, or name another file

@@ -16,6 +16,7 @@ _THOUSANDS_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
 _METRES = ({"x", "xm", "east", "easting"}, {"y", "ym", "north", "northing"})
 _DEGREES = ({"lon", "lng", "long", "longitude"}, {"lat", "latitude"})
 _OTHER_UNITS = {"km", "cm", "mm", "ft", "feet", "yd", "mi", "miles", "px"}
+_LONGEST_TITLE = 3  # rows with numbers that may stand above a header
 _LONGEST_PREAMBLE = 200  # rows above the first point
 
 
@@ -116,10 +117,13 @@ def _points(rows: list[Row]) -> Sketch:
     first = None
     for index, row in enumerate(rows[:_LONGEST_PREAMBLE]):
         if len(_numeric(row)) < 2:
-            columns = _named_columns(row) or columns
-        elif not row.cells[0].startswith("#"):
+            if (first is None or index - first <= _LONGEST_TITLE) and (named := _named_columns(row)):
+                columns = named
+                first = None  # any numbers above the header belong to a title
+        elif first is None and not row.cells[0].startswith("#"):
             first = index
-            break
+            if columns:
+                break
     if first is None:
         raise TrackError("it has no rows of x and y")
     # A row that starts with a number is a damaged point, and no title.
