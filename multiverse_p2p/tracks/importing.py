@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import math
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
@@ -97,7 +98,7 @@ def read_file(path: Path, scale: float = 1.0, *, check: bool = True) -> Track:
         if len(data) > LARGEST_FILE_MB << 20:
             raise TrackError(f"it is larger than {LARGEST_FILE_MB} MB")
         sketch = read(data)
-        name = sketch.name if sketch.drawn else tidy_name(sketch.name)
+        name = unicodedata.normalize("NFC", sketch.name if sketch.drawn else tidy_name(sketch.name))
         return from_sketch(sketch._replace(name=name or tidy_name(path.stem) or "Track"), scale, check=check)
     except OSError as error:
         raise TrackError(f"cannot read the track {path}: {error.strerror}") from error

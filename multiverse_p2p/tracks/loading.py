@@ -4,6 +4,7 @@ import dataclasses
 import datetime
 import os
 import secrets
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,7 @@ def daily(date: datetime.date | None = None) -> Track:
 
 
 def _key(name: str) -> str:
-    return "".join(letter for letter in name.casefold() if letter not in " -_")
+    return "".join(letter for letter in unicodedata.normalize("NFKC", name).casefold() if letter not in " -_")
 
 
 def _named(text: str, seed: int | None) -> Track:

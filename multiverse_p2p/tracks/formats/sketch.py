@@ -31,7 +31,7 @@ def check_count(points: int) -> None:
 def pairs(rows: Sequence[object]) -> Floats:
     """The first two numbers of each row. A third is a height, and tracks are flat."""
     check_count(len(rows))
-    points = []
+    points: list[Sequence[float]] = []
     for row in rows:
         pair = row[:2] if isinstance(row, list | tuple) else []
         if len(pair) < 2 or not all(type(value) in (int, float) and abs(value) < 1e9 for value in pair):

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,9 @@ from .sketch import Sketch, check_count, from_degrees, pairs
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.' ])\d{3}(\1\d{3})*(?!\1)[.,]\d+", re.ASCII)  # 1,234.5 or 1.234,5
 _THOUSANDS_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+)")
+_SUMMARY = re.compile(r"(grand )?total|sum\b|average|mean|count", re.IGNORECASE)
+_SWALLOWED_ROW = re.compile(r"\n[-+.,\d]+[,;|\s]+[-+.]?\d")
 _METRES = ({"x", "xm", "east", "easting"}, {"y", "ym", "north", "northing"})
 _DEGREES = ({"lon", "lng", "long", "longitude"}, {"lat", "latitude"})
 _OTHER_UNITS = {"km", "cm", "mm", "ft", "feet", "yd", "mi", "miles", "px"}
@@ -40,13 +44,14 @@ def _numeric(row: Row) -> list[int]:
 
 
 def _split(lines: list[str], separator: str) -> list[Row]:
-    """The rows that have anything in them."""
+    """The rows that have anything in them. A quoted cell may go on over several lines."""
+    reader = csv.reader((line.strip(" ") + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
     rows = []
-    for number, line in enumerate(lines, 1):
-        cells = line.split() if separator == " " else next(csv.reader([line], delimiter=separator), [])
-        cells = [cell.strip().strip('"') for cell in cells]
-        if any(cells):
+    number = 1
+    for cells in reader:
+        if any(cells := [cell.strip().removesuffix(" m") for cell in cells]):
             rows.append(Row(number, cells))
+        number = reader.line_num + 1
     return rows
 
 
@@ -107,32 +112,42 @@ def _refuse_ambiguous(rows: list[Row], cells: list[str]) -> None:
             raise TrackError(f"line {row.number} has {cell}, which may mean thousands; write numbers without grouping")
 
 
-def _is_footnote(row: Row, first: Row) -> bool:
-    """Words alone, or a total whose label stands where the points have a number."""
-    return not _numeric(row) or (row.cells[0][:1].isalpha() and _is_number(first.cells[0]))
+def _is_comment(row: Row) -> bool:
+    return row.cells[0].startswith("#") and not _SPREADSHEET_ERROR.fullmatch(row.cells[0])
+
+
+def _header(rows: list[Row]) -> tuple[Columns | None, int]:
+    """The columns that a header names, and the index of the row below it. A title above may have numbers too."""
+    numeric_rows = 0
+    for index, row in enumerate(rows[:_LONGEST_PREAMBLE]):
+        if len(_numeric(row)) >= 2:
+            numeric_rows += not _is_comment(row)
+        elif numeric_rows <= _LONGEST_TITLE and (columns := _named_columns(row)):
+            return columns, index + 1
+    return None, 0
+
+
+def _body(rows: list[Row]) -> list[Row]:
+    """Without the words above and below the points. A row that might be a damaged point is kept, to be refused."""
+    whole = [index for index, row in enumerate(rows) if len(_numeric(row)) >= 2]
+    if not whole:
+        raise TrackError("it has no rows of x and y")
+    first = whole[0]
+    while first > 0 and len(rows[first - 1].cells) > 1 and _numeric(rows[first - 1]):
+        first -= 1
+    rows = rows[first:]
+    while len(rows) > 1 and (not _numeric(rows[-1]) or _SUMMARY.match(rows[-1].cells[0])):
+        rows.pop()
+    for row in rows:
+        if any(_SWALLOWED_ROW.search(cell) for cell in row.cells):
+            raise TrackError(f"line {row.number} opens a quotation mark and does not close it")
+    return rows
 
 
 def _points(rows: list[Row]) -> Sketch:
-    columns = None
-    first = None
-    for index, row in enumerate(rows[:_LONGEST_PREAMBLE]):
-        if len(_numeric(row)) < 2:
-            if (first is None or index - first <= _LONGEST_TITLE) and (named := _named_columns(row)):
-                columns = named
-                first = None  # any numbers above the header belong to a title
-        elif first is None and not row.cells[0].startswith("#"):
-            first = index
-            if columns:
-                break
-    if first is None:
-        raise TrackError("it has no rows of x and y")
-    # A row that starts with a number is a damaged point, and no title.
-    while first > 0 and _numeric(rows[first - 1])[:1] == [0] and len(rows[first - 1].cells) > 1:
-        first -= 1
-    headers = [row.cells for row in rows[:first]]
-    rows = [row for row in rows[first:] if not row.cells[0].startswith("#") and row.cells not in headers]
-    while len(rows) > 1 and _is_footnote(rows[-1], rows[0]):
-        rows.pop()
+    columns, below = _header(rows)
+    header = rows[below - 1].cells if columns else []
+    rows = _body([row for row in rows[below:] if not _is_comment(row) and row.cells != header])
     columns = columns or _unnamed_columns(rows)
     line = pairs(np.stack([_column(rows, columns.x), _column(rows, columns.y)], axis=1).tolist())
     if columns.in_degrees:
@@ -146,7 +161,7 @@ def read(data: bytes) -> Sketch:
     text = data.decode("utf-8-sig", errors="replace")  # only titles and notes have letters beyond ASCII
     if "\0" in text:
         raise TrackError("it is not UTF-8 text; save it as CSV UTF-8")
-    lines = text.translate({0x2212: "-", 0xA0: " ", 0x202F: " "}).splitlines()
+    lines = unicodedata.normalize("NFKC", text).replace("\u2212", "-").splitlines()
     check_count(sum(bool(line) for line in lines) - _LONGEST_PREAMBLE)
     try:
         return _points(_split(lines, _separator(lines)))
