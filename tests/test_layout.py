@@ -1,43 +1,108 @@
-"""House rules: imports run one way, and only the edges touch sockets, clocks or the screen."""
+"""House rules: imports run one way, and only the edges touch sockets, clocks, the screen or the terminal."""
 
 import ast
+import re
+from functools import cache
+from typing import NamedTuple
 
+import pytest
 from processes import ROOT
 
 import lockstep
+from multiverse_p2p.worlds.registry import REGISTRY
 
-ONLY_IN = {
-    "zmq": "lockstep/transport/",
-    "pygame": "multiverse_p2p/ui/",
-    "cuda": ("multiverse_p2p/backends/tensorrt_run.py", "multiverse_p2p/lab/checks/gpu.py"),
+GAME = "multiverse_p2p"
+# Each folder may import those before it.
+ORDER = {
+    "lockstep": ["core", "protocol", "transport"],
+    GAME: ["system", "backends", "tracks", "worlds", "drivers", "matches", "ui", "lab", "cli"],
 }
+# The public faces, which only pass names on.
+FACES = {("lockstep", "__init__"), (GAME, "__init__"), (GAME, "agents")}
+WORLDS = {code.split(".")[2] for code in REGISTRY.values()} | {"tour"}
+BUILT_ON = {"footage": {"circuit"}, "imported": {"circuit", "footage"}}  # all frozen together, as step version 1
 
 
+class Import(NamedTuple):
+    source: tuple[str, ...]
+    target: tuple[str, ...]  # ends in the name that is imported
+
+    def __repr__(self):
+        return f"{'.'.join(self.source)} imports {'.'.join(self.target)}"
+
+
+@cache
+def modules():
+    paths = [path for package in ORDER for path in (ROOT / package).rglob("*.py")]
+    return {path.relative_to(ROOT).with_suffix("").parts: ast.parse(path.read_text("utf-8")) for path in paths}
+
+
+@cache
 def imports():
-    for path in [*ROOT.glob("lockstep/**/*.py"), *ROOT.glob("multiverse_p2p/**/*.py")]:
-        parts = path.relative_to(ROOT).parts
-        for node in ast.walk(ast.parse(path.read_text())):
+    """All of them: those inside functions, and those for type checking, too."""
+    found = []
+    for source, tree in modules().items():
+        for node in ast.walk(tree):
             if isinstance(node, ast.Import):
-                yield from ((parts, tuple(alias.name.split("."))) for alias in node.names)
+                found += [Import(source, tuple(alias.name.split("."))) for alias in node.names]
             elif isinstance(node, ast.ImportFrom):
-                base = (*(parts[: -node.level] if node.level else ()), *filter(None, (node.module or "").split(".")))
-                yield from ((parts, (*base, alias.name)) for alias in node.names)
+                parent = source[: -node.level] if node.level else ()
+                module = node.module.split(".") if node.module else ()
+                found += [Import(source, (*parent, *module, alias.name)) for alias in node.names]
+    return found
 
 
-def test_the_game_uses_only_what_lockstep_exports():
-    used = {target[1:] for source, target in imports() if source[0] == "multiverse_p2p" and target[0] == "lockstep"}
-    assert used and used <= {(name,) for name in lockstep.__all__}
+def test_every_module_is_in_a_known_folder_and_the_faces_define_nothing():
+    assert [name for name in modules() if name not in FACES and (len(name) < 3 or name[1] not in ORDER[name[0]])] == []
+    for face in FACES:
+        assert not any(isinstance(node, ast.FunctionDef | ast.ClassDef) for node in ast.walk(modules()[face]))
 
 
-def test_sockets_and_pygame_stay_at_the_edges():
-    for name, place in ONLY_IN.items():
-        assert {"/".join(source).startswith(place) for source, target in imports() if target[0] == name} == {True}
+@pytest.mark.parametrize("package", ORDER)
+def test_imports_point_up_the_list(package):
+    order = ORDER[package]
+    inner = [one for one in imports() if one.source[0] == one.target[0] == package and one.source not in FACES]
+    assert inner and [one for one in inner if one.target[1] not in order[: order.index(one.source[1]) + 1]] == []
 
 
-def test_the_session_has_no_clock_socket_or_thread():
-    users = {
-        source[1]
-        for source, target in imports()
-        if source[0] == "lockstep" and target[0] in ("time", "socket", "threading")
-    }
+def test_lockstep_knows_no_game_and_the_game_uses_only_its_exports():
+    assert [one for one in imports() if one.source[0] == "lockstep" and one.target[0] == GAME] == []
+    uses = [one for one in imports() if one.source[0] == GAME and one.target[0] == "lockstep"]
+    exports = {("lockstep", name) for name in lockstep.__all__}
+    assert uses and [one for one in uses if one.target not in exports] == []
+
+
+def test_only_a_worlds_own_bots_and_the_lab_reach_into_its_folder():
+    strays = []
+    for one in imports():
+        if one.target[:2] != (GAME, "worlds") or one.target[2] not in WORLDS or one.source[:2] == (GAME, "lab"):
+            continue
+        owner = one.source[2] if one.source[1] in ("worlds", "drivers") and one.source not in FACES else None
+        if one.target[2] != owner and one.target[2] not in BUILT_ON.get(owner, ()):
+            strays.append(one)
+    assert strays == []
+
+
+@pytest.mark.parametrize(
+    ("library", "place"), [("zmq", ("lockstep", "transport")), ("pygame", (GAME, "ui")), ("av", (GAME, "ui"))]
+)
+def test_a_library_stays_in_its_folder(library, place):
+    assert {one.source[:2] for one in imports() if one.target[0] == library} == {place}
+
+
+def test_only_locksteps_transport_has_a_clock_socket_or_thread():
+    outside = ("time", "socket", "select", "threading", "asyncio")
+    users = {one.source[1] for one in imports() if one.source[0] == "lockstep" and one.target[0] in outside}
     assert users == {"transport"}
+
+
+def test_matches_print_nothing():
+    trees = [tree for name, tree in modules().items() if name[:2] == (GAME, "matches")]
+    assert trees and not any(getattr(node, "id", "") == "print" for tree in trees for node in ast.walk(tree))
+
+
+def test_the_tests_mirror_the_folders_and_the_map_names_them_all():
+    folders = {path.parent.relative_to(ROOT / "tests").parts[:1] for path in ROOT.glob("tests/*/**/*.py")}
+    assert {name for (name,) in folders} <= {*ORDER[GAME], "lockstep", "labs"}
+    mapped = re.findall(r"^\| `(\w+)/(\w+)/`", (ROOT / "docs" / "development.md").read_text("utf-8"), re.M)
+    assert mapped == [(package, folder) for package, order in ORDER.items() for folder in order]

@@ -6,12 +6,12 @@ import json
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict, is_dataclass
+from dataclasses import asdict
 from typing import Any
 
 from lockstep import LockstepError
 
-from ..matches.match import Report
+from ..matches.report import Report
 from ..system.errors import MultiverseError
 from ..system.files import check_writable
 from .arguments import parse
@@ -28,10 +28,15 @@ _MODULES = {"import": "import_world"}
 
 
 def _explain(error: BaseException, command: str) -> str:
-    if isinstance(error, ModuleNotFoundError):
-        extra = f"[{command if command == 'import' else _EXTRAS[error.name]}]" if error.name in _EXTRAS else ""
-        return f"this needs the package '{error.name}'; in a clone, run: pip install -e \".{extra}\""
-    return "interrupted" if isinstance(error, KeyboardInterrupt) else str(error)
+    if isinstance(error, KeyboardInterrupt):
+        return "interrupted"
+    if not isinstance(error, ModuleNotFoundError):
+        return str(error)
+    target = "."
+    if error.name in _EXTRAS:
+        extra = "import" if command == "import" else _EXTRAS[error.name]
+        target = f".[{extra}]"
+    return f"this needs the package '{error.name}'; in a clone, run: pip install -e \"{target}\""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -39,19 +44,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a rival's name may not fit this terminal's encoding
     args = parse(sys.argv[1:] if argv is None else argv)
-    report: Any = Report() if args.command in ("play", "verify") else {}
-    report_path, failure = None, None
+    report: Report | dict[str, Any] = Report() if args.command in ("play", "verify") else {}
+    report_path = None
+    failure = None
     try:
         if getattr(args, "report", None):
             check_writable(args.report, "the report")
             report_path = args.report
         # Each command loads only its own needs: a race never imports torch.
-        importlib.import_module(f".{_MODULES.get(args.command, args.command)}", __name__).run(args, report)
+        module = importlib.import_module(f".{_MODULES.get(args.command, args.command)}", __name__)
+        module.run(args, report)
     except (MultiverseError, LockstepError, OSError, ModuleNotFoundError, KeyboardInterrupt) as error:
         failure = _explain(error, args.command)
-    figures = asdict(report) if is_dataclass(report) and not isinstance(report, type) else report
+    figures = asdict(report) if isinstance(report, Report) else report
     if failure:
-        figures |= {"error": failure} | ({"end_reason": "error"} if "end_reason" in figures else {})
+        figures["error"] = failure
+        if "end_reason" in figures:
+            figures["end_reason"] = "error"
     if report_path:
         try:
             report_path.write_text(json.dumps(figures, indent=1) + "\n", "utf-8")

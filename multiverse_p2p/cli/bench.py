@@ -34,7 +34,8 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
         "compiled": world.compiled,
         "ticks": ticks,
     }
-    times = report["times"] = speed.step_times(world, ticks)
+    times = speed.step_times(world, ticks)
+    report["times"] = times
     print_table(f"The world '{world.bundle.name}' on the {world.backend.name} back end, {ticks} ticks", times)
     if world.abilities.exact:
         report["ratios"] = _exact_ratios(world, times, report)

@@ -17,6 +17,7 @@ from ..worlds.loading import BACKEND_NAMES, class_of, load_world, network_s, pro
 
 _PACKAGES = ("numpy", "numba", "onnxruntime", "onnxruntime-gpu", "torch", "tensorrt", "tensorrt-rtx", "cuda-bindings")
 _INSTALL = {"tensorrt": TENSORRT_INSTALL, "cuda": CUDA_INSTALL, "torch": TORCH_INSTALL}
+_NOT_RUN = ("no NVIDIA GPU", "not installed", "needs the package", "no GPU")  # in a check's error
 
 
 def _machine(bundle: Bundle) -> dict[str, str]:
@@ -34,7 +35,8 @@ def _machine(bundle: Bundle) -> dict[str, str]:
     }
 
 
-def _backend(bundle: Bundle, name: str) -> dict[str, Any]:
+def _try_backend(bundle: Bundle, name: str) -> dict[str, Any]:
+    """Its row in the report."""
     try:
         world = proven(bundle, program_of(bundle), name)
     except BackendError as error:
@@ -42,13 +44,15 @@ def _backend(bundle: Bundle, name: str) -> dict[str, Any]:
     return {"available": True, "exact": world.abilities.exact, "network_ms": network_s(world) * 1000}
 
 
-def _line(row: dict[str, Any]) -> str:
+def _backend_line(row: dict[str, Any]) -> str:
     if row["available"]:
-        return f"{'exact' if row['exact'] else 'gives the known picture'}, {row['network_ms']:.2f} ms a network call"
-    wanted = row["install"] and row["install"] not in row["problem"] and "reproduce" not in row["problem"]
-    return f"no: {row['problem']}" + (
-        f". With one, run: {row['install']}" if wanted and "GPU" in row["problem"] else ""
-    )
+        answer = "exact" if row["exact"] else "gives the known picture"
+        return f"{answer}, {row['network_ms']:.2f} ms a network call"
+    problem = row["problem"]
+    lacks_gpu = "GPU" in problem and "reproduce" not in problem
+    if lacks_gpu and row["install"] and row["install"] not in problem:
+        return f"no: {problem}. With one, run: {row['install']}"
+    return f"no: {problem}"
 
 
 def _show(rows: dict[str, str]) -> None:
@@ -61,14 +65,13 @@ def _gpu_report(bundle: Bundle, report: dict[str, Any]) -> None:
         raise MultiverseError(
             "--gpu checks for identical bits, which an imported world does not give; leave out --world"
         )
-    results = report["gpu_checks"] = {}
+    results: dict[str, str] = {}
+    report["gpu_checks"] = results
     for name, check in gpu_checks(bundle).items():
         try:
             results[name] = f"pass: {check()}"
         except BackendError as error:
-            absent = any(
-                words in str(error) for words in ("no NVIDIA GPU", "not installed", "needs the package", "no GPU")
-            )
+            absent = any(words in str(error) for words in _NOT_RUN)
             results[name] = f"{'not run' if absent else 'FAIL'}: {error}"
     print("Paste this into a bug report:\n\n```")
     _show(report["machine"] | results)
@@ -88,21 +91,13 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
     print("\nBack ends")
     report["backends"] = {}
     for name in BACKEND_NAMES[1:] if args.backend == "auto" else [args.backend]:
-        report["backends"][name] = _backend(bundle, name)
-        _show({name: _line(report["backends"][name])})
+        report["backends"][name] = _try_backend(bundle, name)
+        _show({name: _backend_line(report["backends"][name])})
     world = load_world(bundle.folder, args.backend)
-    report["auto"], report["compiled"] = (
-        world.backend.name,
-        kernels_compile(),
-    )
-    _show({"in a race": f"{world.backend.name}, since {world.why}"})
-    _show(
-        {
-            "kernels": "compiled"
-            if report["compiled"]
-            else "numba cannot run, so the step is slower and the picture plain"
-        }
-    )
+    report["auto"] = world.backend.name
+    report["compiled"] = kernels_compile()
+    kernels = "compiled" if report["compiled"] else "numba cannot run, so the step is slower and the picture plain"
+    _show({"in a race": f"{world.backend.name}, since {world.why}", "kernels": kernels})
 
     from ..ui.devices import list_gamepads
 

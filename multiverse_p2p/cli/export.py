@@ -7,12 +7,13 @@ from typing import Any
 
 from tqdm import tqdm
 
-from ..matches.match import Report
 from ..matches.recording import open_replay
+from ..matches.report import Report
 from ..matches.viewer import ReplayMatch
 from ..system.errors import MultiverseError
 from ..system.files import check_writable
 from ..system.fixed import TICK_RATE, Bytes
+from ..ui import console
 from ..ui.film import Film
 from ..ui.video import FORMATS, write_video
 from ..worlds.loading import race_in
@@ -34,7 +35,7 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
         raise MultiverseError(
             f"there is nothing between --from and --to: the replay lasts {replay.ticks / TICK_RATE:.1f} s"
         )
-    match = ReplayMatch(race_in(world), Report(), replay, paced=False)
+    match = ReplayMatch(race_in(world), Report(), replay, paced=False, announce=console.announce)
     match.seats = (0, 1) if args.seat == "both" else (int(args.seat),)
     film = Film(world, args.height or kind.height, len(match.seats), hud=not args.no_hud, plain=args.plain)
 

@@ -5,11 +5,13 @@ import signal
 import threading
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 
-from ..matches.match import Report
-from ..matches.plan import Plan, open_match
+from ..matches.opening import open_match
+from ..matches.plan import Plan
+from ..matches.report import Report
 from ..matches.settings import read_settings
+from ..ui import console
 
 
 @contextlib.contextmanager
@@ -27,15 +29,16 @@ def _stop_on_signals() -> Iterator[threading.Event]:
 
 def run(args: Namespace, report: Report) -> None:
     settings = read_settings()
-    flags = {field.name: value for field in fields(Plan) if (value := getattr(args, field.name, None)) is not None}
-    plan = Plan(**{"bot": settings["bot"], "name": settings["name"], "second_name": settings["second name"]} | flags)
+    from_settings = Plan(bot=settings["bot"], name=settings["name"], second_name=settings["second name"])
+    given = {name: value for name, value in vars(args).items() if value is not None}
+    plan = replace(from_settings, **{field.name: given[field.name] for field in fields(Plan) if field.name in given})
     with _stop_on_signals() as stop:
         if not plan.headless:
             from ..ui.app import run_window
 
             run_window(plan, settings, report, stop)
             return
-        with contextlib.closing(open_match(plan, report)) as match:
-            match.race.world.compile_in_background(picture=False)
+        with contextlib.closing(open_match(plan, report, announce=console.announce)) as match:
+            match.world.compile_in_background(picture=False)
             while not (match.done or stop.is_set()):
                 match.pump()

@@ -17,7 +17,7 @@ from .tables import print_table
 R = TypeVar("R", Recipe, FramesRecipe)
 
 
-def _as_asked(recipe: R, args: Namespace, source: Path | None, done: int) -> R:
+def _with_flags(recipe: R, args: Namespace, source: Path | None, done: int) -> R:
     if source:
         print(f"Going on from {source}, at denoiser step {done}", flush=True)
     if args.steps and args.steps < done:
@@ -25,44 +25,48 @@ def _as_asked(recipe: R, args: Namespace, source: Path | None, done: int) -> R:
     return replace(recipe, steps=args.steps or recipe.steps, batch=args.batch or recipe.batch)
 
 
-def _guided(args: Namespace, recipe: Recipe, source: Path | None, checkpoint: Path, out: Path) -> Bundle:
+def _train_guided(args: Namespace, recipe: Recipe, source: Path | None, checkpoint: Path, out: Path) -> Bundle:
     from ..lab.circuit.training.checkpoint import load_checkpoint
     from ..lab.circuit.training.picture import PictureTrainer
     from ..lab.circuit.training.run import train
 
     picture, dynamics = load_checkpoint(source) if source else (PictureTrainer(recipe), {})
-    picture.recipe = _as_asked(picture.recipe, args, source, picture.step)
+    picture.recipe = _with_flags(picture.recipe, args, source, picture.step)
     if picture.recipe.batch > picture.recipe.streams:
         raise MultiverseError(f"--batch can be {picture.recipe.streams} at most with this preset")
     return train(picture, dynamics, args.data or Path("data", args.preset), checkpoint, out, args.save_every)
 
 
-def _frames_only(
+def _train_frames_only(
     args: Namespace, recipe: FramesRecipe, source: Path | None, checkpoint: Path, out: Path
 ) -> Bundle | None:
     from ..lab.footage.run import train_frames
     from ..lab.footage.trainer import FramesTrainer, process_group
 
     trainer = FramesTrainer.load(source) if source else FramesTrainer(recipe)
-    trainer.recipe = _as_asked(trainer.recipe, args, source, trainer.step)
+    trainer.recipe = _with_flags(trainer.recipe, args, source, trainer.step)
     with process_group() as device:
         result = train_frames(trainer, args.data, checkpoint, out, device, args.save_every)
-    if result:
-        print_table("How long the world follows held-out footage, in dB", result[1])
-        print(f"\nThe loss curve and sample rollouts are in {checkpoint.parent}")
-    return result[0] if result else None
+    if result is None:  # of several processes, only the first exports
+        return None
+    bundle, scores = result
+    print_table("How long the world follows held-out footage, in dB", scores)
+    print(f"\nThe loss curve and sample rollouts are in {checkpoint.parent}")
+    return bundle
 
 
 def run(args: Namespace, report: dict[str, Any]) -> None:
     torch.set_num_threads(args.threads)
     args.preset = args.preset or (DEFAULT_FOOTAGE_PRESET if args.data else DEFAULT_WORLD)
-    recipe, named = PRESETS[args.preset], args.preset
+    recipe = PRESETS[args.preset]
+    run_name = args.preset
     if isinstance(recipe, FramesRecipe):
-        named = f"{args.data.resolve().name}-{args.preset}"  # so that other footage does not resume this run
+        run_name = f"{args.data.resolve().name}-{args.preset}"  # so that other footage does not resume this run
     elif int(os.environ.get("WORLD_SIZE", 1)) > 1:
         raise MultiverseError("torchrun spreads only the training of a frames-only world; give --data")
-    folder = args.run or Path("runs", named)
-    checkpoint, out = folder / "checkpoint.npz", args.out or folder / "world"
+    folder = args.run or Path("runs", run_name)
+    checkpoint = folder / "checkpoint.npz"
+    out = args.out or folder / "world"
     if args.out and (out / MANIFEST).exists():
         raise MultiverseError(f"{out} already holds a world, which its replays need; choose another --out")
     check_writable(checkpoint, "the checkpoint")
@@ -71,9 +75,9 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
     torch.set_flush_denormal(True)
     try:
         if isinstance(recipe, FramesRecipe):
-            bundle = _frames_only(args, recipe, source, checkpoint, out)
+            bundle = _train_frames_only(args, recipe, source, checkpoint, out)
         else:
-            bundle = _guided(args, recipe, source, checkpoint, out)
+            bundle = _train_guided(args, recipe, source, checkpoint, out)
     except KeyboardInterrupt:
         raise MultiverseError(f"training was interrupted; the same command resumes it from {folder}") from None
     finally:

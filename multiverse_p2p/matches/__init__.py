@@ -1,1 +1,1 @@
-"""Playing: the match loops, which know nothing of pygame, and the window that shows them."""
+"""The match loops, with their settings, replays and records. They give facts, and ui/ makes the words."""

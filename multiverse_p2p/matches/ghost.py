@@ -5,11 +5,12 @@ from pathlib import Path
 from lockstep import read_replay
 
 from ..system.errors import MultiverseError
-from ..worlds.controls import Controls
-from ..worlds.race import Race
+from ..worlds.painter import GhostCar
+from ..worlds.race import Race, controls_in
 from ..worlds.state import State
 from .recording import check_world
 from .records import read_record
+from .telemetry import Trail
 
 BEST = "best"
 
@@ -17,25 +18,28 @@ BEST = "best"
 class Ghost:
     def __init__(self, race: Race, source: str | Path) -> None:
         """`source` is a replay, or BEST for the one with this machine's best lap."""
-        world, record = race.world, None
+        world = race.world
         if not world.abilities.cars:
             raise MultiverseError(f"a ghost needs a world with cars, and '{world.bundle.name}' has none")
-        if source == BEST and (record := read_record(world.bundle.identity)) is None:
+        record = read_record(world.bundle.identity) if source == BEST else None
+        if source == BEST and record is None:
             raise MultiverseError("there is no best lap in this world yet; finish a lap, or give --ghost a replay")
         path = Path(record.replay if record else source).expanduser()
-        self._world, self._replay = world, read_replay(path)
+        self._world = world
+        self._replay = read_replay(path)
         check_world(path, self._replay, world)
-        self._start = self._state = self._replay.start(race)
-        winner = (self._replay.outcome or {}).get("winner")
-        self.seat: int = record.seat if record else int(winner == 1)
+        self._start = self._replay.start(race)
+        self._state = self._start
+        seat = record.seat if record else (self._replay.outcome or {}).get("winner", 0)
+        self.trail = Trail(int(seat) if seat in range(race.seats) else 0)
 
-    def at(self, tick: int) -> State | None:
-        """The replay's cars, with no picture made for them. None once it has ended."""
+    def at(self, tick: int) -> GhostCar[State] | None:
+        """With no picture made for it. None once the replay has ended."""
         if tick > self._replay.ticks:
             return None
         state = self._state if self._state.tick <= tick else self._start
         while state.tick < tick:
-            controls = [Controls.from_bytes(data) for data in self._replay.inputs(state.tick + 1)]
-            state = self._world.predict(state, controls)
+            state = self._world.predict(state, controls_in(self._replay.inputs(state.tick + 1)))
         self._state = state
-        return state
+        self.trail.record(self._world, state)
+        return GhostCar(state, self.trail.seat)

@@ -1,25 +1,30 @@
 """What every way of playing has in common. A match runs in its own loop; the window only reads its view."""
 
+import math
 import queue
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
+from typing import NamedTuple
 
-from lockstep import Ending, Timeline, plain_name
+from lockstep import Ending, Timeline
 
-from ..system.fixed import SEATS, TICK_RATE
-from ..worlds.controls import Controls
+from ..drivers.bots import Driver
+from ..system.fixed import TICK_RATE
 from ..worlds.race import Race
-from ..worlds.state import State
+from ..worlds.state import State, anyone_finished
+from .events import Announce, RaceEnded
+from .names import SEAT_NAMES, shown_names
 from .records import Record, read_record, submit
-from .telemetry import Contacts, Trail
-from .view import SEAT_NAMES, View, clock, verdict
+from .report import Report
+from .telemetry import Contacts, Trail, gaps_between
+from .view import BestLap, Outcome, Pace, Results, Sequel, View, Wish
 
 COUNTDOWN_TICKS = 3 * TICK_RATE
+_START_SIGNAL_S = 2 / 3
 
-Driver = Callable[[State], Controls]
 MakeDriver = Callable[[int, int], Driver]  # from the race's seed and the seat
 
 
@@ -34,31 +39,6 @@ class Command(Enum):
     SPEED = auto()  # this many notches faster
 
 
-@dataclass
-class Report:
-    """The keys of --report."""
-
-    ticks: int = 0
-    checksum: str | None = None
-    ticks_per_s: float = 0.0
-    tick_rate: int = TICK_RATE
-    rollbacks: int = 0
-    resimulated_ticks: int = 0
-    desyncs: int = 0
-    repairs: int = 0
-    snapshots: int = 0
-    follow_mode: bool = False
-    input_delay: int = 0
-    bytes_sent: int = 0
-    backend: str | None = None
-    frames_per_s: float | None = None
-    picture: str | None = None
-    winner: int | None = None
-    end_reason: str = "left"
-    replay: str | None = None
-    error: str | None = None
-
-
 class Metronome:
     """Paces a match that has no peer to keep time with."""
 
@@ -71,18 +51,36 @@ class Metronome:
         time.sleep(max(0, self._due - now))
 
 
+class _Moment(NamedTuple):
+    clock_s: float
+    tick: int
+
+
+def countdown_s(hold_ticks: int, tick: int, tick_rate: int) -> int | None:
+    """As the view has it."""
+    if hold_ticks:
+        return math.ceil(hold_ticks / tick_rate)
+    return 0 if tick < tick_rate * _START_SIGNAL_S else None
+
+
 class Match(ABC):
-    def __init__(self, race: Race, report: Report, seats: tuple[int, ...]) -> None:
-        self.race, self.report, self.seats = race, report, seats
-        self.view = View(race.world.start(), seats)
+    def __init__(self, race: Race, report: Report, seats: tuple[int, ...], announce: Announce) -> None:
+        self.race = race
+        self.world = race.world
+        self.report = report
+        self.seats = seats  # whose views are shown
         self.people: tuple[int, ...] = ()  # the seats whose laps can be records
-        self.notice = ""
+        self.names: tuple[str, ...] = SEAT_NAMES[: race.seats]
+        self.pace: Pace | None = None
         self.concluded = False  # the report has this race's result
-        self.names: tuple[str, ...] = SEAT_NAMES
+        self.view = View(self.world, self.world.start(seats=race.seats), seats)
+        self._announce = announce
         self._commands: queue.SimpleQueue[tuple[Command, float]] = queue.SimpleQueue()
-        self._started: tuple[float, int] | None = None
-        self._trails = [Trail(race.world.track) for _ in range(SEATS)] if race.world.track else []
-        self._contacts, self._record, self._praise = Contacts(), 0, ""
+        self._started: _Moment | None = None
+        self._trails = [Trail(seat) for seat in range(race.seats)] if self.world.abilities.cars else []
+        self._contacts = Contacts(self.world)
+        self._record = 0
+        self._best_lap: BestLap | None = None
 
     @abstractmethod
     def _advance(self) -> bool: ...
@@ -95,9 +93,18 @@ class Match(ABC):
         """From any thread."""
         self._commands.put((command, amount))
 
-    def _obey(self, command: Command, amount: float) -> None:
+    def _handle_command(self, command: Command, amount: float) -> None:
         if command is Command.SWITCH_SEAT:
-            self.seats = {(0,): (1,), (1,): (0, 1)}.get(self.seats, (0,))  # type: ignore[arg-type]
+            self._switch_seat()
+
+    def _switch_seat(self) -> None:
+        """Each seat in turn, and then all of them."""
+        if len(self.seats) > 1:
+            self.seats = (0,)
+        elif self.seats[0] + 1 < self.race.seats:
+            self.seats = (self.seats[0] + 1,)
+        else:
+            self.seats = tuple(range(self.race.seats))
 
     @property
     def done(self) -> bool:
@@ -107,74 +114,84 @@ class Match(ABC):
     def pump(self) -> bool:
         """Do the next bit of work, waiting a tick at most. Returns whether the view is new."""
         while not self._commands.empty():
-            self._obey(*self._commands.get())
+            self._handle_command(*self._commands.get())
         return self._advance()
 
     def _restart(self, names: Sequence[str]) -> None:
-        self.concluded, self._started, self._praise = False, None, ""
-        self.names = tuple(plain_name(name) or colour for name, colour in zip(names, SEAT_NAMES, strict=True))
-        if self.names[0] == self.names[1]:
-            self.names = tuple(f"{name} ({colour})" for name, colour in zip(self.names, SEAT_NAMES, strict=True))
-        record = read_record(self.race.world.bundle.identity) if self.people else None
+        self.concluded = False
+        self.names = shown_names(names)
+        self._started = None
+        self._best_lap = None
+        record = read_record(self.world.bundle.identity) if self.people else None
         self._record = record.lap if record else 0
 
-    def _start_signal(self, tick: int) -> None:
-        self._started = self._started or (time.perf_counter(), tick)
+    def _start_timing(self, tick: int) -> None:
+        if self._started is None:
+            self._started = _Moment(time.perf_counter(), tick)
 
-    def _score(self, state: State, checksum: int, end_reason: str, winner: int | None) -> None:
-        report, self.concluded = self.report, True
-        report.ticks, report.end_reason, report.winner = state.tick, end_reason, winner
-        report.checksum, report.backend = f"{checksum:016x}", self.race.world.backend.name
+    def _outcome(self, state: State) -> Outcome:
+        return Outcome(state, self.names, self.report.winner, self.report.end_reason)
+
+    def _report_result(self, state: State, checksum: int, end_reason: str, winner: int | None) -> None:
+        self.concluded = True
+        report = self.report
+        report.ticks = state.tick
+        report.end_reason = end_reason
+        report.winner = winner
+        report.checksum = f"{checksum:016x}"
+        report.backend = self.world.backend.name
         if self._started:
-            began, first_tick = self._started
-            report.ticks_per_s = round(max(state.tick - first_tick, 0) / (time.perf_counter() - began), 2)
-        outcome = verdict(state, self.names, winner, end_reason)
-        print(f"{outcome} after {state.tick} ticks, checksum {report.checksum}", flush=True)
+            ticks = max(state.tick - self._started.tick, 0)
+            report.ticks_per_s = round(ticks / (time.perf_counter() - self._started.clock_s), 2)
+        self._announce(RaceEnded(self._outcome(state), checksum))
 
     def _conclude(self, timeline: Timeline[State], ending: Ending, leaver: int | None, seat: int | None = None) -> None:
-        """Take the result from the agreed ticks alone."""
-        state, reason = timeline.agreed_state, ending.name.lower()
+        """Take the result from the agreed ticks alone. `seat` is ours, if we have one online."""
+        state = timeline.agreed_state
+        reason = ending.name.lower()
         winner = state.winner
         if ending is Ending.FINISHED and not state.over:
             reason = "tick_limit"
         elif ending is Ending.LEFT and leaver is not None:
             reason = "left" if leaver == seat else "forfeit"
-            winner = winner if state.anyone_finished or not state.standings else 1 - leaver
-        self.report.rollbacks, self.report.resimulated_ticks = timeline.rollbacks, timeline.resimulated_ticks
+            if self.world.abilities.cars and not anyone_finished(state):
+                winner = next(stayer for stayer in self.world.ranking(state) if stayer != leaver)
+        self.report.rollbacks = timeline.rollbacks
+        self.report.resimulated_ticks = timeline.resimulated_ticks
         self.report.tick_rate = timeline.tick_rate
-        self._score(state, timeline.ledger.checksums[state.tick], reason, winner)
+        self._report_result(state, timeline.ledger.checksums[state.tick], reason, winner)
 
     def _keep_record(self, state: State) -> None:
         """Once the replay is saved, since the record's ghost comes from it."""
-        for seat in self.people if state.standings else ():
+        if not self.world.abilities.cars:
+            return
+        for seat in self.people:
             record = Record(state.standings[seat].best_lap, self.report.replay or "", seat)
-            if submit(self.race.world.bundle.identity, record):
-                self._praise = f"A new best lap for {self.names[seat]}: {clock(record.lap)}"
-                print(self._praise, flush=True)
+            if submit(self.world.bundle.identity, record, self._announce):
+                self._best_lap = BestLap(self.names[seat], record.lap)
+                self._announce(self._best_lap)
 
-    def _view(self, state: State, headline: str, *lines: str, recent: Iterable[State] = ()) -> View:
+    def _view(self, state: State, recent: Iterable[State] = ()) -> View:
+        """`recent` is as for `Contacts.hear`."""
         self._contacts.hear(recent or [state], self.seats)
-        for seat, trail in enumerate(self._trails):
-            trail.follow(state, seat)
+        for trail in self._trails:
+            trail.record(self.world, state)
         return View(
+            self.world,
             state,
             self.seats,
-            headline,
-            tuple(filter(None, lines)),
-            moving=headline != "Paused",
-            names=self.names,
-            gaps=tuple(trail.gap(self._trails[1 - seat]) for seat, trail in enumerate(self._trails)),
+            self.names,
+            gaps=gaps_between(self._trails),
             record=self._record,
-            bump=(self._contacts.count, self._contacts.strength),
-            notice=self.notice,
+            bumps=self._contacts.bumps,
+            pace=self.pace,
         )
 
-    def _results(self, state: State, *lines: str) -> View:
-        headline = verdict(state, self.names, self.report.winner, self.report.end_reason)
-        return replace(self._view(state, headline, self._praise, *lines), results=state, moving=False)
+    def _race_view(self, timeline: Timeline[State], paused: bool = False) -> View:
+        unagreed = range(timeline.ledger.agreed, timeline.head + 1)
+        view = self._view(timeline.shown, recent=filter(None, map(timeline.state_at, unagreed)))
+        return replace(view, racing=True, moving=not paused, paused=paused, winner=timeline.agreed_state.winner)
 
-    def _race_view(self, timeline: Timeline[State], headline: str, *lines: str) -> View:
-        if (winner := timeline.agreed_state.winner) is not None:
-            lines = (f"{self.names[winner]} wins", *lines)
-        recent = filter(None, map(timeline.state_at, range(timeline.ledger.agreed, timeline.head + 1)))
-        return replace(self._view(timeline.shown, headline, *lines, recent=recent), racing=True)
+    def _results_view(self, state: State, sequel: Sequel = Sequel.NOTHING, rematch: Wish = Wish.NOBODY) -> View:
+        results = Results(self._outcome(state), self._best_lap, sequel, rematch, self.report.error)
+        return replace(self._view(state), results=results)

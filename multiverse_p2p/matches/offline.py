@@ -1,18 +1,19 @@
-"""A match with no network: one machine drives both seats."""
+"""A match with no network: one machine drives every seat."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from lockstep import Ending, Terms, Timeline
 
-from ..system.fixed import SEATS, TICK_RATE
-from ..worlds.painter import GhostCar
+from ..drivers.bots import Driver
+from ..system.fixed import TICK_RATE
 from ..worlds.race import Race
+from .events import Announce
 from .ghost import Ghost
-from .match import Command, MakeDriver, Match, Metronome, Report
+from .match import Command, MakeDriver, Match, Metronome, countdown_s
 from .recording import Recorder
-from .telemetry import Trail
-from .view import View, countdown
+from .report import Report
+from .view import Sequel, View
 
 
 class LocalMatch(Match):
@@ -20,6 +21,8 @@ class LocalMatch(Match):
         self,
         race: Race,
         report: Report,
+        announce: Announce,
+        *,
         seats: tuple[int, ...],
         terms: Terms,
         names: Sequence[str],
@@ -28,20 +31,29 @@ class LocalMatch(Match):
         paced: bool,
         ghost: Ghost | None = None,
     ) -> None:
-        super().__init__(race, report, seats)
-        self._make_driver, self._recorder, self._given_names = make_driver, recorder, names
-        self._metronome, self._in_menu = Metronome() if paced else None, False
-        self._ghost = (ghost, Trail(race.world.track)) if ghost and race.world.track else None
-        self._timeline, self._begun = Timeline(race, terms), False
+        super().__init__(race, report, seats, announce)
+        self._given_names = names
+        self._make_driver = make_driver
+        self._recorder = recorder
+        self._metronome = Metronome() if paced else None
+        self._ghost = ghost
+        self._timeline = Timeline(race, terms)
+        self._drivers: list[Driver] = []
+        self._hold_ticks = 0
+        self._begun = False
+        self._paused = False
+        self._in_menu = False
 
     def _begin(self) -> None:
-        terms, self._begun = self._timeline.terms, True
+        terms = self._timeline.terms
+        self._begun = True
+        self._paused = False
+        self._hold_ticks = terms.countdown_ticks
         self._restart(self._given_names)
-        self._hold, self._paused = terms.countdown_ticks, False
-        self._drivers = [self._make_driver(terms.seed, seat) for seat in range(SEATS)]
+        self._drivers = [self._make_driver(terms.seed, seat) for seat in range(self.race.seats)]
         self._recorder.begin(self._timeline, self._given_names)
 
-    def _obey(self, command: Command, amount: float) -> None:
+    def _handle_command(self, command: Command, amount: float) -> None:
         if command is Command.MENU:
             self._in_menu = bool(amount)
         elif command is Command.PAUSE and self._begun:
@@ -49,7 +61,8 @@ class LocalMatch(Match):
         elif command is Command.REMATCH:
             self.close()
             terms = self._timeline.terms
-            self._timeline, self._begun = Timeline(self.race, replace(terms, seed=(terms.seed + 1) % 2**64)), False
+            self._timeline = Timeline(self.race, replace(terms, seed=(terms.seed + 1) % 2**64))
+            self._begun = False
 
     def _advance(self) -> bool:
         timeline = self._timeline
@@ -58,36 +71,37 @@ class LocalMatch(Match):
         if self._metronome:
             self._metronome.wait()
         if self.concluded:
-            self.view = self._results(timeline.shown, "Enter: race again      Esc: menu")
+            self.view = self._results_view(timeline.shown, Sequel.RACE_AGAIN)
             return True
         if self._paused or self._in_menu:
-            self.view = self._haunted(self._race_view(timeline, "Paused", "P: go on"))
+            self.view = self._with_ghost(self._race_view(timeline, paused=True))
             return True
-        if self._hold:
-            self._hold -= 1
+        if self._hold_ticks:
+            self._hold_ticks -= 1
         else:
-            self._start_signal(0)
-            for inputs, driver in zip(timeline.ledger.inputs, self._drivers, strict=True):
-                inputs += driver(timeline.shown).to_bytes()
-            timeline.simulate(timeline.head + 1, 1)
-            timeline.agree(timeline.head)
-            self._recorder.update(timeline)
-        self.view = self._haunted(self._race_view(timeline, countdown(self._hold, timeline.head, TICK_RATE)))
+            self._tick()
+        view = self._with_ghost(self._race_view(timeline))
+        self.view = replace(view, countdown_s=countdown_s(self._hold_ticks, timeline.head, TICK_RATE))
         if timeline.finished:
             self._end(Ending.FINISHED)
         return True
 
-    def _haunted(self, view: View) -> View:
-        if self._ghost is None:
+    def _tick(self) -> None:
+        timeline = self._timeline
+        self._start_timing(0)
+        for inputs, driver in zip(timeline.ledger.inputs, self._drivers, strict=True):
+            inputs += driver(timeline.shown).to_bytes()
+        timeline.simulate(timeline.head + 1, 1)
+        timeline.agree(timeline.head)
+        self._recorder.update(timeline)
+
+    def _with_ghost(self, view: View) -> View:
+        if self._ghost is None or (car := self._ghost.at(view.state.tick)) is None:
             return view
-        ghost, trail = self._ghost
-        if (past := ghost.at(view.state.tick)) is None:
-            return view
-        trail.follow(past, ghost.seat)
-        return replace(view, ghost=GhostCar(past, ghost.seat), ghost_gap=self._trails[0].gap(trail))
+        return replace(view, ghost=car, ghost_gap=self._trails[0].gap_to(self._ghost.trail))
 
     def _end(self, ending: Ending) -> None:
-        self._conclude(self._timeline, ending, None)
+        self._conclude(self._timeline, ending, leaver=None)
         self._recorder.finish(self._timeline, self.report)
         self._keep_record(self._timeline.agreed_state)
 

@@ -1,20 +1,37 @@
-"""Matches over the network, as a player or a spectator."""
+"""A match over the network, as a player."""
 
 import json
-import sys
 import time
 from dataclasses import replace
 
-from lockstep import Ending, Flag, Guest, Link, Session, Spectator, Timeline, bearable_rate, plain_name
+from lockstep import Ending, Flag, Guest, Link, Session, bearable_rate, plain_name
 
 from ..system.fixed import TICK_RATE
 from ..worlds.race import Race
 from ..worlds.state import State
+from .events import Announce, ConnectionChanged, PeerNotice, RaceBegan, StatesDiffered
 from .lobby import Call
-from .match import Command, MakeDriver, Match, Report
+from .match import Command, MakeDriver, Match, countdown_s
 from .recording import Recorder
+from .report import Report
 from .seat_token import TokenFile
-from .view import SEAT_NAMES, View, countdown
+from .view import Invitation, NetworkFigures, Pace, Sequel, View, Wish
+
+_GONE_AFTER_S = 2.5  # of an interruption, once the race is over
+
+
+def _wish(session: Session[State], flag: Flag) -> Wish:
+    if flag in session.wishes:
+        return Wish.OURS
+    return Wish.THEIRS if flag in session.their_flags else Wish.NOBODY
+
+
+def _pace(session: Session[State]) -> Pace | None:
+    rate = session.timeline.tick_rate
+    if rate >= TICK_RATE:
+        return Pace(online=True, follow_mode=True) if session.follow_mode else None
+    slow_here = bearable_rate(session.setup.step_s, TICK_RATE) <= rate
+    return Pace(rate, slow_here, online=True, follow_mode=session.follow_mode)
 
 
 class PlayerMatch(Match):
@@ -22,140 +39,158 @@ class PlayerMatch(Match):
         self,
         race: Race,
         report: Report,
+        announce: Announce,
+        *,
         link: Link[State],
         make_driver: MakeDriver,
         recorder: Recorder,
-        lobby: Call | list[str],
+        invitation: Invitation | None = None,
+        call: Call | None = None,
     ) -> None:
-        """`lobby` is the guest's call, or the lines that the host shows until a guest comes."""
-        super().__init__(race, report, (1 if isinstance(lobby, Call) else 0,))
-        self._link, self._make_driver, self._recorder, self._lobby = link, make_driver, recorder, lobby
-        self._token_file = TokenFile(lobby.address) if isinstance(lobby, Call) else None
+        """A host has an invitation, and a guest a call."""
+        seat = 1 if call else 0
+        super().__init__(race, report, (seat,), announce)
+        self._link = link
+        self._make_driver = make_driver
+        self._recorder = recorder
+        self._invitation = invitation
+        self._call = call
+        self._token_file = TokenFile(call.address) if call else None
+        self._notices: list[str] = []
         self._session: Session[State] | None = None
-        self._driver = make_driver(0, self.seats[0])
-        self._interrupted, self._desyncs_told = False, 0
+        self._driver = make_driver(0, seat)
+        self._interrupted = False
+        self._desyncs_announced = 0
 
     @property
     def done(self) -> bool:
         return self.concluded and self._link.peer.settled(time.perf_counter())
 
-    def _obey(self, command: Command, amount: float) -> None:
-        if self._session and command is Command.PAUSE and not self.concluded:
-            self._session.wish(Flag.PAUSE, Flag.PAUSE not in self._session.wishes)
-        elif self._session and command is Command.REMATCH and self._session.ending is Ending.FINISHED:
-            self._session.wish(Flag.REMATCH, True)
+    def _handle_command(self, command: Command, amount: float) -> None:
+        session = self._session
+        if session is None:
+            return
+        if command is Command.PAUSE and not self.concluded:
+            session.wish(Flag.PAUSE, Flag.PAUSE not in session.wishes)
+        elif command is Command.REMATCH and session.ending is Ending.FINISHED:
+            session.wish(Flag.REMATCH, True)
 
     def _read_input(self) -> bytes:
-        assert self._link.peer.session
-        return self._driver(self._link.peer.session.timeline.shown).to_bytes()
+        session = self._link.peer.session
+        assert session
+        return self._driver(session.timeline.shown).to_bytes()
 
     def _advance(self) -> bool:
         peer = self._link.peer
         new_frame = self._link.pump(self._read_input)
         while peer.notices:
             notice = peer.notices.pop(0)
-            print(f"multiverse-p2p: {notice}", file=sys.stderr, flush=True)
-            if isinstance(self._lobby, list):
-                self._lobby.append(notice[0].upper() + notice[1:])
-        if isinstance(self._lobby, Call):
-            self._lobby.check_refusal()
+            self._announce(PeerNotice(notice))
+            if self._invitation:
+                self._notices.append(notice)
+        if self._call:
+            self._call.check_refusal()
         if peer.session is None:
-            lines = [self._lobby.status()] if isinstance(self._lobby, Call) else ["Your friend types:", *self._lobby]
-            names = tuple(plain_name(peer.setup.name) or colour for colour in SEAT_NAMES)  # only our own is shown
-            shown, self.view = self.view, View(self.view.state, self.seats, "Ready", tuple(lines), names=names)
-            return shown != self.view
+            before = self.view
+            self.view = self._lobby_view()
+            return self.view != before
         if peer.session is not self._session:
             self._begin(peer.session)
         if new_frame:
-            self._follow(peer.session)
+            self._after_frame(peer.session)
         return new_frame
 
-    def _begin(self, session: Session[State]) -> None:
-        self._restart(session.names)
-        self._session, self._desyncs_told, terms = session, 0, session.timeline.terms
-        self._driver = self._make_driver(terms.seed, session.seat)
-        self._recorder.begin(session.timeline, session.names)
-        if self._token_file and isinstance(self._link.peer, Guest):
-            self._token_file.write(self._link.peer.token)
-        length = f"{session.timeline.shown.laps} laps" if self.race.world.track else "a free drive"
-        print(
-            f"Racing as {SEAT_NAMES[session.seat]} against {self.names[1 - session.seat]}, seed {terms.seed}, {length}",
-            flush=True,
+    def _lobby_view(self) -> View:
+        own_name = plain_name(self._link.peer.setup.name)
+        return View(
+            self.world,
+            self.view.state,
+            self.seats,
+            names=tuple(own_name or name for name in self.names),  # only our own seat's is shown
+            invitation=self._invitation,
+            notices=tuple(self._notices),
+            calling=self._call.status() if self._call else None,
         )
 
-    def _tell_terms(self, session: Session[State]) -> None:
-        """Both players hear of a lowered rate and of follow mode, once."""
-        facts, rate = [], session.timeline.tick_rate
-        if rate < TICK_RATE:
-            slow = "This" if bearable_rate(session.setup.step_s, TICK_RATE) <= rate else "The other"
-            facts.append(f"{slow} machine is too slow for {TICK_RATE} ticks a second, so the race runs at {rate}")
-        if session.follow_mode:
-            facts.append("Follow mode: the machines' arithmetic differs, so the guest follows the host's frames")
-        for fact in facts:
-            if fact not in self.notice:
-                print(fact, flush=True)
-        self.notice = "\n".join(facts)
+    def _begin(self, session: Session[State]) -> None:
+        timeline = session.timeline
+        self._restart(session.names)
+        self._session = session
+        self._desyncs_announced = 0
+        self._driver = self._make_driver(timeline.terms.seed, session.seat)
+        self._recorder.begin(timeline, session.names)
+        if self._token_file and isinstance(self._link.peer, Guest):
+            self._token_file.write(self._link.peer.token)
+        laps = timeline.shown.laps if self.world.abilities.cars else None
+        self._announce(RaceBegan(session.seat, self.names, timeline.terms.seed, laps))
 
-    def _follow(self, session: Session[State]) -> None:
+    def _update_pace(self, session: Session[State]) -> None:
+        """Both players hear of a lowered rate and of follow mode, each once."""
+        before = self.pace or Pace()
+        self.pace = _pace(session)
+        if self.pace is None:
+            return
+        if self.pace.tick_rate not in (None, before.tick_rate):
+            self._announce(replace(self.pace, follow_mode=False))
+        if self.pace.follow_mode and not before.follow_mode:
+            self._announce(replace(self.pace, tick_rate=None))
+
+    def _after_frame(self, session: Session[State]) -> None:
         if not (session.hold or session.recovering):
-            self._start_signal(session.tick)
+            self._start_timing(session.tick)
         self._recorder.update(session.timeline)
-        self._tell_terms(session)
-        if session.repair.desyncs > self._desyncs_told:
-            self._desyncs_told = session.repair.desyncs
-            print(f"The states differed at tick {session.repair.suspect}; repairing", flush=True)
+        self._update_pace(session)
+        if session.repair.desyncs > self._desyncs_announced:
+            self._desyncs_announced = session.repair.desyncs
+            self._announce(StatesDiffered(session.repair.suspect))
         if session.ending and not self.concluded:
             self._end(session)
         self.view = self._final_view(session) if self.concluded else self._live_view(session)
 
     def _live_view(self, session: Session[State]) -> View:
-        silence = time.perf_counter() - session.heard_at
-        headline, lines = countdown(session.hold, session.tick, session.timeline.tick_rate), []
-        if (silence > session.interrupted_s) != self._interrupted and session.tick:
-            self._interrupted = not self._interrupted
-            print("Connection interrupted" if self._interrupted else "Connection restored", flush=True)
-        if silence > session.interrupted_s:
-            headline, lines = "", [f"Connection interrupted; waiting {session.setup.give_up_s - silence:.0f} s more"]
-        elif session.recovering:
-            headline, lines = "", ["Rejoining the race"]
-        elif session.paused:
-            headline, lines = "Paused", ["P: go on"]
-        elif Flag.PAUSE in session.wishes:
-            lines = ["You asked for a pause (P takes it back)"]
-        elif Flag.PAUSE in session.their_flags:
-            lines = ["Your rival asks for a pause: P to agree"]
-        figures = {
-            "ping": f"{session.pacer.round_trip_s * 1000:.0f} ms",
-            "delay": session.delay,
-            "rollbacks": session.timeline.rollbacks,
-            "agreed tick": session.ledger.agreed,
-            "repairs": session.repair.repairs,
-        }
-        network = "    ".join(f"{name} {figure}" for name, figure in figures.items())
-        return replace(self._race_view(session.timeline, headline, *lines), network=network)
+        timeline = session.timeline
+        silence_s = time.perf_counter() - session.heard_at
+        interrupted = silence_s > session.interrupted_s
+        if interrupted != self._interrupted and session.tick:
+            self._interrupted = interrupted
+            self._announce(ConnectionChanged(interrupted))
+        in_touch = not (interrupted or session.recovering)
+        counting = in_touch and not session.paused
+        return replace(
+            self._race_view(timeline, paused=in_touch and session.paused),
+            countdown_s=countdown_s(session.hold, session.tick, timeline.tick_rate) if counting else None,
+            giving_up_in_s=session.setup.give_up_s - silence_s if interrupted else None,
+            rejoining=session.recovering,
+            pause_wish=_wish(session, Flag.PAUSE),
+            network=NetworkFigures(
+                round_trip_s=session.pacer.round_trip_s,
+                delay_ticks=session.delay,
+                rollbacks=timeline.rollbacks,
+                agreed_tick=session.ledger.agreed,
+                repairs=session.repair.repairs,
+            ),
+        )
 
     def _final_view(self, session: Session[State]) -> View:
+        silence_s = time.perf_counter() - session.heard_at
         if session.ending in (Ending.LOST, Ending.DESYNC):
-            line = self.report.error or ""
-            line = line[:1].upper() + line[1:]
-        elif Flag.GONE in session.their_flags or time.perf_counter() - session.heard_at > 2.5 + session.interrupted_s:
-            line = "Your rival has left"
-        elif Flag.REMATCH in session.wishes:
-            line = "Waiting for your rival to agree to a rematch"
+            sequel = Sequel.FAILED
+        elif Flag.GONE in session.their_flags or silence_s > session.interrupted_s + _GONE_AFTER_S:
+            sequel = Sequel.RIVAL_LEFT
         else:
-            line = (
-                "Your rival wants a rematch: Enter to agree"
-                if Flag.REMATCH in session.their_flags
-                else "Enter: rematch"
-            )
-        return self._results(session.timeline.agreed_state, line, "Esc: menu")
+            sequel = Sequel.REMATCH
+        return self._results_view(session.timeline.agreed_state, sequel, _wish(session, Flag.REMATCH))
 
     def _end(self, session: Session[State]) -> None:
         assert session.ending
-        report, repair = self.report, session.repair
+        report = self.report
+        repair = session.repair
         self._conclude(session.timeline, session.ending, session.leaver, session.seat)
-        report.desyncs, report.repairs, report.snapshots = repair.desyncs, repair.repairs, repair.snapshots
-        report.input_delay, report.follow_mode = session.delay, session.follow_mode
+        report.desyncs = repair.desyncs
+        report.repairs = repair.repairs
+        report.snapshots = repair.snapshots
+        report.input_delay = session.delay
+        report.follow_mode = session.follow_mode
         self._recorder.finish(session.timeline, report)
         self._keep_record(session.timeline.agreed_state)
         if session.ending is Ending.LOST:
@@ -175,47 +210,3 @@ class PlayerMatch(Match):
             self._end(self._session)
         if self._session and self._token_file:
             self._token_file.remove()
-
-
-class WatchMatch(Match):
-    def __init__(
-        self, race: Race, report: Report, link: Link[State], spectator: Spectator[State], recorder: Recorder, call: Call
-    ) -> None:
-        super().__init__(race, report, (0, 1))
-        self._link, self._spectator, self._recorder, self._call = link, spectator, recorder, call
-        self._timeline: Timeline[State] | None = None
-
-    def _advance(self) -> bool:
-        spectator, new_frame = self._spectator, self._link.pump(bytes)
-        if not self.concluded:
-            self._call.check_refusal()
-        if (timeline := spectator.timeline) is None:
-            shown, self.view = self.view, View(self.view.state, self.seats, "Ready", (self._call.status(),))
-            return shown != self.view
-        if timeline is not self._timeline:
-            self._restart(spectator.names)
-            self._timeline = timeline
-            self._recorder.begin(timeline, spectator.names)
-        if new_frame:
-            if timeline.shown_tick:
-                self._start_signal(timeline.shown_tick)
-            self._recorder.update(timeline)
-            self.view = self._race_view(timeline, "")
-            if spectator.ending:
-                self._end(timeline, spectator.ending)
-        return new_frame
-
-    def _end(self, timeline: Timeline[State], ending: Ending) -> None:
-        self._conclude(timeline, ending, self._spectator.leaver)
-        self._recorder.finish(timeline, self.report)
-        self.view = self._results(timeline.agreed_state)
-        if ending is Ending.LOST:
-            self.report.error = "the race is off: a connection was lost"
-        elif ending is Ending.DESYNC:
-            self.report.error = f"the machines disagree after tick {timeline.ledger.agreed}"
-
-    def close(self) -> None:
-        self._link.close()
-        self.report.bytes_sent = self._link.transport.bytes_sent
-        if self._timeline and not self.concluded:
-            self._end(self._timeline, Ending.LEFT)

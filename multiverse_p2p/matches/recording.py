@@ -3,11 +3,10 @@
 import contextlib
 import itertools
 import re
-import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from lockstep import Replay, ReplayWriter, Timeline, plain_name, read_replay
 
@@ -17,8 +16,9 @@ from ..worlds.bundle import find_identity
 from ..worlds.loading import open_world
 from ..worlds.state import State
 from ..worlds.world import AnyWorld
-from .match import Report
-from .view import SEAT_NAMES
+from .events import Announce, EarlierFileMoved, ReplayNotWritten, ReplaySaved
+from .names import SEAT_NAMES
+from .report import Report
 
 SUFFIX = ".mvr"
 
@@ -27,25 +27,32 @@ def _shelf() -> Path:
     return data_folder() / "replays"
 
 
-def list_replays() -> list[tuple[Path, float]]:
-    """The player's own and the clone's, newest first, each with when it was written."""
+class SavedReplay(NamedTuple):
+    path: Path
+    written_at: float
+
+
+def list_replays() -> list[SavedReplay]:
+    """The player's own and the clone's, newest first."""
     found = []
-    for path in (*_shelf().glob(f"*{SUFFIX}"), *(Path(__file__).parents[2] / "replays").glob(f"*{SUFFIX}")):
-        with contextlib.suppress(OSError):
-            found.append((path, path.stat().st_mtime))
-    return sorted(found, key=lambda entry: -entry[1])
+    for shelf in (_shelf(), Path(__file__).parents[2] / "replays"):
+        for path in shelf.glob(f"*{SUFFIX}"):
+            with contextlib.suppress(OSError):
+                found.append(SavedReplay(path, path.stat().st_mtime))
+    return sorted(found, key=lambda replay: replay.written_at, reverse=True)
 
 
-def names_in(replay: Replay) -> list[str]:
-    return [plain_name(replay.about.get(f"name_{seat}", "")) for seat in range(len(SEAT_NAMES))]
+def names_in(replay: Replay, seats: int) -> list[str]:
+    return [plain_name(replay.about.get(f"name_{seat}", "")) for seat in range(seats)]
 
 
 def _file_stem(names: Sequence[str]) -> str:
     """Only a name's plain letters and digits, which every file system takes as they are."""
-    safe = [
-        "_".join(re.findall("[A-Za-z0-9]+", name)) or colour for name, colour in zip(names, SEAT_NAMES, strict=True)
-    ]
-    return time.strftime("race-%Y%m%d-%H%M%S") + (f"-{'-vs-'.join(safe)}" if any(names) else "")
+    stem = time.strftime("race-%Y%m%d-%H%M%S")
+    if not any(names):
+        return stem
+    safe = ["_".join(re.findall("[A-Za-z0-9]+", name)) or SEAT_NAMES[seat] for seat, name in enumerate(names)]
+    return f"{stem}-{'-vs-'.join(safe)}"
 
 
 def _create(path: Path, tag: str = "") -> tuple[Path, BinaryIO]:
@@ -58,9 +65,11 @@ def _create(path: Path, tag: str = "") -> tuple[Path, BinaryIO]:
 
 
 class Recorder:
-    def __init__(self, world: AnyWorld, wanted: Path | None) -> None:
+    def __init__(self, world: AnyWorld, wanted: Path | None, announce: Announce) -> None:
         self._about = {"world": world.bundle.identity, "world_name": world.bundle.name}
-        self._wanted, self._races = wanted, 0
+        self._wanted = wanted
+        self._announce = announce
+        self._races = 0
         self._path = wanted or _shelf() / f"race{SUFFIX}"
         self._writer: ReplayWriter | None = None
         check_writable(self._path, "the replay")
@@ -75,11 +84,12 @@ class Recorder:
             earlier, placeholder = _create(self._wanted, "-earlier")
             placeholder.close()
             self._wanted.replace(earlier)
-            print(f"The file that was at {self._wanted} is now {earlier}", flush=True)
+            self._announce(EarlierFileMoved(was=self._wanted, now=earlier))
         return self._wanted, self._wanted.open("wb")
 
     def begin(self, timeline: Timeline[State], names: Sequence[str]) -> None:
-        self._races, names = self._races + 1, [plain_name(name) for name in names]
+        self._races += 1
+        names = [plain_name(name) for name in names]
         about = self._about | {f"name_{seat}": name for seat, name in enumerate(names) if name}
         try:
             self._path, file = self._open(names)
@@ -90,7 +100,7 @@ class Recorder:
     def _give_up(self, error: OSError) -> None:
         """A full disk costs the replay, not the race."""
         self._writer = None
-        print(f"The replay stops here: cannot write {self._path}: {error.strerror}", file=sys.stderr, flush=True)
+        self._announce(ReplayNotWritten(self._path, error))
 
     def update(self, timeline: Timeline[State]) -> None:
         try:
@@ -103,8 +113,9 @@ class Recorder:
         try:
             if self._writer:
                 self._writer.close(timeline.ledger, {"end_reason": report.end_reason, "winner": report.winner})
-                self._writer, report.replay = None, str(self._path.absolute())
-                print(f"Replay saved to {self._path}", flush=True)
+                self._writer = None
+                report.replay = str(self._path.absolute())
+                self._announce(ReplaySaved(self._path))
         except OSError as error:
             self._give_up(error)
 

@@ -1,11 +1,12 @@
 """The best lap that a person has driven on this machine, for each world."""
 
 import json
-import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from ..system.files import data_folder, replacing
+from .events import Announce, RecordNotWritten, unheard
+from .names import SEAT_NAMES
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,15 @@ def read_record(identity: str) -> Record | None:
         record = Record(**json.loads(_path(identity).read_bytes()))
     except (OSError, ValueError, TypeError, RecursionError):
         return None
-    sound = type(record.lap) is int and record.lap > 0 and isinstance(record.replay, str) and record.seat in (0, 1)
-    return record if sound else None
+    timed = type(record.lap) is int and record.lap > 0
+    placed = isinstance(record.replay, str) and record.seat in range(len(SEAT_NAMES))
+    return record if timed and placed else None
 
 
-def submit(identity: str, record: Record) -> bool:
+def submit(identity: str, record: Record, announce: Announce = unheard) -> bool:
     """Keeps it if it is the best so far, and says whether it was."""
-    best, path = read_record(identity), _path(identity)
+    best = read_record(identity)
+    path = _path(identity)
     if not record.lap or (best and best.lap <= record.lap):
         return False
     try:
@@ -39,5 +42,5 @@ def submit(identity: str, record: Record) -> bool:
         with replacing(path) as file:
             file.write(json.dumps(asdict(record)).encode())
     except OSError as error:
-        print(f"The best lap cannot be saved to {path}: {error.strerror}", file=sys.stderr, flush=True)
+        announce(RecordNotWritten(path, error))
     return True

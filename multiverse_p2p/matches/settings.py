@@ -6,7 +6,7 @@ import difflib
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lockstep import plain, plain_name
 
@@ -37,28 +37,38 @@ def _switch(text: str) -> bool:
 
 def _number(low: int, high: int) -> Callable[[str], int]:
     def convert(text: str) -> int:
-        if not (match := re.fullmatch(r"\+?(\d{1,9})([.,]0*)?\s*%?", text)) or not low <= int(match[1]) <= high:
+        match = re.fullmatch(r"\+?(\d{1,9})([.,]0*)?\s*%?", text)
+        if not match or not low <= int(match[1]) <= high:
             raise ValueError(f"a whole number from {low} to {high}")
         return int(match[1])
 
     return convert
 
 
-def _bindings(prefix: str, names: str, note: str) -> dict[str, tuple[str, Callable[[str], Any], str]]:
-    pairs = zip(ACTIONS, names.split(), strict=True)
-    return {f"{prefix}{action}": (name, str.lower, note * (action == ACTIONS[0])) for action, name in pairs}
+class _Key(NamedTuple):
+    default: str
+    convert: Callable[[str], Any]  # raises ValueError, whose text says what was wanted
+    comment: str = ""  # above it, in a new file
 
 
-# Each key's default, how to read it, and the comment above it in a new file.
-_KEYS: dict[str, tuple[str, Callable[[str], Any], str]] = {
-    "name": ("", plain_name, "Shown to your rival, and kept in replays"),
-    "second name": ("", plain_name, "Blue, on a split screen"),
-    "bot": ("medium", _one_of(tuple(STRENGTHS)), ", ".join(STRENGTHS)),
-    "volume": ("60", _number(0, 100), "Percent"),
-    "full screen": ("no", _switch, "F11 changes it while playing"),
-    "picture": ("auto", _one_of(PICTURES), "auto drops from sharp to plain to blocks when the machine falls behind"),
-    "dead zone": ("12", _number(0, 80), "Percent of a stick's or a trigger's travel"),
-    "steering ticks": ("5", _number(1, 30), "How long a held key takes to reach full lock"),
+def _bindings(prefix: str, defaults: str, comment: str) -> dict[str, _Key]:
+    return {
+        prefix + action: _Key(default, str.lower, comment if action == ACTIONS[0] else "")
+        for action, default in zip(ACTIONS, defaults.split(), strict=True)
+    }
+
+
+_KEYS = {
+    "name": _Key("", plain_name, "Shown to your rival, and kept in replays"),
+    "second name": _Key("", plain_name, "Blue, on a split screen"),
+    "bot": _Key("medium", _one_of(STRENGTHS), ", ".join(STRENGTHS)),
+    "volume": _Key("60", _number(0, 100), "Percent"),
+    "full screen": _Key("no", _switch, "F11 changes it while playing"),
+    "picture": _Key(
+        "auto", _one_of(PICTURES), "auto drops from sharp to plain to blocks when the machine falls behind"
+    ),
+    "dead zone": _Key("12", _number(0, 80), "Percent of a stick's or a trigger's travel"),
+    "steering ticks": _Key("5", _number(1, 30), "How long a held key takes to reach full lock"),
     **_bindings(
         "", "w s a d r", "Keys, by SDL's names: up, space, left shift, [4] on the keypad. Orange's on a split screen"
     ),
@@ -74,12 +84,13 @@ def settings_path() -> Path:
 
 class Settings:
     def __init__(self, text: str = "", path: Path | None = None) -> None:
-        self._path, self._lines = path or settings_path(), dict[str, int]()
-        self._values = {key: convert(default) for key, (default, convert, _) in _KEYS.items()}
+        self._path = path or settings_path()
+        self._lines: dict[str, int] = {}  # where each key is set
+        self._values = {name: key.convert(key.default) for name, key in _KEYS.items()}
         for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1):
             line = line.strip().lstrip("\ufeff")
             if line and line[0] not in "#;" and not re.fullmatch(r"\[[^=]*\]", line):
-                self._take(number, line)
+                self._read_line(number, line)
 
     def __getitem__(self, key: str) -> Any:
         return self._values[key]
@@ -87,23 +98,25 @@ class Settings:
     def error(self, key: str, problem: str) -> MultiverseError:
         return MultiverseError(f"{self._path}, line {self._lines.get(key, '?')}: {problem}")
 
-    def _take(self, number: int, line: str) -> None:
+    def _read_line(self, number: int, line: str) -> None:
         typed, *rest = (part.strip() for part in re.split("[=:]", line, maxsplit=1))
         key = _SQUASHED.get(re.sub(r"[\s_-]", "", typed.lower()), typed)
-        earlier, self._lines[key] = self._lines.get(key), number
+        earlier = self._lines.get(key)
+        self._lines[key] = number
         if not rest:
             raise self.error(key, f"'{plain(line, 40)}' is not of the form key = value")
         if key not in _KEYS:
             near = difflib.get_close_matches(typed.lower(), _KEYS, 1)
-            raise self.error(
-                key, f"there is no setting '{plain(typed, 40)}'" + (f"; did you mean '{near[0]}'?" if near else "")
-            )
+            suggestion = f"; did you mean '{near[0]}'?" if near else ""
+            raise self.error(key, f"there is no setting '{plain(typed, 40)}'{suggestion}")
         if earlier:
             raise self.error(key, f"'{key}' is already set on line {earlier}")
         quoted = re.match(r"""["'\u201c\u2018](.*?)["'\u201d\u2019]\s*([#;].*)?$""", rest[0])
         value = (quoted[1] if quoted else re.split(r"\s[#;]", rest[0])[0]).strip()
+        if not value:
+            return
         try:
-            self._values[key] = _KEYS[key][1](value) if value else self._values[key]
+            self._values[key] = _KEYS[key].convert(value)
         except ValueError as error:
             raise self.error(key, f"'{key}' must be {error}, not '{plain(value, 40)}'") from None
 
@@ -133,8 +146,10 @@ def read_settings(path: Path | None = None) -> Settings:
 
 def template() -> str:
     lines = ["# Multiverse P2P's settings. To change one, take the # from the start of its line."]
-    for key, (default, _, note) in _KEYS.items():
-        lines += ["", f"## {note}"] * bool(note) + [f"# {key} = {default}".rstrip()]
+    for name, key in _KEYS.items():
+        if key.comment:
+            lines += ["", f"## {key.comment}"]
+        lines.append(f"# {name} = {key.default}".rstrip())
     return "\n".join(lines) + "\n"
 
 

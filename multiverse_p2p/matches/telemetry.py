@@ -2,75 +2,108 @@
 
 import bisect
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from lockstep import PREDICTION_TICKS
 
-from ..system.fixed import HEADING, ONE, SPIN, TICK_RATE, TURN, VX, Ints
-from ..worlds.circuit import rules
-from ..worlds.circuit.track import Track
+from ..system.fixed import TICK_RATE
 from ..worlds.state import State
+from ..worlds.world import AnyWorld, Motion
+from .view import Bumps, Gap
 
 _TRAIL_TICKS = 120 * TICK_RATE
+_LEVEL_M = 0.5  # cars nearer than this along the track have no gap in metres
 _IMPACT_M_PER_S = 1.6  # a change of velocity in one tick; tyres manage half of it
+_LOUDEST_M_PER_S = 8
 _QUIET_TICKS = PREDICTION_TICKS + 2
 
 
-def wrong_way(track: Track, state: State, seat: int) -> bool:
+def wrong_way(world: AnyWorld, state: State, seat: int) -> bool:
     """Facing backwards and getting somewhere. Backing away from a wall is not that."""
-    car, pose = state.cars[seat], state.poses[seat]
-    road = track.gates[state.standings[seat].gate % len(track.gates), HEADING] * math.tau / TURN
-    onward = (pose[VX] * math.cos(road) + pose[VX + 1] * math.sin(road)) / ONE
-    return bool(math.cos(car.heading - road) < -0.2 and onward < -2)
+    motion = world.motion(state, seat)
+    road = motion.road_heading
+    onward_m_per_s = motion.east_m_per_s * math.cos(road) + motion.north_m_per_s * math.sin(road)
+    return math.cos(state.cars[seat].heading - road) < -0.2 and onward_m_per_s < -2
 
 
 class Trail:
     """How far a car had come at each recent tick."""
 
-    def __init__(self, track: Track) -> None:
-        self._track, self._ticks, self._furthest = track, list[int](), list[float]()
-        self.metres, self._tick = 0.0, 0
+    def __init__(self, seat: int) -> None:
+        self.seat = seat
+        self.metres = 0.0
+        self._tick = 0
+        self._ticks: list[int] = []
+        self._furthest_m: list[float] = []
 
-    def follow(self, state: State, seat: int) -> None:
+    def record(self, world: AnyWorld, state: State) -> None:
         if not 0 <= state.tick - self._tick <= TICK_RATE:  # a seek or a new race
-            self._ticks, self._furthest = [], []
-        self.metres, self._tick = rules.metres(self._track, state.standings[seat], state.poses[seat]), state.tick
-        if not self._furthest or self.metres > self._furthest[-1]:
+            self._ticks.clear()
+            self._furthest_m.clear()
+        self.metres = world.metres(state, self.seat)
+        self._tick = state.tick
+        if not self._furthest_m or self.metres > self._furthest_m[-1]:
             self._ticks.append(state.tick)
-            self._furthest.append(self.metres)
-            del self._ticks[:-_TRAIL_TICKS], self._furthest[:-_TRAIL_TICKS]
+            self._furthest_m.append(self.metres)
+            del self._ticks[:-_TRAIL_TICKS]
+            del self._furthest_m[:-_TRAIL_TICKS]
 
-    def gap(self, other: "Trail") -> str:
-        """As racing writes it: plus is behind. In seconds, once the leader is known to have passed the same place."""
-        behind = self.metres < other.metres
-        leader, chaser = (other, self) if behind else (self, other)
-        sign, at = "+" if behind else "-", bisect.bisect(leader._furthest, chaser.metres)
-        if not 0 < at < len(leader._ticks):
-            return f"{sign}{leader.metres - chaser.metres:.0f} m" if leader.metres - chaser.metres > 0.5 else ""
-        passed = np.interp(chaser.metres, leader._furthest[at - 1 : at + 1], leader._ticks[at - 1 : at + 1])
-        return f"{sign}{(self._tick - passed) / TICK_RATE:.2f} s"
+    def _tick_at(self, metres: float) -> float | None:
+        """When the car passed this place, if the trail covers it."""
+        after = bisect.bisect(self._furthest_m, metres)
+        if not 0 < after < len(self._ticks):
+            return None
+        pair = slice(after - 1, after + 1)
+        return float(np.interp(metres, self._furthest_m[pair], self._ticks[pair]))
+
+    def gap_to(self, other: "Trail") -> Gap | None:
+        gap_m = other.metres - self.metres
+        behind = gap_m > 0
+        passed = other._tick_at(self.metres) if behind else self._tick_at(other.metres)
+        if passed is None:
+            return Gap(other.seat, gap_m, None) if abs(gap_m) > _LEVEL_M else None
+        apart_s = (self._tick - passed) / TICK_RATE
+        return Gap(other.seat, gap_m, apart_s if behind else -apart_s)
+
+
+def gaps_between(trails: Sequence[Trail]) -> tuple[Gap | None, ...]:
+    """As the view has them."""
+    if len(trails) < 2:
+        return (None,) * len(trails)
+    order = sorted(trails, key=lambda trail: -trail.metres)
+    rivals = dict(zip(order, [order[1], *order[:-1]], strict=True))
+    return tuple(trail.gap_to(rivals[trail]) for trail in trails)
+
+
+def _jolt_m_per_s(before: Motion, after: Motion) -> float:
+    if after.controls.respawn:
+        return 0.0
+    return math.hypot(after.east_m_per_s - before.east_m_per_s, after.north_m_per_s - before.north_m_per_s)
 
 
 class Contacts:
     """Counts each bump once, though a rollback may run it again, a tick or two from where it first was."""
 
-    def __init__(self) -> None:
-        self.count, self.strength = 0, 0.0
-        self._velocities: dict[int, Ints] = {}
-        self._last = -_QUIET_TICKS
+    def __init__(self, world: AnyWorld) -> None:
+        self.bumps = Bumps()
+        self._world = world
+        self._motions: dict[int, list[Motion]] = {}  # by tick, then by seat
+        self._last_bump_tick = -_QUIET_TICKS
 
     def hear(self, states: Iterable[State], seats: tuple[int, ...]) -> None:
         """`states` are those of the present timeline that are new or may have changed, oldest first."""
+        if not self._world.abilities.cars:
+            return
         for state in states:
-            before, now = self._velocities.get(state.tick - 1), state.poses[:, VX:SPIN]
-            self._velocities = {
-                tick: old for tick, old in self._velocities.items() if 0 < state.tick - tick <= _QUIET_TICKS
-            }
-            self._velocities[state.tick] = now
-            if before is None or not len(now) or abs(state.tick - self._last) < _QUIET_TICKS:
+            before = self._motions.get(state.tick - 1)
+            now = [self._world.motion(state, seat) for seat in range(state.seats)]
+            self._motions = {tick: old for tick, old in self._motions.items() if 0 < state.tick - tick <= _QUIET_TICKS}
+            self._motions[state.tick] = now
+            if before is None or abs(state.tick - self._last_bump_tick) < _QUIET_TICKS:
                 continue
-            change = max(math.hypot(*(now - before)[seat]) / ONE * (not state.controls[-1, seat, 3]) for seat in seats)
-            if change > _IMPACT_M_PER_S:
-                self._last, self.count, self.strength = state.tick, self.count + 1, min(1.0, change / 8)
+            jolt = max(_jolt_m_per_s(before[seat], now[seat]) for seat in seats)
+            if jolt > _IMPACT_M_PER_S:
+                self._last_bump_tick = state.tick
+                self.bumps = Bumps(self.bumps.so_far + 1, min(1.0, jolt / _LOUDEST_M_PER_S))

@@ -1,15 +1,108 @@
-"""All that the window needs to show one frame of a match."""
+"""All that the window needs to show one frame of a match. It holds facts; ui/words.py says them."""
 
-import math
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import NamedTuple
 
-from ..system.fixed import TICK_RATE
-from ..worlds.circuit import rules
+from lockstep import Address
+
 from ..worlds.painter import GhostCar
 from ..worlds.state import State
+from ..worlds.world import AnyWorld
+from .names import SEAT_NAMES
 
-SEAT_NAMES = ("Orange", "Blue")
+
+@dataclass(frozen=True)
+class Invitation:
+    """What a friend needs in order to join."""
+
+    addresses: tuple[Address, ...]
+    code: str | None  # of a private race
+    world: str | None  # as the host named it
+
+
+@dataclass(frozen=True)
+class Calling:
+    """A guest or a spectator waits to be let in."""
+
+    address: Address
+    excuse: str | None  # the host's own words
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Where a race falls short of the full rate, or of running on both machines."""
+
+    tick_rate: int | None = None  # None at the full rate
+    slow_here: bool = False  # as opposed to on the other machine
+    online: bool = False
+    follow_mode: bool = False
+
+
+class Gap(NamedTuple):
+    """As racing writes it: plus is behind."""
+
+    rival: int  # a seat
+    gap_m: float
+    gap_s: float | None  # once the one in front is known to have passed the same place
+
+
+class Bumps(NamedTuple):
+    so_far: int = 0
+    strength: float = 0.0  # of the last, up to 1
+
+
+NO_BUMPS = Bumps()
+
+
+class Wish(Enum):
+    """Who has asked for something that both players must agree to."""
+
+    NOBODY = auto()
+    OURS = auto()
+    THEIRS = auto()
+
+
+class Sequel(Enum):
+    """What can follow the results, or why nothing can."""
+
+    NOTHING = auto()
+    RACE_AGAIN = auto()
+    REMATCH = auto()
+    RIVAL_LEFT = auto()
+    FAILED = auto()
+    CUT_SHORT = auto()  # a replay with no ending
+
+
+@dataclass(frozen=True)
+class BestLap:
+    name: str
+    subticks: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: State  # never a prediction
+    names: tuple[str, ...]
+    winner: int | None  # the state's, or one by forfeit
+    end_reason: str  # as in the report
+
+
+@dataclass(frozen=True)
+class Results:
+    outcome: Outcome
+    best_lap: BestLap | None = None  # a new record
+    sequel: Sequel = Sequel.NOTHING
+    rematch: Wish = Wish.NOBODY
+    error: str | None = None  # with Sequel.FAILED
+
+
+class NetworkFigures(NamedTuple):
+    round_trip_s: float
+    delay_ticks: int
+    rollbacks: int
+    agreed_tick: int
+    repairs: int
 
 
 class Playback(NamedTuple):
@@ -21,39 +114,32 @@ class Playback(NamedTuple):
 
 @dataclass(frozen=True)
 class View:
+    world: AnyWorld
     state: State  # may be a prediction
     seats: tuple[int, ...]  # whose views to show
-    headline: str = ""
-    lines: tuple[str, ...] = ()
-    results: State | None = None  # never a prediction
+    names: tuple[str, ...] = SEAT_NAMES  # by seat
+
+    # Before the race
+    invitation: Invitation | None = None
+    notices: tuple[str, ...] = ()  # lockstep's, on callers that the host has turned away
+    calling: Calling | None = None
+
+    # During it
     racing: bool = False  # so that leaving would lose something
     moving: bool = False  # so that engines are heard
-    names: tuple[str, ...] = SEAT_NAMES
-    gaps: tuple[str, ...] = ("", "")
+    countdown_s: int | None = None  # 0 for a moment after the start
+    paused: bool = False
+    pause_wish: Wish = Wish.NOBODY
+    rejoining: bool = False
+    giving_up_in_s: float | None = None  # while the connection is interrupted
+    gaps: tuple[Gap | None, ...] = ()  # by seat: to the car in front or, for the leader, to the next
     ghost: GhostCar[State] | None = None
-    ghost_gap: str = ""
-    record: int = 0  # the best lap on this machine
-    bump: tuple[int, float] = (0, 0.0)  # how many so far, and the last one's strength
-    notice: str = ""  # a standing fact about the race
-    network: str = ""
+    ghost_gap: Gap | None = None
+    record: int = 0  # the best lap on this machine, in subticks
+    bumps: Bumps = NO_BUMPS
+    winner: int | None = None  # never a prediction
+    pace: Pace | None = None
+    network: NetworkFigures | None = None
     playback: Playback | None = None
 
-
-def clock(subticks: int) -> str:
-    minutes, milliseconds = divmod(subticks * 1000 // (rules.SUBTICKS * TICK_RATE), 60_000)
-    return f"{minutes}:{milliseconds // 1000:02}.{milliseconds % 1000:03}"
-
-
-def verdict(state: State, names: tuple[str, ...], winner: int | None, end_reason: str) -> str:
-    if winner is not None:
-        return f"{names[winner]} wins" + ("" if state.winner is not None else " by forfeit")
-    if state.anyone_finished:
-        return "Dead heat"
-    ended = "Race ended" if state.standings else "Drive ended"
-    return {"lost": "Connection lost", "desync": "Out of sync"}.get(end_reason, ended)
-
-
-def countdown(hold: int, tick: int, tick_rate: int) -> str:
-    if hold:
-        return str(math.ceil(hold / tick_rate))
-    return "GO!" if tick < tick_rate * 2 / 3 else ""
+    results: Results | None = None

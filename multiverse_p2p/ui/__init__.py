@@ -1,1 +1,1 @@
-"""All that needs pygame: the window, devices, sound and menus."""
+"""What the player sees, hears and presses. `words` and `console` need no pygame, so a headless race uses them too."""

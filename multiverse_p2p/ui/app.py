@@ -10,22 +10,23 @@ import pygame
 
 from lockstep import LockstepError
 
-from ..drivers.bots import Bot
-from ..matches.match import Report
-from ..matches.plan import Plan, open_match
+from ..drivers.bots import make_bot
+from ..matches.opening import open_match
+from ..matches.plan import Plan
+from ..matches.report import Report
 from ..matches.settings import Settings, offer_template
 from ..matches.view import View
 from ..system.errors import BackendError, MultiverseError
-from ..system.fixed import SEATS, TICK_RATE
+from ..system.fixed import TICK_RATE
 from ..worlds.bundle import DEFAULT_WORLD
 from ..worlds.loading import open_world
 from ..worlds.world import MAX_LAPS
-from . import hud
+from . import console, hud, words
 from .devices import Human
 from .front_page import FrontPage
 from .pictures import Pictures
 from .stage import Stage
-from .text import GOLD, panel
+from .text import BLACK, GOLD, Row, panel
 from .window import Window
 
 
@@ -37,29 +38,28 @@ class _Backdrop:
             world = open_world(DEFAULT_WORLD, "cpu", patient=False)  # trying the GPUs would hold up the menu
         except BackendError:
             world = open_world(DEFAULT_WORLD, "numpy", patient=False)
-        assert world.track
-        self._bots, self._state = [Bot(world.track, seat) for seat in range(SEATS)], world.start(1, MAX_LAPS)
+        self._world = world
+        self._state = world.start(seed=1, laps=MAX_LAPS)
+        self._bots = [make_bot(world, seat) for seat in range(self._state.seats)]
         self.pictures = Pictures(world, settings["picture"])
         world.compile_in_background(picture=True)
         self.pictures.load_in_background()
 
     def draw(self, screen: pygame.Surface) -> None:
-        began, self._state = (
-            time.perf_counter(),
-            self.pictures.world.step(self._state, [bot(self._state) for bot in self._bots]),
-        )
-        hud.draw(screen, self.pictures, View(self._state, (1,)), figures=False)
+        began = time.perf_counter()
+        self._state = self._world.step(self._state, [bot(self._state) for bot in self._bots])
+        hud.draw(screen, self.pictures, View(self._world, self._state, seats=(1,)), figures=False)
         self.pictures.took(time.perf_counter() - began, began)
 
 
 def _play(window: Window, plan: Plan, report: Report, stop: threading.Event) -> Path | None:
     """Returns a replay that was dropped on the window, if that is what ended the match."""
-    window.screen.fill((0, 0, 0))
-    panel(window.screen, window.screen.get_rect(), [("Loading", 0.08, GOLD)], "center")
+    window.screen.fill(BLACK)
+    panel(window.screen, window.screen.get_rect(), [Row("Loading", 0.08, GOLD)], "center")
     pygame.display.flip()
-    vars(report).update(vars(Report()))
-    with contextlib.closing(open_match(plan, report, partial(Human, window.devices))) as match:
-        match.race.world.compile_in_background(picture=True)
+    vars(report).update(vars(Report()))  # the report is of the last match alone
+    with contextlib.closing(open_match(plan, report, partial(Human, window.devices), console.announce)) as match:
+        match.world.compile_in_background(picture=True)
         stage = Stage(window, match, plan, stop)
         stage.run()
     return stage.dropped
@@ -67,8 +67,9 @@ def _play(window: Window, plan: Plan, report: Report, stop: threading.Event) -> 
 
 def _choose(window: Window, page: FrontPage, backdrop: _Backdrop, stop: threading.Event) -> Plan | None:
     window.fit(1)
-    window.devices.in_menu, due = True, 0.0
+    window.devices.in_menu = True
     pygame.key.set_repeat(300, 40)
+    due = 0.0
     while not (page.plan or page.quit or stop.is_set()):
         for event in window.events(round((due - time.perf_counter()) * 1000)):
             if event.type == pygame.QUIT:
@@ -82,7 +83,8 @@ def _choose(window: Window, page: FrontPage, backdrop: _Backdrop, stop: threadin
             backdrop.draw(window.screen)
             page.menu.draw(window.screen)
             pygame.display.flip()
-    plan, page.plan = page.plan, None
+    plan = page.plan
+    page.plan = None
     return plan
 
 
@@ -95,17 +97,17 @@ def _menu(window: Window, page: FrontPage, report: Report, stop: threading.Event
                 if dropped := _play(window, plan, report, stop):
                     page.watch(dropped)
             except (MultiverseError, LockstepError) as error:
-                page.menu.problem = str(error)[:1].upper() + str(error)[1:]
+                page.menu.problem = words.sentence(str(error))
             report.error = None
 
 
 def run_window(plan: Plan, settings: Settings, report: Report, stop: threading.Event) -> None:
-    with contextlib.closing(Window(2 if plan.mode in ("local", "watch") else 1, settings)) as window:
+    views = 2 if plan.mode in ("local", "watch") else 1
+    with contextlib.closing(Window(views, settings)) as window:
         offer_template()
-        dropped = None if plan.mode == "menu" else _play(window, plan, report, stop)
-        if plan.mode == "menu" or dropped:
-            common = Plan(backend=plan.backend, bot=plan.bot, name=plan.name, second_name=plan.second_name)
-            page = FrontPage(common if dropped else plan)
-            if dropped:
-                page.watch(dropped)
+        if plan.mode == "menu":
+            _menu(window, FrontPage(plan), report, stop)
+        elif dropped := _play(window, plan, report, stop):
+            page = FrontPage(Plan(backend=plan.backend, bot=plan.bot, name=plan.name, second_name=plan.second_name))
+            page.watch(dropped)
             _menu(window, page, report, stop)

@@ -9,12 +9,15 @@ from pathlib import Path
 import numpy as np
 import pygame
 
+from ..matches.names import SEAT_NAMES
 from ..matches.view import View
 from ..system.fixed import Array
 
 _RATE = 22_050
 _NOTES = 46 * 2 ** (np.arange(24) / 12)  # of an engine, in Hz
 _GEAR_TOPS_M_PER_S = (12, 21, 31, 42, 70)
+_ENGINE_CHANNELS = 2 * len(SEAT_NAMES)
+_EFFECT_CHANNELS = 4
 
 
 @contextmanager
@@ -42,9 +45,8 @@ def _engine(hertz: float) -> pygame.mixer.Sound:
     """Whole cycles, so that it loops without a click. The half harmonics are an engine's uneven beat."""
     phase = np.linspace(0, 16 * math.tau, round(16 * _RATE / hertz), endpoint=False)
     harmonics = np.arange(1, 25)[:, None] / 2
-    return _sound(
-        (np.sin(harmonics * phase + harmonics**2) * np.where(harmonics % 1, 0.35, 1) / (1 + harmonics)).sum(0)
-    )
+    loudness = np.where(harmonics % 1, 0.35, 1) / (1 + harmonics)
+    return _sound((np.sin(harmonics * phase + harmonics**2) * loudness).sum(0))
 
 
 def _fading(seconds: float, decay_s: float) -> tuple[Array, Array]:
@@ -60,7 +62,9 @@ def engine_note(speed: float, throttle: int) -> float:
 
 class Speakers:
     def __init__(self, volume: float) -> None:
-        self._volume, self._bumps, self._headline = volume, 0, ""
+        self._volume = volume
+        self._bumps_heard = 0
+        self._countdown_s: int | None = None
         try:
             if volume:
                 with _hushed():
@@ -69,19 +73,21 @@ class Speakers:
             self._volume = 0
         if not self._volume:
             return
-        pygame.mixer.set_reserved(4)
+        pygame.mixer.set_num_channels(_ENGINE_CHANNELS + _EFFECT_CHANNELS)
+        pygame.mixer.set_reserved(_ENGINE_CHANNELS)
         self._notes = [_engine(hertz) for hertz in _NOTES]
         time, fade = _fading(0.35, 0.07)
         rattle = np.convolve(np.random.default_rng(0).normal(size=len(time)), np.ones(8) / 8, "same")
         self._bump = _sound((1.5 * rattle + np.sin(math.tau * 70 * time * (1 - time))) * fade)
         time, fade = _fading(0.3, 0.25)
-        self._beeps = [_sound(np.sin(math.tau * hertz * time) * fade) for hertz in (440, 880)]
+        self._count_beep = _sound(np.sin(math.tau * 440 * time) * fade)
+        self._start_beep = _sound(np.sin(math.tau * 880 * time) * fade)
 
-    def _play(self, sound: pygame.mixer.Sound, loudness: float) -> None:
+    def _play_once(self, sound: pygame.mixer.Sound, loudness: float) -> None:
         sound.set_volume(loudness * self._volume)
         sound.play()
 
-    def _hum(self, seat: int, note: float, loudness: float) -> None:
+    def _run_engine(self, seat: int, note: float, loudness: float) -> None:
         """The mixer cannot bend a pitch, so two channels fade between neighbouring notes."""
         for index in (int(note), int(note) + 1):
             channel = pygame.mixer.Channel(2 * seat + index % 2)
@@ -89,25 +95,36 @@ class Speakers:
                 channel.play(self._notes[index], -1, fade_ms=0)
             channel.set_volume(loudness * self._volume * math.sqrt(1 - abs(note - index)))
 
-    def follow(self, view: View | None) -> None:
-        """None is silence."""
+    def _run_engines(self, view: View) -> None:
+        cars = view.state.cars
+        listener = cars[view.seats[0]]
+        for seat, car in enumerate(cars):
+            throttle = view.world.motion(view.state, seat).controls.throttle
+            apart_m = math.hypot(car.x - listener.x, car.y - listener.y)
+            nearness = 1 if seat in view.seats else 0.7 / (1 + apart_m / 10)
+            self._run_engine(seat, engine_note(car.speed, throttle), nearness * (0.16 + 0.014 * throttle))
+
+    def _stop_engines(self) -> None:
+        for number in range(_ENGINE_CHANNELS):
+            pygame.mixer.Channel(number).stop()
+
+    def play(self, view: View) -> None:
         if not self._volume:
             return
-        if view is None or not view.moving or not view.state.standings:
-            for number in range(4):
-                pygame.mixer.Channel(number).stop()
+        if view.moving and view.world.abilities.cars:
+            self._run_engines(view)
+            if view.bumps.so_far > self._bumps_heard:
+                self._play_once(self._bump, 0.3 + 0.7 * view.bumps.strength)
         else:
-            cars = view.state.cars
-            apart_m = math.hypot(cars[0].x - cars[1].x, cars[0].y - cars[1].y)
-            for seat, car in enumerate(cars):
-                throttle, near = (
-                    int(view.state.controls[-1, seat, 0]),
-                    1 if seat in view.seats else 0.7 / (1 + apart_m / 10),
-                )
-                self._hum(seat, engine_note(car.speed, throttle), near * (0.16 + 0.014 * throttle))
-            if view.bump[0] > self._bumps:
-                self._play(self._bump, 0.3 + 0.7 * view.bump[1])
-        headline = view.headline if view else ""
-        if headline != self._headline and (headline.isdigit() or headline == "GO!"):
-            self._play(self._beeps[headline == "GO!"], 0.4)
-        self._bumps, self._headline = view.bump[0] if view else 0, headline
+            self._stop_engines()
+        if view.countdown_s not in (None, self._countdown_s):
+            self._play_once(self._count_beep if view.countdown_s else self._start_beep, 0.4)
+        self._bumps_heard = view.bumps.so_far
+        self._countdown_s = view.countdown_s
+
+    def silence(self) -> None:
+        """At the end of a match."""
+        if self._volume:
+            self._stop_engines()
+        self._bumps_heard = 0
+        self._countdown_s = None

@@ -27,12 +27,14 @@ def _with_palettes(frames: Iterable[Any], first: Any) -> Iterator[Any]:
     """A palette for each frame, since one for all would need the whole film in memory."""
     graph = av.filter.Graph()
     source = graph.add_buffer(width=first.width, height=first.height, format=first.format, time_base=first.time_base)
-    split, make = graph.add("split"), graph.add("palettegen", "stats_mode=single")
-    use, sink = graph.add("paletteuse", "new=1:dither=none"), graph.add("buffersink")
-    for start, end, out_port, in_port in (
-        (source, split, 0, 0), (split, use, 0, 0), (split, make, 1, 0), (make, use, 0, 1), (use, sink, 0, 0),
-    ):  # fmt: skip
-        start.link_to(end, out_port, in_port)
+    split = graph.add("split")
+    make_palette = graph.add("palettegen", "stats_mode=single")
+    use_palette = graph.add("paletteuse", "new=1:dither=none")
+    source.link_to(split)
+    split.link_to(use_palette, output_idx=0, input_idx=0)
+    split.link_to(make_palette, output_idx=1)
+    make_palette.link_to(use_palette, input_idx=1)
+    use_palette.link_to(graph.add("buffersink"))
     graph.configure()
     for frame in chain(frames, [None]):
         graph.push(frame)
@@ -43,24 +45,37 @@ def _with_palettes(frames: Iterable[Any], first: Any) -> Iterator[Any]:
             continue
 
 
+def _timed_frames(pictures: Iterable[Bytes], rate: int) -> Iterator[Any]:
+    for number, picture in enumerate(pictures):
+        frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
+        frame.pts = number
+        frame.time_base = Fraction(1, rate)
+        yield frame
+
+
+def _add_stream(container: Any, kind: Format, rate: int) -> Any:
+    if kind.name == "gif":
+        return container.add_stream("gif", rate, pix_fmt="pal8")
+    if "libx264" in av.codecs_available:
+        return container.add_stream("libx264", rate, {"crf": "20"}, pix_fmt="yuv420p")
+    return container.add_stream("mpeg4", rate, pix_fmt="yuv420p")
+
+
 def write_video(path: Path, kind: Format, pictures: Iterable[Bytes]) -> int:
     """`pictures` are (rows, columns, RGB) with even sides. Returns how many were written."""
-    rate, count = TICK_RATE // kind.every, 0
-
-    def timed() -> Iterator[Any]:
-        for number, picture in enumerate(pictures):
-            frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
-            frame.pts, frame.time_base = number, Fraction(1, rate)
-            yield frame
-
-    frames, gif = timed(), kind.name == "gif"
+    rate = TICK_RATE // kind.every
+    frames = _timed_frames(pictures, rate)
     first = next(frames)
+    frames = chain([first], frames)
+    if kind.name == "gif":
+        frames = _with_palettes(frames, first)
+    count = 0
     try:
         with replacing(path, "w+b") as file, av.open(file, "w", format=kind.name) as container:
-            codec = "gif" if gif else "libx264" if "libx264" in av.codecs_available else "mpeg4"
-            stream: Any = container.add_stream(codec, rate, {"crf": "20"} if codec == "libx264" else {})
-            stream.width, stream.height, stream.pix_fmt = first.width, first.height, "pal8" if gif else "yuv420p"
-            for frame in _with_palettes(chain([first], frames), first) if gif else chain([first], frames):
+            stream = _add_stream(container, kind, rate)
+            stream.width = first.width
+            stream.height = first.height
+            for frame in frames:
                 container.mux(stream.encode(frame))
                 count += 1
             container.mux(stream.encode(None))

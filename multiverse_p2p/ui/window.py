@@ -12,7 +12,18 @@ from .devices import Devices
 from .sound import Speakers
 from .text import forget_fonts
 
-_SIZES = {1: (896, 672), 2: (1280, 480)}
+_ONE_VIEW = (896, 672)
+_SPLIT_SCREEN = (1280, 480)
+
+
+def _size_for(views: int) -> tuple[int, int]:
+    return _ONE_VIEW if views == 1 else _SPLIT_SCREEN
+
+
+def _switches_full_screen(event: pygame.Event) -> bool:
+    if event.type != pygame.KEYDOWN:
+        return False
+    return event.key == pygame.K_F11 or (event.key == pygame.K_RETURN and bool(event.mod & pygame.KMOD_ALT))
 
 
 class Window:
@@ -20,7 +31,8 @@ class Window:
         os.environ.setdefault("SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS", "1")
         if sys.platform == "linux" and not os.environ.get("WAYLAND_DISPLAY"):
             os.environ.setdefault("SDL_VIDEODRIVER", "x11,kmsdrm")  # probing for Wayland prints an error of its own
-        self._size, self._full = _SIZES[views], bool(settings["full screen"])
+        self._size = _size_for(views)
+        self._full = bool(settings["full screen"])
         try:
             pygame.display.init()
             # With no screen, SDL quietly picks a driver that shows nothing.
@@ -36,7 +48,8 @@ class Window:
             ) from error
         pygame.display.set_caption("Multiverse P2P")
         pygame.font.init()
-        self.settings, self.speakers = settings, Speakers(settings["volume"] / 100)
+        self.settings = settings
+        self.speakers = Speakers(settings["volume"] / 100)
         self.new_view = pygame.event.custom_type()
 
     def _set_mode(self) -> None:
@@ -51,12 +64,15 @@ class Window:
 
     def fit(self, views: int) -> None:
         """Takes the shape for this many views, unless the player has chosen a size."""
-        if not self._full and self.screen.size in _SIZES.values() and self.screen.size != _SIZES[views]:
-            self._size = _SIZES[views]
+        chosen = self._full or self.screen.size not in (_ONE_VIEW, _SPLIT_SCREEN)
+        if not chosen and self.screen.size != _size_for(views):
+            self._size = _size_for(views)
             self._set_mode()
 
     def switch_full_screen(self) -> None:
-        self._size, self._full = self._size if self._full else self.screen.size, not self._full
+        if not self._full:
+            self._size = self.screen.size
+        self._full = not self._full
         self._set_mode()
 
     def events(self, wait_ms: int) -> list[pygame.Event]:
@@ -64,8 +80,7 @@ class Window:
         events = []
         for event in (pygame.event.wait(max(wait_ms, 1)), *pygame.event.get()):
             self.devices.handle(event)
-            alt_enter = event.type == pygame.KEYDOWN and event.key == pygame.K_RETURN and event.mod & pygame.KMOD_ALT
-            if alt_enter or (event.type == pygame.KEYDOWN and event.key == pygame.K_F11):
+            if _switches_full_screen(event):
                 self.switch_full_screen()
             else:
                 events.append(event)

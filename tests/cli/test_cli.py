@@ -30,9 +30,7 @@ def free_port():
 
 
 def test_two_bots_race_a_private_lap_with_spectators_and_no_training_code(launch):
-    bare = patched(
-        "sys.modules.update(dict.fromkeys(['torch', 'numba', 'pygame', 'multiverse_p2p.lab.circuit.reference']))"
-    )
+    bare = patched("sys.modules.update(dict.fromkeys(['torch', 'numba', 'pygame', 'multiverse_p2p.lab']))")
     host = launch("host", *HOST, "--laps", 1, "--invite", program=bare)
     _, *where = host.join_flags()
     early = launch("early", "--watch", *where, "--headless", program=bare)

@@ -4,7 +4,7 @@ import pytest
 
 api = pytest.importorskip("pettingzoo.test", reason="needs the agents extra")
 from multiverse_p2p.agents import parallel_env  # noqa: E402
-from multiverse_p2p.drivers.bots import Bot  # noqa: E402
+from multiverse_p2p.drivers.circuit import Bot  # noqa: E402
 
 
 @pytest.mark.filterwarnings("error")

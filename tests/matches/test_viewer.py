@@ -14,11 +14,14 @@ from processes import DEMO
 
 from lockstep import LockstepError, read_replay
 from multiverse_p2p import MultiverseError
-from multiverse_p2p.drivers.bots import STRENGTHS, Bot
+from multiverse_p2p.drivers.bots import STRENGTHS
+from multiverse_p2p.drivers.circuit import Bot
 from multiverse_p2p.matches import viewer
-from multiverse_p2p.matches.match import Command, Report
-from multiverse_p2p.matches.plan import Plan, open_match
+from multiverse_p2p.matches.match import Command
+from multiverse_p2p.matches.opening import open_match
+from multiverse_p2p.matches.plan import Plan
 from multiverse_p2p.matches.records import Record, read_record, submit
+from multiverse_p2p.matches.report import Report
 from multiverse_p2p.matches.viewer import ReplayMatch, Tape
 from multiverse_p2p.worlds.loading import race_in
 
@@ -74,7 +77,7 @@ def test_a_best_lap_is_kept_and_its_ghost_retraces_it_without_touching_the_race(
     assert all(
         (ghost.state.poses[ghost.seat] == pose).all() for (pose, *_), (_, ghost, *_) in zip(views, again, strict=True)
     )
-    assert race(world, ghost=str(DEMO), driver="random", ticks=200)[1][-1][2].startswith("+")
+    assert race(world, ghost=str(DEMO), driver="random", ticks=200)[1][-1][2].gap_m > 0
 
 
 def test_only_a_better_lap_replaces_a_record_and_a_damaged_file_is_none(tmp_path):

@@ -12,16 +12,18 @@ import pygame
 import pytest
 from processes import DEMO, HOST, Launch, wait_for
 
-from lockstep import Address, Terms, read_replay
-from lockstep.core.timeline import Timeline
-from multiverse_p2p import Controls
-from multiverse_p2p.matches.match import Report
+from lockstep import Address, Terms, Timeline, read_replay
+from multiverse_p2p import Controls, make_bot
+from multiverse_p2p.matches.events import unheard
+from multiverse_p2p.matches.offline import LocalMatch
 from multiverse_p2p.matches.plan import Plan
+from multiverse_p2p.matches.recording import Recorder
+from multiverse_p2p.matches.report import Report
 from multiverse_p2p.matches.settings import Settings
-from multiverse_p2p.matches.telemetry import Contacts, Trail, wrong_way
-from multiverse_p2p.matches.view import Playback, View
+from multiverse_p2p.matches.telemetry import Contacts, Trail, gaps_between, wrong_way
+from multiverse_p2p.matches.view import Bumps, Invitation, Outcome, Playback, Results, Sequel, View, Wish
 from multiverse_p2p.system.fixed import HEADING, ONE, TURN, VX, X
-from multiverse_p2p.ui import app, hud, sound, stage, text
+from multiverse_p2p.ui import app, hud, sound, stage, text, words
 from multiverse_p2p.ui.front_page import FrontPage
 from multiverse_p2p.ui.pictures import Governor, Pictures, Quality
 from multiverse_p2p.worlds.loading import race_in
@@ -48,24 +50,74 @@ def pictures(world, setting="sharp"):
 def test_each_seat_sees_its_own_car_at_any_window_size(world, size, quality):
     screen, state, source = pygame.Surface(size), world.start(), pictures(world, quality)
     for seats in ((0,), (1,), (0, 1)):
-        hud.draw(screen, source, View(state, seats))
-        picture = hud.picture_area(screen, len(seats))
+        hud.draw(screen, source, View(world, state, seats))
+        picture = hud.picture_area(screen, View(world, state, seats))
         for column, seat in enumerate(seats if min(size) > 100 else ()):
             x = picture.left + picture.width * (column + 0.5) / len(seats)
             red, _, blue, _ = screen.get_at((int(x), int(picture.top + picture.height * 0.87)))
             assert (red > blue) == (seat == 0)
         source.show_inner, names = True, ("\u0301", "😀" * 16)
         crowded = View(
+            world,
             state,
             seats,
-            "Blue wins",
-            ("x " * 99,),
-            state,
-            names=names,
+            names,
+            results=Results(Outcome(state, names, 1, "forfeit"), sequel=Sequel.FAILED, error="x " * 99),
             ghost=GhostCar(state, 1),
             playback=Playback(0, 0, 0, 1),
         )
         hud.draw(screen, source, crowded, "a hint")
+
+
+def test_the_hud_and_the_speakers_take_any_world_and_four_seats(ring):
+    match = LocalMatch(
+        race_in(ring, seats=4),
+        Report(),
+        unheard,
+        seats=(2,),
+        terms=Terms(options={"laps": 3}),
+        names=["Ann", "", "Bo", "Bo"],
+        make_driver=lambda seed, seat: make_bot(ring, seat),
+        recorder=Recorder(ring, None, unheard),
+        paced=False,
+    )
+    for _ in range(60):
+        match.pump()
+    match.close()
+    view = match.view
+    assert view.names == ("Ann", "Blue", "Bo (Green)", "Bo (Purple)")
+    assert [(gap.rival, words.gap_figure(gap)) for gap in view.gaps] == [
+        (1, "+0.25 s"),
+        (2, "+0.22 s"),
+        (3, "+0.20 s"),
+        (2, "-0.20 s"),
+    ]
+    screen = pygame.Surface((896, 672))
+    hud.draw(screen, Pictures(ring, "auto"), view)
+    minimap = pygame.surfarray.array3d(screen)[:170, -170:]
+    assert all((minimap == colour).all(2).any() for colour in text.SEAT_COLOURS)
+    sound.Speakers(0.5).play(view)
+    assert all(pygame.mixer.Channel(number).get_busy() for number in range(8))
+
+
+@pytest.mark.parametrize(
+    ("facts", "headline", "last_line"),
+    [
+        ({"countdown_s": 2}, "2", ""),
+        ({"countdown_s": 0}, "GO!", ""),
+        ({"paused": True, "pause_wish": Wish.OURS}, "Paused", "P: go on"),
+        ({"pause_wish": Wish.THEIRS}, "", "Your rival asks for a pause: P to agree"),
+        ({"giving_up_in_s": 11.8, "rejoining": True}, "", "Connection interrupted; waiting 12 s more"),
+        (
+            {"invitation": Invitation((Address("::1", 9),), "code", "my world")},
+            "Ready",
+            "multiverse-p2p --join [::1]:9 --invite code --world 'my world'",
+        ),
+    ],
+)
+def test_a_views_facts_become_words(world, facts, headline, last_line):
+    view = View(world, world.start(), (0,), **facts)
+    assert (words.headline(view), words.lines(view)[-1]) == (headline, last_line)
 
 
 def test_a_ghost_shows_where_it_is_and_nowhere_else(world):
@@ -73,7 +125,9 @@ def test_a_ghost_shows_where_it_is_and_nowhere_else(world):
     ahead = state.poses[0] + (15 * ONE, 0, 0, 0, 0, 0)
     others = replace(state, poses=np.array([ahead, ahead - (40 * ONE, 0, 0, 0, 0, 0)]))
     for ghost in (None, GhostCar(others, 0), GhostCar(others, 1)):
-        hud.draw(screen := pygame.Surface((256, 192)), pictures(world), View(state, (0,), ghost=ghost), figures=False)
+        hud.draw(
+            screen := pygame.Surface((256, 192)), pictures(world), View(world, state, (0,), ghost=ghost), figures=False
+        )
         shots.append(pygame.surfarray.array3d(screen).astype(int))
     columns, rows = np.nonzero(abs(shots[1] - shots[0]).max(2) > 20)
     assert len(rows) > 80 and abs(columns.mean() - 128) < 3 and 75 < rows.mean() < 100 and (shots[2] == shots[0]).all()
@@ -89,17 +143,17 @@ def test_a_slow_machine_drops_quality_and_does_not_keep_switching():
 
 
 def test_the_gap_and_the_wrong_way_warning(world):
-    state, trails = world.start(), [Trail(world.track), Trail(world.track)]
+    state, trails = world.start(), [Trail(0), Trail(1)]
     for tick in range(120):
         state = world.step(state, [Controls(10), Controls(10 * (tick >= 30))])
-        for seat, trail in enumerate(trails):
-            trail.follow(state, seat)
-    assert (trails[1].gap(trails[0]), trails[0].gap(trails[1])) == ("+1.00 s", "-1.00 s")
+        for trail in trails:
+            trail.record(world, state)
+    assert [words.gap_figure(gap) for gap in gaps_between(trails)] == ["-1.00 s", "+1.00 s"]
     warned = []
     for heading, speed in ((0, 9), (0, -9), (TURN // 2, -9)):
         poses = state.poses.copy()
         poses[0, HEADING], poses[0, VX] = heading, speed * ONE
-        warned.append(wrong_way(world.track, replace(state, poses=poses), 0))
+        warned.append(wrong_way(world, replace(state, poses=poses), 0))
     assert warned == [False, False, True]
 
 
@@ -108,7 +162,7 @@ def test_a_bump_sounds_once_however_often_a_rollback_runs_it(world):
     poses = np.array([start.poses[0]] * 2)
     poses[0, X], poses[0, VX] = poses[0, X] - 12 * ONE, 15 * ONE
     race.start = lambda *_: replace(start, poses=poses)
-    timeline, contacts, runs = Timeline(race, Terms()), Contacts(), 0
+    timeline, contacts, runs = Timeline(race, Terms()), Contacts(world), 0
     for tick in range(1, 31):
         timeline.ledger.inputs[0] += Controls().to_bytes()
         if tick > 6:  # the rival's inputs come late, and are never as predicted
@@ -117,23 +171,23 @@ def test_a_bump_sounds_once_however_often_a_rollback_runs_it(world):
         timeline.agree(timeline.ledger.confirmed)
         states = [timeline.state_at(at) for at in range(timeline.ledger.agreed, tick + 1)]
         contacts.hear(states, (0,))
-        (fresh := Contacts()).hear(states, (0,))
-        runs += fresh.count
-    assert contacts.count == 1 and runs >= 4 and contacts.strength > 0.2
+        (fresh := Contacts(world)).hear(states, (0,))
+        runs += fresh.bumps.so_far
+    assert contacts.bumps.so_far == 1 and runs >= 4 and contacts.bumps.strength > 0.2
 
 
 def test_the_engine_rises_with_speed_and_no_audio_device_is_no_error(world, monkeypatch, capfd):
     speakers, state, notes = sound.Speakers(0.5), world.start(), []
     for _ in range(24):
         state = world.step(state, [Controls(10), Controls()])
-        speakers.follow(View(state, (0,), moving=True))
+        speakers.play(View(world, state, (0,), moving=True))
         notes.append(min(speakers._notes.index(pygame.mixer.Channel(number).get_sound()) for number in (0, 1)))
     assert notes == sorted(notes) and notes[-1] > notes[0] + 5
-    speakers.follow(View(state, (0,), "Paused"))
+    speakers.play(View(world, state, (0,), paused=True))
     assert not pygame.mixer.get_busy()
     pygame.mixer.quit()
     monkeypatch.setenv("SDL_AUDIODRIVER", "none such")
-    sound.Speakers(0.5).follow(View(state, (0,), "GO!", moving=True, bump=(1, 1)))
+    sound.Speakers(0.5).play(View(world, state, (0,), countdown_s=0, moving=True, bumps=Bumps(1, 1)))
     assert pygame.mixer.get_init() is None and capfd.readouterr().err == ""
 
 
@@ -212,9 +266,9 @@ def test_real_keys_go_from_the_menu_to_a_race_and_out(tmp_path):
         env = os.environ | {"DISPLAY": f":{int(server.stdout.readline())}", "SDL_VIDEODRIVER": "x11"}
         game = Launch(tmp_path, "game", env=env, record=False)
 
-        def xdotool(words):
+        def xdotool(order):
             return (
-                subprocess.run(["xdotool", *words.split()], env=env, capture_output=True, check=False).returncode == 0
+                subprocess.run(["xdotool", *order.split()], env=env, capture_output=True, check=False).returncode == 0
             )
 
         def driven():

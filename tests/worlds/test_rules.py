@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from multiverse_p2p import Controls
-from multiverse_p2p.drivers.bots import Bot
+from multiverse_p2p.drivers.circuit import Bot
 from multiverse_p2p.system.fixed import ONE, VX, X, Y
 from multiverse_p2p.worlds.circuit import rules
 from multiverse_p2p.worlds.circuit.rules import Standing

@@ -3,19 +3,14 @@
 import argparse
 from collections.abc import Sequence
 
-from ...lab.circuit.training.presets import PRESETS, FramesRecipe
 from ...matches.recording import SUFFIX
-from .commands import COMMANDS, command_parser
+from .commands import COMMANDS, parse_command
 from .play import check_play, play_parser
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     if argv and argv[0] in COMMANDS:
-        parser = command_parser(argv[0])
-        args = parser.parse_args(argv[1:], argparse.Namespace(command=argv[0]))
-        if argv[0] == "train" and isinstance(PRESETS.get(args.preset), FramesRecipe) and not args.data:
-            parser.error(f"--preset {args.preset} needs footage; give --data FOLDER")
-        return args
+        return parse_command(argv[0], argv[1:])
     parser = play_parser()
     if len(argv) == 1 and argv[0].lower().endswith(SUFFIX):  # "open with", or a file dropped on the program
         argv = ["--replay", argv[0]]

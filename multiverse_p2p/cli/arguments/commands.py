@@ -1,72 +1,122 @@
-"""The commands and their flags."""
+"""The commands and their flags. Those that need lab/ import it only when they are asked for."""
 
+from argparse import Namespace
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from ...lab.circuit.training.presets import DEFAULT_FOOTAGE_PRESET, PRESETS, Recipe
 from ...worlds.bundle import DEFAULT_WORLD
 from .common import Parser, add_world, file_path, seconds, video_path, whole
 
+
+def _verify_flags(parser: Parser) -> None:
+    add_world(parser)
+    parser.add_argument("file", type=file_path)
+
+
+def _export_flags(parser: Parser) -> None:
+    add_world(parser)
+    add = parser.add_argument
+    add("file", type=file_path)
+    add("video", type=video_path, help="ends in .mp4 or .gif")
+    add("--seat", choices=("0", "1", "both"), default="0", help="whose view; default: %(default)s")
+    add("--from", type=seconds, default=0, dest="start", metavar="SECONDS")
+    add("--to", type=seconds, dest="end", metavar="SECONDS")
+    add("--height", type=whole(48, 2160), metavar="PIXELS", help="default: 576 for .mp4, 288 for .gif")
+    add("--no-hud", action="store_true", help="the picture alone")
+    add("--plain", action="store_true", help="bicubic in place of the upsampler")
+    add("--overwrite", action="store_true", help="replace the video if it exists")
+
+
+def _doctor_flags(parser: Parser) -> None:
+    add_world(parser)
+    parser.add_argument("--gpu", action="store_true", help="run every GPU check, and print a block for a bug report")
+
+
+def _bench_flags(parser: Parser) -> None:
+    add_world(parser)
+    parser.add_argument(
+        "--ticks", type=whole(1), metavar="N", help="ticks to time; default: 1200, or 3 in an imported world"
+    )
+
+
+def _evaluate_flags(parser: Parser) -> None:
+    add_world(parser)
+    add = parser.add_argument
+    add("--seed", type=whole(0), default=2026, metavar="N", help="default: %(default)s")
+    add("--quick", action="store_true", help="shorter runs, a tenth of the time")
+
+
+def _dataset_flags(parser: Parser) -> None:
+    from ...lab.circuit.training.presets import Recipe
+
+    add = parser.add_argument
+    recipe = Recipe()
+    add("--out", type=file_path, default=Path("data", DEFAULT_WORLD), metavar="FOLDER", help="default: %(default)s")
+    add("--seed", type=whole(0), default=recipe.seed, metavar="N")
+    add("--episodes", type=whole(1), default=recipe.episodes, metavar="N", help="default: %(default)s")
+    add("--ticks", type=whole(2), default=recipe.episode_ticks, metavar="N", help="in each; default: %(default)s")
+    add("--scale", type=whole(1, 16), default=1, metavar="N", help="frames of 48N x 64N")
+    add("--hdf5", action="store_true", help="write Multiverse's layout, which has frames and controls only")
+
+
+def _train_flags(parser: Parser) -> None:
+    from ...lab.circuit.training.presets import DEFAULT_FOOTAGE_PRESET, PRESETS
+
+    add = parser.add_argument
+    add("--preset", choices=PRESETS, help=f"default: {DEFAULT_FOOTAGE_PRESET} with --data, else {DEFAULT_WORLD}")
+    add(
+        "--run",
+        type=file_path,
+        metavar="FOLDER",
+        help="holds the checkpoint, and resumes from it; default: in runs/",
+    )
+    add("--data", type=file_path, metavar="FOLDER", help="footage: .hdf5 files, or a data set of ours")
+    add("--out", type=file_path, metavar="FOLDER", help="where the world goes; default: RUN/world")
+    add("--from", type=file_path, dest="start", metavar="CHECKPOINT", help="begin a new run from these weights")
+    add("--steps", type=whole(1), metavar="N", help="denoiser steps in all, in place of the preset's")
+    add("--batch", type=whole(1, 65536), metavar="N", help="examples a step, over all processes")
+    add("--save-every", type=whole(0), default=240, metavar="SECONDS", help="default: %(default)s")
+    add("--threads", type=whole(1, 256), default=1, metavar="N", help="default: %(default)s")
+
+
+def _import_flags(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--checkpoint", type=file_path, metavar="FILE", help="agent.pt; default: download it")
+    add("--spawns", type=file_path, metavar="FOLDER", help="start states; default: download them")
+    add("--out", type=file_path, metavar="FOLDER", help="default: worlds/multiverse in your data folder")
+
+
+def _check_train(parser: Parser, args: Namespace) -> None:
+    from ...lab.circuit.training.presets import PRESETS, FramesRecipe
+
+    if isinstance(PRESETS.get(args.preset), FramesRecipe) and not args.data:
+        parser.error(f"--preset {args.preset} needs footage; give --data FOLDER")
+
+
+class Command(NamedTuple):
+    job: str
+    add_flags: Callable[[Parser], None]
+    check: Callable[[Parser, Namespace], None] | None = None
+
+
 COMMANDS = {
-    "verify": "run a replay again and compare its checksums",
-    "export": "make an .mp4 or a .gif of a replay",
-    "doctor": "check the back ends and gamepads",
-    "bench": "time the step and its parts",
-    "evaluate": "score a world against the reference racer",
-    "dataset": "record the reference racer",
-    "train": "train a world",
-    "import": "make a world of Enigma Labs' Multiverse model",
+    "verify": Command("run a replay again and compare its checksums", _verify_flags),
+    "export": Command("make an .mp4 or a .gif of a replay", _export_flags),
+    "doctor": Command("check the back ends and gamepads", _doctor_flags),
+    "bench": Command("time the step and its parts", _bench_flags),
+    "evaluate": Command("score a world against the reference racer", _evaluate_flags),
+    "dataset": Command("record the reference racer", _dataset_flags),
+    "train": Command("train a world", _train_flags, _check_train),
+    "import": Command("make a world of Enigma Labs' Multiverse model", _import_flags),
 }
 
 
-def command_parser(command: str) -> Parser:
-    parser = Parser(f"multiverse-p2p {command}", description=COMMANDS[command], allow_abbrev=False)
-    add = parser.add_argument
-    if command in ("verify", "bench", "evaluate", "doctor", "export"):
-        add_world(parser)
-    if command == "verify":
-        add("file", type=file_path)
-    elif command == "export":
-        add("file", type=file_path)
-        add("video", type=video_path, help="ends in .mp4 or .gif")
-        add("--seat", choices=("0", "1", "both"), default="0", help="whose view; default: %(default)s")
-        add("--from", type=seconds, default=0, dest="start", metavar="SECONDS")
-        add("--to", type=seconds, dest="end", metavar="SECONDS")
-        add("--height", type=whole(48, 2160), metavar="PIXELS", help="default: 576 for .mp4, 288 for .gif")
-        add("--no-hud", action="store_true", help="the picture alone")
-        add("--plain", action="store_true", help="bicubic in place of the upsampler")
-        add("--overwrite", action="store_true", help="replace the video if it exists")
-    elif command == "doctor":
-        add("--gpu", action="store_true", help="run every GPU check, and print a block for a bug report")
-    elif command == "import":
-        add("--checkpoint", type=file_path, metavar="FILE", help="agent.pt; default: download it")
-        add("--spawns", type=file_path, metavar="FOLDER", help="start states; default: download them")
-        add("--out", type=file_path, metavar="FOLDER", help="default: worlds/multiverse in your data folder")
-    elif command == "bench":
-        add("--ticks", type=whole(1), metavar="N", help="ticks to time; default: 1200, or 3 in an imported world")
-    elif command == "evaluate":
-        add("--seed", type=whole(0), default=2026, metavar="N", help="default: %(default)s")
-        add("--quick", action="store_true", help="shorter runs, a tenth of the time")
-    elif command == "dataset":
-        recipe = Recipe()
-        add("--out", type=file_path, default=Path("data", DEFAULT_WORLD), metavar="FOLDER", help="default: %(default)s")
-        add("--seed", type=whole(0), default=recipe.seed, metavar="N")
-        add("--episodes", type=whole(1), default=recipe.episodes, metavar="N", help="default: %(default)s")
-        add("--ticks", type=whole(2), default=recipe.episode_ticks, metavar="N", help="in each; default: %(default)s")
-        add("--scale", type=whole(1, 16), default=1, metavar="N", help="frames of 48N x 64N")
-        add("--hdf5", action="store_true", help="write Multiverse's layout, which has frames and controls only")
-    elif command == "train":
-        add("--preset", choices=PRESETS, help=f"default: {DEFAULT_FOOTAGE_PRESET} with --data, else {DEFAULT_WORLD}")
-        add(
-            "--run",
-            type=file_path,
-            metavar="FOLDER",
-            help="holds the checkpoint, and resumes from it; default: in runs/",
-        )
-        add("--data", type=file_path, metavar="FOLDER", help="footage: .hdf5 files, or a data set of ours")
-        add("--out", type=file_path, metavar="FOLDER", help="where the world goes; default: RUN/world")
-        add("--from", type=file_path, dest="start", metavar="CHECKPOINT", help="begin a new run from these weights")
-        add("--steps", type=whole(1), metavar="N", help="denoiser steps in all, in place of the preset's")
-        add("--batch", type=whole(1, 65536), metavar="N", help="examples a step, over all processes")
-        add("--save-every", type=whole(0), default=240, metavar="SECONDS", help="default: %(default)s")
-        add("--threads", type=whole(1, 256), default=1, metavar="N", help="default: %(default)s")
-    return parser
+def parse_command(name: str, argv: Sequence[str]) -> Namespace:
+    command = COMMANDS[name]
+    parser = Parser(f"multiverse-p2p {name}", description=command.job, allow_abbrev=False)
+    command.add_flags(parser)
+    args = parser.parse_args(argv, Namespace(command=name))
+    if command.check:
+        command.check(parser, args)
+    return args

@@ -41,7 +41,8 @@ def seconds(text: str) -> float:
     """Also as the HUD writes them: 1:23.4."""
     minutes, _, rest = text.rpartition(":")
     try:
-        if 0 <= (total := 60 * int(minutes or 0) + float(rest)) < math.inf:
+        total = 60 * int(minutes or 0) + float(rest)
+        if 0 <= total < math.inf:
             return total
     except (ValueError, OverflowError):
         pass

@@ -28,7 +28,7 @@ _MODES_OF = {
 
 
 def play_parser() -> Parser:
-    commands = "\n".join(f"  {name:10}{job}" for name, job in COMMANDS.items())
+    commands = "\n".join(f"  {name:10}{command.job}" for name, command in COMMANDS.items())
     parser = Parser(
         "multiverse-p2p",
         description="Race a friend inside a diffusion world model. With no flags, it opens a menu.",
@@ -88,9 +88,8 @@ def check_play(parser: Parser, args: argparse.Namespace) -> None:
     for flag, modes in _MODES_OF.items():
         if getattr(args, flag) is not None and args.mode not in modes:
             partners = " or ".join("--" + mode for mode in modes if mode != "menu")
-            parser.error(
-                f"--{flag.replace('_', '-')} goes with {partners}" + f", not --{args.mode}" * (args.mode != "menu")
-            )
+            instead = "" if args.mode == "menu" else f", not --{args.mode}"
+            parser.error(f"--{flag.replace('_', '-')} goes with {partners}{instead}")
     if args.headless and args.driver == "human":
         parser.error("--driver human needs a window; drop --headless, or choose bot or random")
     args.driver = args.driver or ("bot" if args.headless else "human")

@@ -60,10 +60,6 @@ class CircuitState:
         return rules.winner(self.standings)
 
     @property
-    def anyone_finished(self) -> bool:
-        return any(standing.finished for standing in self.standings)
-
-    @property
     def over(self) -> bool:
         return rules.is_over(self.standings, self.tick)
 

@@ -19,7 +19,6 @@ class CarlessWorld(HistoryWorld):
     """A race starts from one of the stored stretches of footage, and is a free drive."""
 
     abilities = Abilities(PICTURE_SIZE, cars=False)
-    track = None
 
     def _start(self, start: Start) -> CircuitState:
         seed, laps = start.seed, start.laps

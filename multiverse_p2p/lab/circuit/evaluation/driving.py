@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ....drivers.bots import Bot
+from ....drivers.circuit import Bot
 from ....drivers.pilot import Pilot
 from ....system.fixed import HEADING, SEATS, TICK_RATE, VX, Array, Floats, X, Y, to_fixed, to_float
 from ....worlds.circuit.world import GuidedWorld

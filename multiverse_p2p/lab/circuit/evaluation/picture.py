@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....drivers.bots import Bot
+from ....drivers.circuit import Bot
 from ....system.fixed import SEATS, TICK_RATE, Array, Bytes, to_float
 from ....worlds.circuit.camera import FRAME_SHAPE
 from ....worlds.circuit.sampler import GUIDE_CHANNELS

@@ -1,14 +1,16 @@
 """The picture on screen against the reference renderer at the same size."""
 
 from collections import defaultdict
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ....drivers.bots import Bot
-from ....system.fixed import SEATS, TICK_RATE, Array, to_float
+from ....drivers.circuit import Bot
+from ....system.fixed import SEATS, TICK_RATE, Array, Bytes, to_float
 from ....worlds.bicubic import enlarged
-from ....worlds.circuit.camera import WIDTH
+from ....worlds.circuit.camera import HEIGHT, WIDTH
 from ....worlds.circuit.painter import open_upsampler
+from ....worlds.circuit.state import CircuitState
 from ....worlds.circuit.upsampler.layout import SCALE, SHARP_HEIGHT, SHARP_WIDTH
 from ....worlds.circuit.upsampler.steady import Steadier
 from ....worlds.circuit.world import GuidedWorld
@@ -17,12 +19,35 @@ from ....worlds.world import MAX_LAPS
 from ..reference.render import render, rival_box
 from .picture import RIVAL_RANGE_M, decibels, play, unruly
 
+if TYPE_CHECKING:  # importing it imports numba
+    from ....worlds.circuit.upsampler.detailed import DetailUpsampler
+
 _EVERY = 15
 _BOTH = tuple(range(SEATS))
 
 
+def _without_the_frame(upsampler: "DetailUpsampler", state: CircuitState) -> dict[str, list[Bytes]]:
+    """The best that can be shown with no diffusion model: its frame is made from the detail map, or not needed."""
+    joined, alone = [], []
+    for seat in _BOTH:
+        detail = upsampler.detail.look(state.poses, seat)
+        picture = detail.reshape(SHARP_WIDTH, SHARP_HEIGHT, 4).transpose(1, 0, 2)[..., :3]
+        downsample = picture.reshape(HEIGHT, SCALE, WIDTH, SCALE, 3).mean((1, 3)).transpose(2, 0, 1)
+        joined.append(upsampler.join(detail, _levels(downsample)))
+        alone.append(_levels(picture))
+    return {"upsampler, given the detail map's downsample": joined, "detail map, with no network": alone}
+
+
+def _levels(image: Array) -> Bytes:
+    return np.rint(image).clip(0, 255).astype(np.uint8)
+
+
 def measure(world: GuidedWorld, seed: int, share: float) -> dict[str, dict[str, float | None]]:
-    """A minute of bots, then one of moody drivers. The last row shows how much the picture owes to the frame."""
+    """A minute of bots, then one of moody drivers.
+
+    The rows with the detail map show what the picture owes to the model's frame. The row with a grey frame does not:
+    the upsampler takes all coarse colour from its frame, so that row is low by construction. Reports keep its key.
+    """
     if (upsampler := open_upsampler(world.bundle, world.track)) is None:
         return {"this world has no upsampler": {}}
     bots, moody, minute = [Bot(world.track, seat) for seat in _BOTH], unruly(seed + 2), int(60 * TICK_RATE * share)
@@ -42,6 +67,7 @@ def measure(world: GuidedWorld, seed: int, share: float) -> dict[str, dict[str, 
             "bicubic": [enlarged(view, SCALE) for view in views],
             "upsampler": upsampler(state, state.frame, _BOTH),
             "upsampler, given a grey frame": upsampler(state, np.full_like(state.frame, 128), _BOTH),
+            **_without_the_frame(upsampler, state),
         }
         for name, pictures in variants.items():
             for seat, picture in enumerate(pictures):

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from ....system.fixed import SEATS, Array, Bytes
 from ....worlds.circuit.sampler import ACTION_LEVELS, CONDITION_CHANNELS, CONTEXT_TICKS, SAMPLER_CHANNELS
 from ...training.optimiser import Optimiser
-from .layouts import Plan
+from .layouts import LayerShape
 from .unet import PLANE_BITS, UNet, straight_through
 
 SIGMAS = (80.0, 20.0, 8.0, 4.0, 2.0, 1.0, 0.5, 0.25)
@@ -35,7 +35,7 @@ def _preconditioning(sigma: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 class Denoiser(nn.Module):
-    def __init__(self, plans: list[Plan], guide_channels: int) -> None:
+    def __init__(self, plans: list[LayerShape], guide_channels: int) -> None:
         super().__init__()
         self.unet = UNet(plans, guide_channels + SAMPLER_CHANNELS)
         self.actions = nn.Parameter(0.01 * torch.randn(len(CONTEXT_TICKS) * SEATS * ACTION_LEVELS, CONDITION_CHANNELS))

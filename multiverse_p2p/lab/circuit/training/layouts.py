@@ -6,7 +6,7 @@ from ....worlds.circuit.camera import FRAME_SHAPE
 from ....worlds.circuit.sampler import CONTEXT, PLANES
 
 
-class Plan(NamedTuple):
+class LayerShape(NamedTuple):
     name: str
     inputs: tuple[str, ...]
     channels: int
@@ -14,40 +14,40 @@ class Plan(NamedTuple):
     stride: int = 1
 
 
-def guided_layout(width: int) -> list[Plan]:
+def guided_layout(width: int) -> list[LayerShape]:
     """Much of the work is at full resolution, where the guide's layers are sorted out pixel by pixel."""
     return [
-        Plan("pixel1", (PLANES,), 2 * width),
-        Plan("pixel2", ("pixel1",), 2 * width),
-        Plan("past", (CONTEXT,), width // 2, 2, 2),
-        Plan("down1", ("pixel2",), width, 2, 2),
-        Plan("half", ("down1", "past"), width, 3),
-        Plan("down2", ("half",), 2 * width, 2, 2),
-        Plan("quarter", ("down2",), 2 * width, 3),
-        Plan("down3", ("quarter",), 3 * width, 2, 2),
-        Plan("eighth", ("down3",), 2 * width, 3),
-        Plan("up2", ("quarter", "^eighth"), width),
-        Plan("up1", ("half", "^up2"), width, 3),
-        Plan("mix1", ("pixel2", "^up1"), 2 * width),
-        Plan("mix2", ("mix1",), width),
-        Plan("output", ("mix2",), FRAME_SHAPE[0], 3),
+        LayerShape("pixel1", (PLANES,), 2 * width),
+        LayerShape("pixel2", ("pixel1",), 2 * width),
+        LayerShape("past", (CONTEXT,), width // 2, 2, 2),
+        LayerShape("down1", ("pixel2",), width, 2, 2),
+        LayerShape("half", ("down1", "past"), width, 3),
+        LayerShape("down2", ("half",), 2 * width, 2, 2),
+        LayerShape("quarter", ("down2",), 2 * width, 3),
+        LayerShape("down3", ("quarter",), 3 * width, 2, 2),
+        LayerShape("eighth", ("down3",), 2 * width, 3),
+        LayerShape("up2", ("quarter", "^eighth"), width),
+        LayerShape("up1", ("half", "^up2"), width, 3),
+        LayerShape("mix1", ("pixel2", "^up1"), 2 * width),
+        LayerShape("mix2", ("mix1",), width),
+        LayerShape("output", ("mix2",), FRAME_SHAPE[0], 3),
     ]
 
 
-def frames_layout(width: int) -> list[Plan]:
+def frames_layout(width: int) -> list[LayerShape]:
     """With no map to look in, the work is in moving the past frames, so the context runs all the way to the output."""
     return [
-        Plan("pixel", (CONTEXT,), width),
-        Plan("past", (CONTEXT,), 2 * width, 2, 2),
-        Plan("condition", (PLANES,), width, 2, 2),
-        Plan("half", ("past", "condition"), 2 * width, 3),
-        Plan("down2", ("half",), 3 * width, 2, 2),
-        Plan("quarter", ("down2",), 3 * width, 3),
-        Plan("down3", ("quarter",), 4 * width, 2, 2),
-        Plan("eighth", ("down3",), 4 * width, 3),
-        Plan("up2", ("quarter", "^eighth"), 2 * width, 3),
-        Plan("up1", ("half", "^up2"), width, 3),
-        Plan("mix1", ("pixel", "^up1", PLANES), width),
-        Plan("mix2", ("mix1",), width, 3),
-        Plan("output", ("mix2", CONTEXT), FRAME_SHAPE[0]),
+        LayerShape("pixel", (CONTEXT,), width),
+        LayerShape("past", (CONTEXT,), 2 * width, 2, 2),
+        LayerShape("condition", (PLANES,), width, 2, 2),
+        LayerShape("half", ("past", "condition"), 2 * width, 3),
+        LayerShape("down2", ("half",), 3 * width, 2, 2),
+        LayerShape("quarter", ("down2",), 3 * width, 3),
+        LayerShape("down3", ("quarter",), 4 * width, 2, 2),
+        LayerShape("eighth", ("down3",), 4 * width, 3),
+        LayerShape("up2", ("quarter", "^eighth"), 2 * width, 3),
+        LayerShape("up1", ("half", "^up2"), width, 3),
+        LayerShape("mix1", ("pixel", "^up1", PLANES), width),
+        LayerShape("mix2", ("mix1",), width, 3),
+        LayerShape("output", ("mix2", CONTEXT), FRAME_SHAPE[0]),
     ]

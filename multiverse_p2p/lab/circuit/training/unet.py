@@ -11,7 +11,7 @@ from ....backends.network import UPSAMPLED, Layer
 from ....worlds.circuit.camera import FRAME_SHAPE
 from ....worlds.circuit.sampler import CONTEXT, CONTEXT_TICKS, PLANES
 from ...training.quantise import quantise
-from .layouts import Plan
+from .layouts import LayerShape
 
 PLANE_BITS, CONTEXT_BITS, OUTPUT_BITS = 6, 7, 6  # an activation's integer is its value times 2^bits
 
@@ -41,7 +41,7 @@ class _Conv(nn.Conv2d):
     shift: Tensor
     bias: nn.Parameter
 
-    def __init__(self, inputs: int, plan: Plan) -> None:
+    def __init__(self, inputs: int, plan: LayerShape) -> None:
         super().__init__(inputs, plan.channels, plan.kernel, plan.stride, (plan.kernel - 1) // 2)
         nn.init.kaiming_normal_(self.weight)
         nn.init.zeros_(self.bias)
@@ -82,7 +82,7 @@ class _Conv(nn.Conv2d):
         self.bias.add_((exact - integers / torch.exp2(shift)[:, None]) @ patches.mean(0) / torch.exp2(self.bits))
 
 
-def _join(plan: Plan, values: dict[str, Tensor]) -> Tensor:
+def _join(plan: LayerShape, values: dict[str, Tensor]) -> Tensor:
     inputs = [
         functional.interpolate(values[name[1:]], scale_factor=2) if name.startswith(UPSAMPLED) else values[name]
         for name in plan.inputs
@@ -93,7 +93,7 @@ def _join(plan: Plan, values: dict[str, Tensor]) -> Tensor:
 class UNet(nn.Module):
     rounding: Tensor
 
-    def __init__(self, plans: list[Plan], plane_channels: int) -> None:
+    def __init__(self, plans: list[LayerShape], plane_channels: int) -> None:
         super().__init__()
         self.plans = plans
         self.channels = {PLANES: plane_channels, CONTEXT: len(CONTEXT_TICKS) * FRAME_SHAPE[0]}

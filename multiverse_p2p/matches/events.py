@@ -1,0 +1,94 @@
+"""What a match announces as it happens. ui/console.py prints it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from .view import BestLap, Calling, Invitation, Outcome, Pace
+
+
+@dataclass(frozen=True)
+class BackendChosen:
+    name: str
+    why: str
+
+
+@dataclass(frozen=True)
+class PeerNotice:
+    text: str  # lockstep's own
+
+
+@dataclass(frozen=True)
+class RaceBegan:
+    seat: int
+    names: tuple[str, ...]
+    seed: int
+    laps: int | None  # None for a free drive
+
+
+@dataclass(frozen=True)
+class ConnectionChanged:
+    interrupted: bool
+
+
+@dataclass(frozen=True)
+class StatesDiffered:
+    tick: int | None
+
+
+@dataclass(frozen=True)
+class RaceEnded:
+    outcome: Outcome
+    checksum: int
+
+
+@dataclass(frozen=True)
+class ReplayCutShort:
+    pass
+
+
+@dataclass(frozen=True)
+class EarlierFileMoved:
+    was: Path
+    now: Path
+
+
+@dataclass(frozen=True)
+class ReplaySaved:
+    path: Path
+
+
+@dataclass(frozen=True)
+class ReplayNotWritten:
+    path: Path
+    error: OSError
+
+
+@dataclass(frozen=True)
+class RecordNotWritten:
+    path: Path
+    error: OSError
+
+
+Event = (
+    BackendChosen
+    | Invitation
+    | Calling
+    | PeerNotice
+    | RaceBegan
+    | Pace
+    | ConnectionChanged
+    | StatesDiffered
+    | RaceEnded
+    | BestLap
+    | ReplayCutShort
+    | EarlierFileMoved
+    | ReplaySaved
+    | ReplayNotWritten
+    | RecordNotWritten
+)
+Announce = Callable[[Event], None]
+
+
+def unheard(event: Event) -> None:
+    """For a caller that wants no announcements."""

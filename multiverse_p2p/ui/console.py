@@ -1,0 +1,58 @@
+"""A match's events, as lines on the terminal."""
+
+import sys
+from typing import assert_never
+
+from ..matches import events
+from ..matches.names import SEAT_NAMES
+from ..matches.view import BestLap, Calling, Invitation, Pace
+from . import words
+
+_PROBLEMS = (events.PeerNotice, events.ReplayNotWritten, events.RecordNotWritten)
+
+
+def _race_began(event: events.RaceBegan) -> str:
+    rivals = ", ".join(name for seat, name in enumerate(event.names) if seat != event.seat)
+    length = "a free drive" if event.laps is None else f"{event.laps} laps"
+    return f"Racing as {SEAT_NAMES[event.seat]} against {rivals}, seed {event.seed}, {length}"
+
+
+def _line(event: events.Event) -> str:
+    match event:
+        case events.BackendChosen():
+            return f"The back end is {event.name}, since {event.why}"
+        case Invitation():
+            return "\n  ".join(["Ready. Your friend types:", *words.join_lines(event)])
+        case Calling():
+            return words.calling_line(event)
+        case events.PeerNotice():
+            return f"multiverse-p2p: {event.text}"
+        case events.RaceBegan():
+            return _race_began(event)
+        case Pace():
+            return words.pace_notice(event)
+        case events.ConnectionChanged():
+            return "Connection interrupted" if event.interrupted else "Connection restored"
+        case events.StatesDiffered():
+            return f"The states differed at tick {event.tick}; repairing"
+        case events.RaceEnded():
+            outcome = event.outcome
+            return f"{words.verdict(outcome)} after {outcome.state.tick} ticks, checksum {event.checksum:016x}"
+        case BestLap():
+            return words.best_lap_message(event)
+        case events.ReplayCutShort():
+            return words.CUT_SHORT
+        case events.EarlierFileMoved():
+            return f"The file that was at {event.was} is now {event.now}"
+        case events.ReplaySaved():
+            return f"Replay saved to {event.path}"
+        case events.ReplayNotWritten():
+            return f"The replay stops here: cannot write {event.path}: {event.error.strerror}"
+        case events.RecordNotWritten():
+            return f"The best lap cannot be saved to {event.path}: {event.error.strerror}"
+        case _:
+            assert_never(event)
+
+
+def announce(event: events.Event) -> None:
+    print(_line(event), file=sys.stderr if isinstance(event, _PROBLEMS) else sys.stdout, flush=True)
