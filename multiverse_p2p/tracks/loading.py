@@ -27,21 +27,21 @@ def daily(date: datetime.date | None = None) -> Track:
     return dataclasses.replace(generate(_DAILY_SEEDS + date.toordinal()), name=f"Daily {date.isoformat()}")
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
     return "".join(letter for letter in unicodedata.normalize("NFKC", name).casefold() if letter not in " -_")
 
 
 def _named(text: str, seed: int | None) -> Track:
-    key = _key(text)
+    key = name_key(text)
     if key == "random":
         return generate(secrets.randbits(63) if seed is None else seed)
     if key == "daily":
         return daily()
     for name in BUILT_IN:
-        if _key(name) == key:
+        if name_key(name) == key:
             return built_in(name)
     for track in kept_tracks():
-        if _key(track.name) == key:
+        if name_key(track.name) == key:
             return track
     if codes.looks_like_code(text):
         return Track.from_bytes(codes.decode(text))

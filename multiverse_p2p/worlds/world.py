@@ -206,6 +206,10 @@ class World(ABC, Generic[S]):
         """It is asked for on every frame."""
         raise NotImplementedError
 
+    def parked(self, track: Any, station: int) -> S:
+        """Only in a world that takes tracks: one car at rest at a station of the track, ready to be painted."""
+        raise NotImplementedError
+
     # The picture
 
     def painter(self) -> Painter[S]:

@@ -1,0 +1,1 @@
+"""The track editor, and the map that it and the `track` command draw."""
