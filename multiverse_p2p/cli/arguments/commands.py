@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ...worlds.bundle import DEFAULT_WORLD
 from .common import Parser, add_world, file_path, seconds, video_path, whole
+from .track import add_track_arguments
 
 
 def _verify_flags(parser: Parser) -> None:
@@ -103,6 +104,7 @@ class Command(NamedTuple):
 COMMANDS = {
     "verify": Command("run a replay again and compare its checksums", _verify_flags),
     "export": Command("make an .mp4 or a .gif of a replay", _export_flags),
+    "track": Command("print a track's length and share code, and save it or its map", add_track_arguments),
     "doctor": Command("check the back ends and gamepads", _doctor_flags),
     "bench": Command("time the step and its parts", _bench_flags),
     "evaluate": Command("score a world against the reference racer", _evaluate_flags),

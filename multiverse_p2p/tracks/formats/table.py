@@ -20,6 +20,8 @@ _SWALLOWED_ROW = re.compile(r"\n[-+.,\d]+[,;|\s]+[-+.]?\d")
 _METRES = ({"x", "xm", "east", "easting"}, {"y", "ym", "north", "northing"})
 _DEGREES = ({"lon", "lng", "long", "longitude"}, {"lat", "latitude"})
 _OTHER_UNITS = {"km", "cm", "mm", "ft", "feet", "yd", "mi", "miles", "px"}
+_MOST_LINES = 300_000
+_LONGEST_LINE = 4_000
 _LONGEST_TITLE = 3  # rows with numbers that may stand above a header
 _LONGEST_PREAMBLE = 200  # rows above the first point
 
@@ -162,6 +164,10 @@ def read(data: bytes) -> Sketch:
     if "\0" in text:
         raise TrackError("it is not UTF-8 text; save it as CSV UTF-8")
     lines = unicodedata.normalize("NFKC", text).replace("\u2212", "-").splitlines()
+    if len(lines) > _MOST_LINES:
+        raise TrackError(f"it has more than {_MOST_LINES:,} lines")
+    if max(map(len, lines), default=0) > _LONGEST_LINE:
+        raise TrackError(f"it has a line of more than {_LONGEST_LINE:,} characters; give one point a line")
     check_count(sum(bool(line) for line in lines) - _LONGEST_PREAMBLE)
     try:
         return _points(_split(lines, _separator(lines)))

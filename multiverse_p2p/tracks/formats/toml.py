@@ -8,7 +8,7 @@ from ...system.errors import first_line
 from ..codes import CHAT_LIMIT
 from ..document import DEFAULT_WIDTH_DM, PER_METRE, THEMES, Track
 from ..faults import TrackError
-from .sketch import Sketch, pairs
+from .sketch import Sketch, check_count, pairs
 
 _KEYS: dict[str, tuple[tuple[type, ...], str]] = {
     "name": ((str,), "text in quotes"),
@@ -41,6 +41,7 @@ def _table(data: bytes) -> dict[str, Any]:
 
 
 def read(data: bytes) -> Sketch:
+    check_count(data.count(b",") // 2 - 100)  # before the slow parser; a point has two commas
     table = _table(data)
     if "points" not in table:
         raise TrackError(f"it has no points, which should be {_KEYS['points'][1]}")

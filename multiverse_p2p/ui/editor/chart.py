@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pygame
 
+from ...system.files import check_writable, replacing
 from ...system.fixed import ONE, Floats, Ints
 from ...tracks.document import PER_METRE, Track
 from ..text import GREY, RED, WHITE, Colour, text
@@ -171,3 +173,10 @@ def map_picture(track: Track, size: tuple[int, int] = (1200, 900)) -> pygame.Sur
     title = text(f"{track.name}    {track.length_m:,.0f} m", text_size * 3 // 2, WHITE, surface.width * 3 // 4)
     surface.blit(title, (text_size // 2, text_size // 2))
     return pygame.transform.smoothscale(surface, size)
+
+
+def save_map(track: Track, path: Path) -> None:
+    check_writable(path, "the map")
+    pygame.font.init()
+    with replacing(path) as file:
+        pygame.image.save(map_picture(track), file, "png")
