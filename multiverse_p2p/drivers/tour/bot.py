@@ -13,7 +13,7 @@ from ...worlds.controls import Controls
 from ...worlds.tour.field import Field
 from ...worlds.tour.sky import FULL
 from .line import Line, racing_line, speed_limits
-from .pilot import Bearings, bearings, course_error, levels, pedal, steering, value_at
+from .pilot import Bearings, bearings, course_error, levels, pedal, speed_that_fits, steering, value_at
 from .racecraft import Traffic, read_traffic
 
 
@@ -22,14 +22,16 @@ class Skill(NamedTuple):
     braking: float
     throttle: float  # the most that it uses
     wander_m: float  # from its line
+    courtesy_m: float  # it leaves room for a car that pulls out this far behind
 
 
 SKILLS = {
-    "easy": Skill(cornering=0.45, braking=0.4, throttle=0.6, wander_m=1.2),
-    "medium": Skill(cornering=0.7, braking=0.65, throttle=0.9, wander_m=0.6),
-    "hard": Skill(cornering=0.91, braking=0.92, throttle=1.0, wander_m=0.1),
+    "easy": Skill(cornering=0.45, braking=0.4, throttle=0.6, wander_m=1.2, courtesy_m=14.0),
+    "medium": Skill(cornering=0.7, braking=0.65, throttle=0.9, wander_m=0.6, courtesy_m=10.0),
+    "hard": Skill(cornering=0.91, braking=0.92, throttle=1.0, wander_m=0.1, courtesy_m=6.0),
 }
 
+_CRAWL = 8.0  # m/s
 _RAIN_STEP = 16  # the speeds are planned again when the rain has changed by this much
 _SIDE_TICKS = 8  # it keeps to a side for this long after the need has passed
 _STUCK_TICKS = TICK_RATE
@@ -95,7 +97,8 @@ class TourBot:
         car = bearings(geometry, cars[self._seat], stations[self._seat])
         solid = np.array([not standing.finished for standing in field.standings])
         wet = field.sky.rain / FULL
-        traffic = read_traffic(geometry, self._plans[0][0], cars, stations, solid, self._seat, self._side, wet)
+        line, _ = self._plans[0]
+        traffic = read_traffic(geometry, line, cars, stations, solid, self._seat, self._side, self._skill.courtesy_m, wet)
         self._choose_side(traffic)
         line, limits = self._plans[self._side]
         aim = self._choose_aim(line, car, traffic, field.tick)
@@ -104,9 +107,9 @@ class TourBot:
             return Controls(*levels(-1.0, -steer))
 
         astray = abs(course_error(line, car, aim))
-        cap = min(traffic.cap, 8.0 if astray > 0.8 else math.inf)
-        pace = 1 - min(0.03 * max(abs(car.left - value_at(line.left, car.station)) - 1, 0), 0.15)
-        return Controls(*levels(min(pedal(line, limits, car, pace, cap), self._skill.throttle), steer))
+        fits = speed_that_fits(geometry, line, cars[self._seat], car, wet)
+        cap = min(traffic.cap, max(fits, _CRAWL), _CRAWL if astray > 0.8 else math.inf)
+        return Controls(*levels(min(pedal(line, limits, car, 1.0, cap), self._skill.throttle), steer))
 
     def _is_lost(self, metres: float) -> bool:
         self._lost_ticks += 1

@@ -1,13 +1,17 @@
 """Steering and pedals that keep a car on a line. Cars are floats, as `to_float` gives them."""
 
+import cmath
 import math
 from typing import NamedTuple
 
 from ...system.fixed import HEADING, ONE, SPIN, VX, VY, Floats, X, Y
 from ...system.jit import kernel
 from ...tracks.geometry import Geometry, locate
-from .line import Line, grip
+from .line import TOP_SPEED, Line, corner_speed, grip
 
+_KERB_M = 0.5
+_DARING = 0.7  # the share of the grip that a car off its line counts on, since it takes time to turn in
+_SLOWING_PER_M = 0.1  # m/s that a car can lose while it turns
 _PREVIEW_S = 0.24  # a car's course answers its steering about this much later
 
 
@@ -67,6 +71,27 @@ def steering(line: Line, car: Bearings, aim_left: float) -> float:
     spin = speed * value_at(line.curvature, ahead) + 3.5 * course_error(line, car, aim_left)
     full_lock = speed / math.hypot(5.5, speed**2 / (1.25 * grip(speed, 0.0)))
     return min(max((spin + 0.5 * (spin - car.spin) - 0.8 * car.slip) / full_lock, -1.0), 1.0)
+
+
+@kernel
+def speed_that_fits(geometry: Geometry, line: Line, car: Floats, now: Bearings, wet: float) -> float:
+    """The most at which the car, from where it is and on its present course, can still stay on the road.
+
+    The speed limits hold on the line. This is for a car that has had to leave it.
+    """
+    position = complex(car[X], car[Y])
+    backwards = cmath.rect(1.0, -now.heading - now.slip)
+    speed = TOP_SPEED
+    for ahead in range(2, 8 + int(0.6 * now.forward)):
+        station = (int(now.station) + ahead) % len(line.left)
+        centre = complex(geometry.x[station], geometry.y[station]) / ONE
+        across = complex(-geometry.sin[station], geometry.cos[station]) / ONE
+        for side, edge in ((1, line.most_left[station] + _KERB_M), (-1, line.most_right[station] - _KERB_M)):
+            sight = (centre + across * edge - position) * backwards
+            if sight.real > 0.3 * now.forward and sight.imag * side < 0:  # the car is heading beyond this edge
+                curvature = 2 * sight.imag / abs(sight) ** 2
+                speed = min(speed, corner_speed(curvature, wet, _DARING) + _SLOWING_PER_M * sight.real)
+    return speed
 
 
 @kernel

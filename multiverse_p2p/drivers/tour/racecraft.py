@@ -11,6 +11,7 @@ from .pilot import Bearings, bearings, value_at
 
 _LENGTH_M = 5.2  # between the centres of two cars that are nose to tail, with a little to spare
 _WIDTH_M = 2.6  # and of two that are side by side
+_PULLED_OUT_M = 1.2
 _LOOK_S = 1.5
 _NEXT_BEND_STATIONS = 40
 
@@ -42,13 +43,13 @@ def _speed_along(geometry: Geometry, car: Bearings) -> float:
 def _passing_side(line: Line, car: Bearings, rival: Bearings, gap: float, last_side: int) -> int:
     """The side that the car is already on. From behind, it is the one with room, and then the next bend's inside."""
     aside = car.left - rival.left
-    if abs(gap) < _LENGTH_M:
+    if gap < _LENGTH_M:
         return 1 if aside > 0 else -1
     room_left = value_at(line.most_left, rival.station) - rival.left > _WIDTH_M - 0.5
     room_right = rival.left - value_at(line.most_right, rival.station) > _WIDTH_M - 0.5
     if room_left != room_right:
         return 1 if room_left else -1
-    if abs(aside) > 1.2:
+    if abs(aside) > _PULLED_OUT_M:
         return 1 if aside > 0 else -1
     if last_side:
         return last_side
@@ -60,9 +61,9 @@ def _passing_side(line: Line, car: Bearings, rival: Bearings, gap: float, last_s
 
 @kernel
 def read_traffic(
-    geometry: Geometry, line: Line, cars: Floats, stations: Ints, solid: Array, seat: int, last_side: int, wet: float
+    geometry: Geometry, line: Line, cars: Floats, stations: Ints, solid: Array, seat: int, last_side: int, courtesy_m: float, wet: float
 ) -> Traffic:
-    """`solid` marks the cars that can be hit now or soon."""
+    """`solid` marks the cars that can be hit now or soon. `courtesy_m` is a Skill's."""
     car = bearings(geometry, cars[seat], stations[seat])
     speed = _speed_along(geometry, car)
     side = 0
@@ -85,7 +86,8 @@ def read_traffic(
             safe = max(rival_speed, 0.0) ** 2 + 1.2 * grip(0.0, wet) * room
             cap = min(cap, max(math.sqrt(max(safe, 0.0)), 3.0))
 
-        if -_LENGTH_M < gap < _LENGTH_M + 1.5 + _LOOK_S * closing:
+        behind_m = courtesy_m if abs(car.left - rival.left) > _PULLED_OUT_M else _LENGTH_M - 1
+        if -behind_m < gap < _LENGTH_M + 1.5 + _LOOK_S * closing:
             passing = _passing_side(line, car, rival, gap, last_side)
             if passing > 0:
                 most_right = max(most_right, rival.left + _WIDTH_M)

@@ -1,0 +1,118 @@
+"""Timed laps alone on a track, and the drivers that the bots are measured against."""
+
+import math
+import random
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ....drivers.tour.line import TOP_SPEED, Line, line_through, speed_limits
+from ....drivers.tour.pilot import Bearings, bearings, course_error, levels, pedal, steering, value_at
+from ....system.fixed import TICK_RATE, Floats, X, Y, to_fixed, to_float
+from ....tracks.document import Track
+from ....tracks.geometry import locate
+from ....worlds.conditions import Conditions
+from ....worlds.controls import Controls
+from ....worlds.state import SUBTICKS
+from ....worlds.tour import rules
+from ....worlds.tour.driving import Driving
+from ....worlds.tour.field import Field
+from ....worlds.tour.sky import FULL
+from . import physics
+
+Driver = Callable[[Field], Controls]
+_SLOWEST_M_PER_S = 5.0  # a lap any slower than this is given up
+
+
+def _reference_advance(field: Field, controls: list[Controls]) -> Field:
+    """`Driving.advance` for one car in the reference physics, with no respawn."""
+    (one,) = controls
+    geometry = field.track.geometry
+    cars = to_float(field.poses)
+    given = np.array([(one.throttle, one.brake, one.steer, 0)], np.int8)
+    physics.advance(geometry, cars, field.stations, given, field.sky.rain / FULL)
+    poses = to_fixed(cars)
+    before = field.standings[0]
+    place = locate(geometry, poses[0, X], poses[0, Y], before.gate)
+    after = rules.moved(geometry, before, place.station, place.along)
+    after = rules.timed(geometry, before, after, field.tick + 1, field.laps)
+    return replace(field, tick=field.tick + 1, poses=poses, standings=(after,))
+
+
+def flying_lap(driving: Driving, track: Track, driver: Driver, weather: str = "clear", reference: bool = False) -> float:
+    """The second lap's seconds, or infinity. With `reference`, the reference physics moves the car."""
+    field = driving.start(0, 2, 1, track, Conditions(weather))
+    advance = _reference_advance if reference else driving.advance
+    for _ in range(round(2 * track.length_m / _SLOWEST_M_PER_S * TICK_RATE)):
+        field = advance(field, [driver(field)])
+        if field.over:
+            return field.standings[0].last_lap / SUBTICKS / TICK_RATE
+    return math.inf
+
+
+def _bearings(field: Field) -> Bearings:
+    return bearings(field.track.geometry, to_float(field.poses)[0], field.stations[0])
+
+
+def centre_line(track: Track) -> Line:
+    return line_through(track.geometry, np.zeros(len(track.geometry.x)))
+
+
+def follower(line: Line, limits: Floats) -> Driver:
+    """It keeps to a plan, and to nothing else."""
+
+    def drive(field: Field) -> Controls:
+        car = _bearings(field)
+        steer = steering(line, car, value_at(line.left, car.station))
+        return Controls(*levels(pedal(line, limits, car, 1.0, TOP_SPEED), steer))
+
+    return drive
+
+
+def never_lifts(line: Line) -> Driver:
+    def drive(field: Field) -> Controls:
+        car = _bearings(field)
+        return Controls(*levels(1.0, steering(line, car, value_at(line.left, car.station))))
+
+    return drive
+
+
+def holds_up(field: Field) -> Controls:
+    return Controls(throttle=10)
+
+
+class Newcomer:
+    """At a keyboard: reacts late, weaves about the middle of the road, and brakes early by uneven amounts."""
+
+    REACTION_TICKS = 5
+    WEAVE_M = 2.0
+    DECISION_TICKS = 3  # the shortest press of a key
+
+    def __init__(self, track: Track, seed: int = 0) -> None:
+        self._rng = random.Random(seed)
+        self._line = centre_line(track)
+        self._limits = speed_limits(self._line, 0.0, 0.8, 0.6)
+        self._seen: deque[Bearings] = deque(maxlen=self.REACTION_TICKS + 1)
+        self._aim = 0.0
+        self._pace = 1.0
+        self._keys = Controls()
+
+    def __call__(self, field: Field) -> Controls:
+        self._seen.append(_bearings(field))
+        if field.tick % TICK_RATE == 0:
+            self._aim = self._rng.uniform(-self.WEAVE_M, self.WEAVE_M)
+            self._pace = self._rng.uniform(0.9, 1.1)
+        if field.tick % self.DECISION_TICKS == 0:
+            # Even a newcomer expects the car to go on as it was going.
+            seen = self._seen[0]
+            late_s = self.REACTION_TICKS / TICK_RATE
+            car = seen._replace(
+                station=seen.station + seen.forward * late_s / value_at(self._line.step, seen.station),
+                heading=seen.heading + seen.spin * late_s,
+            )
+            cap = 10.0 if abs(course_error(self._line, car, self._aim)) > 0.8 else TOP_SPEED
+            push = round(pedal(self._line, self._limits, car, self._pace, cap))
+            self._keys = Controls(*levels(float(push), float(round(steering(self._line, car, self._aim)))))
+        return self._keys
