@@ -26,9 +26,9 @@ class Skill(NamedTuple):
 
 
 SKILLS = {
-    "easy": Skill(cornering=0.45, braking=0.4, throttle=0.6, wander_m=1.2, courtesy_m=14.0),
+    "easy": Skill(cornering=0.42, braking=0.38, throttle=0.55, wander_m=1.2, courtesy_m=14.0),
     "medium": Skill(cornering=0.7, braking=0.65, throttle=0.9, wander_m=0.6, courtesy_m=10.0),
-    "hard": Skill(cornering=0.91, braking=0.92, throttle=1.0, wander_m=0.1, courtesy_m=6.0),
+    "hard": Skill(cornering=0.925, braking=0.92, throttle=1.0, wander_m=0.1, courtesy_m=6.0),
 }
 
 _CRAWL = 8.0  # m/s
@@ -53,7 +53,7 @@ class TourBot:
         rng = random.Random(f"{seed} {seat}")
         self._seat = seat
         self._skill = skill._replace(
-            cornering=skill.cornering * rng.uniform(0.98, 1.01), braking=skill.braking * rng.uniform(0.96, 1.02)
+            cornering=skill.cornering * rng.uniform(0.985, 1.005), braking=skill.braking * rng.uniform(0.96, 1.02)
         )
         self._wander_phase = rng.uniform(0, math.tau)
         self._wander_ticks = rng.uniform(5, 9) * TICK_RATE
@@ -98,7 +98,9 @@ class TourBot:
         solid = np.array([not standing.finished for standing in field.standings])
         wet = field.sky.rain / FULL
         line, _ = self._plans[0]
-        traffic = read_traffic(geometry, line, cars, stations, solid, self._seat, self._side, self._skill.courtesy_m, wet)
+        traffic = read_traffic(
+            geometry, line, cars, stations, solid, self._seat, self._side, self._skill.courtesy_m, wet
+        )
         self._choose_side(traffic)
         line, limits = self._plans[self._side]
         aim = self._choose_aim(line, car, traffic, field.tick)

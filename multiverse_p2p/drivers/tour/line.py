@@ -14,9 +14,10 @@ from ...system.jit import kernel
 from ...tracks.geometry import Geometry
 
 TOP_SPEED = 70.0  # m/s; more than a slipstream gives
-_ROAD_MARGIN_M = 0.3  # from a car's centre, so its outer wheels use the kerb
+_ROAD_MARGIN_M = 0.1  # from a car's centre, so its outer wheels use the kerb
 _WALL_MARGIN_M = 2.0
 _HALF_LANE_M = 1.3
+_ROUNDING_S = 0.42
 _STRIDES = (32, 16, 8, 4, 2, 1)
 
 
@@ -122,13 +123,18 @@ def speed_limits(line: Line, wet: float, cornering: float, braking: float) -> Fl
     """The most at each station that leaves time to brake. The last two arguments are shares of the grip."""
     count = len(line.left)
     limits = np.empty(count)
+    bends = np.empty(count)
     for station in range(count):
-        limits[station] = corner_speed(line.curvature[station], wet, cornering)
+        # A car rounds off a peak of curvature that is shorter than its steering takes to answer.
+        reach = round(_ROUNDING_S * corner_speed(line.curvature[station], wet, cornering) / 2)
+        around = line.curvature[(station - reach) % count] + line.curvature[(station + reach) % count]
+        bends[station] = abs(line.curvature[station] + around) / 3
+        limits[station] = corner_speed(bends[station], wet, cornering)
     slowest = np.argmin(limits)
     for back in range(1, count):
         station = (slowest - back) % count
         speed = limits[(station + 1) % count]
-        used = min(speed**2 * abs(line.curvature[station]) / (cornering * grip(speed, wet)), 1.0)
-        slowing = braking * grip(speed, wet) * min(1.0, 2.6 * (1.08 - used)) + 0.002 * speed**2
+        used = min(speed**2 * bends[station] / (cornering * grip(speed, wet)), 1.0)
+        slowing = braking * grip(speed, wet) * min(1.0, 3.8 * (1 - used)) + 0.002 * speed**2
         limits[station] = min(limits[station], math.sqrt(speed**2 + 2 * slowing * line.step[station]))
     return limits

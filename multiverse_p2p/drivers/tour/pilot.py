@@ -12,7 +12,14 @@ from .line import TOP_SPEED, Line, corner_speed, grip
 _KERB_M = 0.5
 _DARING = 0.7  # the share of the grip that a car off its line counts on, since it takes time to turn in
 _SLOWING_PER_M = 0.1  # m/s that a car can lose while it turns
-_PREVIEW_S = 0.24  # a car's course answers its steering about this much later
+
+# The steering's gains were tuned for lap time over a dozen tracks.
+_PREVIEW_S = 0.2  # a car's course answers its steering about this much later
+_PREVIEW_M = 2.0
+_LEAD_S = 0.04
+_BEND_GAIN = 1.14
+_COURSE_GAIN = 4.3
+_SPIN_GAIN = 1.2
 
 
 class Bearings(NamedTuple):
@@ -59,18 +66,20 @@ def bearings(geometry: Geometry, car: Floats, hint: int) -> Bearings:
 @kernel
 def course_error(line: Line, car: Bearings, aim_left: float) -> float:
     """Radians that the car must turn left to close on a path `aim_left` from the centre, parallel to the line."""
-    closing = math.atan((aim_left - car.left) / (4 + 0.5 * abs(car.forward)))
-    return wrapped(heading_at(line, car.station) + closing - car.heading - car.slip)
+    speed = max(car.forward, 3.0)
+    closing = math.atan((aim_left - car.left) / (6 + 0.7 * speed))
+    wanted = heading_at(line, car.station + speed * _LEAD_S / value_at(line.step, car.station)) + closing
+    return wrapped(wanted - car.heading - car.slip)
 
 
 @kernel
 def steering(line: Line, car: Bearings, aim_left: float) -> float:
     """From -1 (right) to 1 (left)."""
     speed = max(car.forward, 3.0)
-    ahead = car.station + speed * _PREVIEW_S / value_at(line.step, car.station)
-    spin = speed * value_at(line.curvature, ahead) + 3.5 * course_error(line, car, aim_left)
+    ahead = car.station + (_PREVIEW_M + speed * _PREVIEW_S) / value_at(line.step, car.station)
+    spin = _BEND_GAIN * speed * value_at(line.curvature, ahead) + _COURSE_GAIN * course_error(line, car, aim_left)
     full_lock = speed / math.hypot(5.5, speed**2 / (1.25 * grip(speed, 0.0)))
-    return min(max((spin + 0.5 * (spin - car.spin) - 0.8 * car.slip) / full_lock, -1.0), 1.0)
+    return min(max((spin + _SPIN_GAIN * (spin - car.spin)) / full_lock, -1.0), 1.0)
 
 
 @kernel

@@ -61,7 +61,15 @@ def _passing_side(line: Line, car: Bearings, rival: Bearings, gap: float, last_s
 
 @kernel
 def read_traffic(
-    geometry: Geometry, line: Line, cars: Floats, stations: Ints, solid: Array, seat: int, last_side: int, courtesy_m: float, wet: float
+    geometry: Geometry,
+    line: Line,
+    cars: Floats,
+    stations: Ints,
+    solid: Array,
+    seat: int,
+    last_side: int,
+    courtesy_m: float,
+    wet: float,
 ) -> Traffic:
     """`solid` marks the cars that can be hit now or soon. `courtesy_m` is a Skill's."""
     car = bearings(geometry, cars[seat], stations[seat])

@@ -17,7 +17,7 @@ _STEPS_PER_DRAW = 200  # each draw of examples is seen twice, on average
 
 @dataclass(frozen=True)
 class DynamicsRecipe:
-    steps: int = 240_000  # for all four networks together
+    steps: int = 30_000  # for all four networks together
     batch: int = 512
     seed: int = 0
 

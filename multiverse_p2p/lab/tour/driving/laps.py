@@ -41,7 +41,9 @@ def _reference_advance(field: Field, controls: list[Controls]) -> Field:
     return replace(field, tick=field.tick + 1, poses=poses, standings=(after,))
 
 
-def flying_lap(driving: Driving, track: Track, driver: Driver, weather: str = "clear", reference: bool = False) -> float:
+def flying_lap(
+    driving: Driving, track: Track, driver: Driver, weather: str = "clear", reference: bool = False
+) -> float:
     """The second lap's seconds, or infinity. With `reference`, the reference physics moves the car."""
     field = driving.start(0, 2, 1, track, Conditions(weather))
     advance = _reference_advance if reference else driving.advance

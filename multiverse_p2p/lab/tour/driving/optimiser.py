@@ -43,7 +43,7 @@ def _lap_seconds(geometry: Geometry, line: Line, limits: Floats, cars: Floats, s
 
 def _trial(geometry: Geometry, left: Floats, pace: Floats) -> tuple[float, Line, Floats]:
     line = line_through(geometry, left)
-    limits = speed_limits(line, 0.0, 0.9, 0.95) * pace
+    limits = speed_limits(line, 0.0, 0.9, 0.92) * pace
     # The lap is timed from its slowest corner, where the run-up has the least say in the car's speed.
     slowest = int(np.argmax(abs(geometry.curvature)))
     stations = np.array([(slowest - _RUN_UP_STATIONS) % len(left)])
