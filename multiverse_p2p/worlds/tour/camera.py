@@ -1,0 +1,38 @@
+"""The chase camera. It is level, so all the ground in one row of pixels is at one depth."""
+
+from typing import NamedTuple
+
+from ...system.fixed import HEADING, ONE, SPIN, TURN_PER_RADIAN, VX, VY, Ints, X, Y, cos_sin
+
+HEIGHT, WIDTH = 192, 256
+FOCAL_PX = 176
+HORIZON_ROW = 72
+ABOVE_MM = 2600
+BEHIND_MM = 6600
+_MOST_SWING = ONE * 2 // 5
+
+
+class Camera(NamedTuple):
+    x: int  # mm
+    y: int
+    cos: int  # of its heading
+    sin: int
+    swing: int  # how far its heading lags the car's, in 1 / ONE radians
+
+
+def motion(pose: Ints) -> tuple[int, int]:
+    """A car's forward and leftward speed."""
+    cos, sin = map(int, cos_sin(pose[HEADING]))
+    east, north = int(pose[VX]), int(pose[VY])
+    return (east * cos + north * sin) >> 16, (north * cos - east * sin) >> 16
+
+
+def camera_of(pose: Ints) -> Camera:
+    """It swings out behind a car that turns or slides, which shows the car's flank."""
+    forward, left = motion(pose)
+    slip = left * ONE // (abs(forward) + 10 * ONE)
+    swing = max(-_MOST_SWING, min(int(pose[SPIN]) // 8 - slip // 2, _MOST_SWING))
+    cos, sin = map(int, cos_sin(pose[HEADING] - (swing * TURN_PER_RADIAN >> 16)))
+    x = (int(pose[X]) * 1000 - cos * BEHIND_MM) >> 16
+    y = (int(pose[Y]) * 1000 - sin * BEHIND_MM) >> 16
+    return Camera(x, y, cos, sin, swing)

@@ -1,0 +1,222 @@
+"""Finds the nearest face along every ray of a view, in integers.
+
+The rays are followed a face at a time and a row at a time, which is far quicker than one by one. Each sample holds
+a key: its nearness (2^17 over its depth in metres) above the face's number in the view's list. The greater key wins,
+so of two faces in one plane the later shows, and the order of drawing is otherwise of no account.
+"""
+
+import numpy as np
+
+from ...system.fixed import Array
+from ...system.jit import kernel
+from .camera import ABOVE_MM, FOCAL_PX, HORIZON_ROW, WIDTH, Camera
+from .scene.layout import FULL_SIZE
+from .scene.mesh import NORMAL_BITS, Varies
+
+NUMBER_BITS = 13
+MOST_FACES = 1 << NUMBER_BITS
+NUMBER_MASK = MOST_FACES - 1
+SKY_FACE, GROUND_FACE = 0, 1
+SEEN = np.dtype([("kind", "i4"), ("normal_x", "i4"), ("normal_y", "i4"), ("normal_z", "i4")])  # in the world's axes
+AT_ONE_MM = 1000 << 30  # the key of a surface 1 mm away, were it drawn
+FARTHEST = 16 << NUMBER_BITS  # smaller keys are the backdrop's
+_NEAREST = (1 << 31) - 1
+_NEAR_PLANE_MM = 800
+_FINE = 8  # bits of a sample's width, in screen positions
+_FINE_HALF = 1 << _FINE - 1
+
+SCENERY, BACKDROP, MIRRORED = range(3)  # ways to draw; MIRRORED turns everything upside down about the ground
+_BY_TINT, _BY_BRAKE, _BY_TYRES = int(Varies.BY_TINT), int(Varies.BY_BRAKE), int(Varies.BY_TYRES)
+
+
+@kernel
+def clear(keys: Array, with_ground: bool) -> None:
+    scale = keys.shape[1] // WIDTH
+    for row in range(keys.shape[0]):
+        half_rows_down = 2 * (row - HORIZON_ROW * scale) + 1
+        key = SKY_FACE
+        if with_ground and half_rows_down > 0:
+            key = AT_ONE_MM // (2 * FOCAL_PX * scale * ABOVE_MM) * half_rows_down & ~NUMBER_MASK | GROUND_FACE
+        line = keys[row]
+        for column in range(len(line)):
+            line[column] = key
+
+
+@kernel
+def project(points: Array, screen: Array, scale: int) -> int:
+    """From four (right, up, ahead) corners to a polygon on the screen, cut at the near plane. Returns its size."""
+    focal = FOCAL_PX * scale << _FINE
+    count = 0
+    for corner in range(4):
+        right = points[corner, 0]
+        up = points[corner, 1]
+        ahead = points[corner, 2]
+        if ahead >= _NEAR_PLANE_MM:
+            screen[count, 0] = right * focal // ahead
+            screen[count, 1] = -up * focal // ahead
+            count += 1
+        after = corner + 1 & 3
+        if (ahead >= _NEAR_PLANE_MM) != (points[after, 2] >= _NEAR_PLANE_MM):
+            # Always from the nearer end, so that two faces cut the edge that they share at one point.
+            near = corner if ahead < _NEAR_PLANE_MM else after
+            far = corner + after - near
+            part = _NEAR_PLANE_MM - points[near, 2]
+            whole = points[far, 2] - points[near, 2]
+            right = points[near, 0] + (points[far, 0] - points[near, 0]) * part // whole
+            up = points[near, 1] + (points[far, 1] - points[near, 1]) * part // whole
+            screen[count, 0] = right * focal // _NEAR_PLANE_MM
+            screen[count, 1] = -up * focal // _NEAR_PLANE_MM
+            count += 1
+    for corner in range(count):
+        screen[corner, 0] += WIDTH // 2 * scale << _FINE
+        screen[corner, 1] += HORIZON_ROW * scale << _FINE
+    return count
+
+
+@kernel
+def trace_edges(screen: Array, count: int, edges: Array, width: int) -> tuple[int, int]:
+    """Where a polygon's two sides cross each row. Returns its first row and the row after its last."""
+    height = edges.shape[1]
+    left = right = screen[0, 0]
+    top = bottom = screen[0, 1]
+    for corner in range(1, count):
+        left = min(left, screen[corner, 0])
+        right = max(right, screen[corner, 0])
+        top = min(top, screen[corner, 1])
+        bottom = max(bottom, screen[corner, 1])
+    first_row = max(top + _FINE_HALF - 1 >> _FINE, 0)
+    end_row = min(bottom + _FINE_HALF - 1 >> _FINE, height)
+    if first_row >= end_row or right < 0 or left > width << _FINE:
+        return 0, 0
+    for corner in range(count):
+        after = corner + 1 if corner + 1 < count else 0
+        side = 0 if screen[corner, 1] < screen[after, 1] else 1
+        upper = after if side else corner
+        lower = corner if side else after
+        start = max(screen[upper, 1] + _FINE_HALF - 1 >> _FINE, first_row)
+        end = min(screen[lower, 1] + _FINE_HALF - 1 >> _FINE, end_row)
+        if start < end:
+            slope = (screen[lower, 0] - screen[upper, 0] << 16) // (screen[lower, 1] - screen[upper, 1])
+            x = (screen[upper, 0] << 16) + slope * ((start << _FINE) + _FINE_HALF - screen[upper, 1])
+            for row in range(np.uint64(start), np.uint64(end)):
+                edges[side, row] = x >> 16
+                x += slope << _FINE
+    return first_row, end_row
+
+
+@kernel
+def fill(keys: Array, edges: Array, rows: tuple[int, int], plane: tuple[int, int, int], number: int) -> None:
+    """`plane` is the key at the first sample, and its change with each column and each row."""
+    origin, per_column, per_row = plane
+    width = keys.shape[1]
+    lowest = FARTHEST if origin else 0
+    for signed_row in range(rows[0], rows[1]):
+        row = np.uint64(signed_row)
+        # Odd and even rows are sampled a quarter to either side, which doubles the steps in an upright edge.
+        rounding = _FINE_HALF // 2 - 1 + (signed_row & 1) * _FINE_HALF
+        start = max(min(edges[0, row], edges[1, row]) + rounding >> _FINE, 0)
+        end = min(max(edges[0, row], edges[1, row]) + rounding >> _FINE, width)
+        if start >= end:
+            continue
+        first = origin + per_row * signed_row + per_column * start
+        last = first + per_column * (end - 1 - start)
+        step = per_column
+        if min(first, last) < lowest or max(first, last) > _NEAREST:  # a face seen almost edge on
+            first = max(lowest, min(first, last, _NEAREST))
+            step = 0
+        key = np.int32(first)
+        for column in range(np.uint64(start), np.uint64(end)):
+            keys[row, column] = max(keys[row, column], np.int32(key & ~NUMBER_MASK | number))
+            key = np.int32(key + step)
+
+
+@kernel
+def _plane(normal: tuple[int, int, int], offset: int, scale: int) -> tuple[int, int, int]:
+    """Of the points p, about the camera and in its axes, at which normal . p is the offset."""
+    right, up, ahead = normal
+    focal = FOCAL_PX * scale
+    per_column = AT_ONE_MM * right // (offset * focal)
+    per_row = -AT_ONE_MM * up // (offset * focal)
+    origin = AT_ONE_MM * ahead // offset
+    origin += (per_column * (1 - WIDTH * scale) + per_row * (1 - 2 * HORIZON_ROW * scale)) // 2
+    return origin | 1, per_column, per_row
+
+
+@kernel
+def draw(
+    keys: Array, seen: Array, count: int, corners: Array, faces: Array, instances: Array, camera: Camera, way: int
+) -> int:
+    """Adds the instances' faces to the keys and to the view's list, `seen`. Returns the list's new length."""
+    scale = keys.shape[1] // WIDTH
+    flip = -1 if way == MIRRORED else 1
+    points = np.empty((4, 3), np.int64)
+    screen = np.empty((8, 2), np.int64)
+    edges = np.empty((2, keys.shape[0]), np.int64)
+    ground_plane = _plane((0, 1 << NORMAL_BITS, 0), -ABOVE_MM << NORMAL_BITS, scale)
+    for index in range(len(instances)):
+        instance = instances[index]
+        east = 0 if way == BACKDROP else instance.x - camera.x
+        north = 0 if way == BACKDROP else instance.y - camera.y
+        ahead = (east * camera.cos + north * camera.sin) >> 16
+        right = (east * camera.sin - north * camera.cos) >> 16
+        if ahead < -instance.radius or (abs(right) - instance.radius * 5 // 4) * FOCAL_PX > ahead * (WIDTH // 2):
+            continue
+        distance = max(abs(ahead), abs(right)) + min(abs(ahead), abs(right)) * 3 // 8
+        if way == MIRRORED:
+            distance *= 2  # a wet road blurs what is small or far
+        sunk = max(4 * distance - 3 * instance.reach, 0) * instance.height // instance.reach
+        if distance >= instance.reach or (sunk and way == MIRRORED):
+            continue
+
+        # The model's x axis, in the camera's axes; and the camera, in the model's.
+        x_ahead = (np.int64(instance.cos) * camera.cos + np.int64(instance.sin) * camera.sin) >> 16
+        x_right = (np.int64(instance.cos) * camera.sin - np.int64(instance.sin) * camera.cos) >> 16
+        eye_x = -(east * instance.cos + north * instance.sin) >> 16
+        eye_y = -(north * instance.cos - east * instance.sin) >> 16
+        eye_z = flip * ABOVE_MM + sunk
+
+        for number in range(instance.first_face, instance.end_face):
+            face = faces[np.uint64(number)]
+            if face.reach < distance or count == MOST_FACES:
+                continue
+            offset = face.offset * instance.size // FULL_SIZE
+            offset -= face.normal_x * eye_x + face.normal_y * eye_y + face.normal_z * eye_z
+            if offset > -1 << NORMAL_BITS:
+                continue  # it faces away
+            for corner in range(4):
+                x = np.int64(corners[np.uint64(number), corner, 0]) * instance.size
+                y = np.int64(corners[np.uint64(number), corner, 1]) * instance.size
+                z = np.int64(corners[np.uint64(number), corner, 2]) * instance.size
+                points[corner, 0] = right + ((x * x_right - y * x_ahead) >> 24)
+                points[corner, 1] = flip * ((z >> 8) - eye_z)
+                points[corner, 2] = ahead + ((x * x_ahead + y * x_right) >> 24)
+            sides = project(points, screen, scale)
+            if sides == 0:
+                continue
+            rows = trace_edges(screen, sides, edges, keys.shape[1])
+            if rows[0] == rows[1]:
+                continue
+
+            if way == BACKDROP:
+                plane = 0, 0, 0
+            elif face.offset == 0 and face.normal_z == 1 << NORMAL_BITS and sunk == 0:
+                plane = ground_plane[0] + (1 << NUMBER_BITS), 0, ground_plane[2]
+            else:
+                normal_right = (face.normal_x * x_right - face.normal_y * x_ahead) >> 16
+                normal_ahead = (face.normal_x * x_ahead + face.normal_y * x_right) >> 16
+                plane = _plane((normal_right, flip * face.normal_z, normal_ahead), offset, scale)
+            fill(keys, edges, rows, plane, count)
+
+            entry = seen[np.uint64(count)]
+            entry.kind = face.kind
+            if face.varies == _BY_TINT:
+                entry.kind += instance.tint
+            elif face.varies == _BY_BRAKE:
+                entry.kind += instance.brake
+            elif face.varies == _BY_TYRES:
+                entry.kind += instance.tyres
+            entry.normal_x = (np.int64(face.normal_x) * instance.cos - np.int64(face.normal_y) * instance.sin) >> 16
+            entry.normal_y = (np.int64(face.normal_x) * instance.sin + np.int64(face.normal_y) * instance.cos) >> 16
+            entry.normal_z = face.normal_z
+            count += 1
+    return count

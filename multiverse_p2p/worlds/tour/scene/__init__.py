@@ -1,0 +1,1 @@
+"""What stands in the world, as flat faces in whole millimetres. Nothing here has a colour."""

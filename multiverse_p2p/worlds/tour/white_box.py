@@ -1,0 +1,90 @@
+"""What a seat's camera sees, as plain geometry: which face lies along each ray, its kind, and how far it is.
+
+There is no colour, light or shadow in it, and it is the same in all weathers and at all hours.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...system.fixed import HEADING, ONE, Array, Ints, X, Y, cos_sin
+from ...tracks.document import Track
+from ...tracks.geometry import locate
+from . import raster
+from .camera import HEIGHT, WIDTH, Camera, camera_of, motion
+from .scene.kinds import Kind
+from .scene.layout import Scene, instances_of, scene_of
+from .scene.mesh import NORMAL_BITS
+from .scene.models import library
+from .scene.roadway import millimetres
+
+SAMPLES = 2  # along each side of a pixel
+
+
+class Traffic(NamedTuple):
+    """A scene with the cars of one tick in it."""
+
+    scene: Scene
+    poses: Ints
+    cars: Array  # INSTANCE, by seat
+
+
+class WhiteBox(NamedTuple):
+    camera: Camera
+    keys: Array  # int32 (HEIGHT, WIDTH) times the samples; raster.py says what a key is
+    mirror: Array  # the same, half as fine, for rays that glance off the ground
+    faces: Array  # raster.SEEN, by their numbers in the keys
+
+    def kinds(self) -> Array:
+        """(HEIGHT, WIDTH), from one sample of each pixel."""
+        samples = len(self.keys) // HEIGHT
+        return self.faces["kind"][self.keys[::samples, ::samples] & raster.NUMBER_MASK]
+
+
+def tyres_of(track: Track, pose: Ints, station: int) -> Kind:
+    """Tyres are of a kind that tells how they meet the ground, as a brake light's tells that it is on."""
+    forward, left = map(abs, motion(pose))
+    if forward + left < 4 * ONE:
+        return Kind.TYRE
+    place = locate(track.geometry, int(pose[X]), int(pose[Y]), station)
+    if abs(place.left) > track.geometry.road[place.station] + ONE:
+        return Kind.TYRE_OFF_ROAD
+    if 6 * left > forward + 2 * ONE:
+        return Kind.TYRE_SLIDING
+    return Kind.TYRE_FAST if forward > 24 * ONE else Kind.TYRE_ROLLING
+
+
+def traffic_of(track: Track, poses: Ints, stations: Ints, controls: Array) -> Traffic:
+    """`controls` is (seats, 4), and `stations` says which part of the track each car is on."""
+    cars = instances_of(
+        library().models["car"], millimetres(poses[:, X]), millimetres(poses[:, Y]), *cos_sin(poses[:, HEADING])
+    )
+    cars["tint"] = np.arange(len(poses))
+    cars["brake"] = controls[:, 1] > 0
+    cars["tyres"] = [
+        tyres_of(track, pose, int(station)) - Kind.TYRE for pose, station in zip(poses, stations, strict=True)
+    ]
+    return Traffic(scene_of(track), poses, cars)
+
+
+def white_box(traffic: Traffic, seat: int, samples: int = SAMPLES) -> WhiteBox:
+    scene = traffic.scene
+    camera = camera_of(traffic.poses[seat])
+    keys = np.empty((HEIGHT * samples, WIDTH * samples), np.int32)
+    mirror = np.empty((HEIGHT * samples // 2, WIDTH * samples // 2), np.int32)
+    raster.clear(keys, True)
+    raster.clear(mirror, False)
+    seen = np.empty(raster.MOST_FACES, raster.SEEN)
+    seen[raster.SKY_FACE] = Kind.SKY, 0, 0, 0
+    seen[raster.GROUND_FACE] = scene.ground, 0, 0, 1 << NORMAL_BITS
+    count = 2
+    # Should the list ever fill, what comes last here is what goes missing.
+    for target, instances, way in (
+        (keys, traffic.cars, raster.SCENERY),
+        (keys, scene.backdrop, raster.BACKDROP),
+        (keys, scene.instances, raster.SCENERY),
+        (mirror, traffic.cars, raster.MIRRORED),
+        (mirror, scene.instances, raster.MIRRORED),
+    ):
+        count = raster.draw(target, seen, count, *scene.faces, instances, camera, way)
+    return WhiteBox(camera, keys, mirror, seen[:count])
