@@ -3,7 +3,7 @@
 import numpy as np
 
 from .graph import ORT_DOMAIN, Graph
-from .network import UPSAMPLED, Layer, Network, Port
+from .network import SPREAD, UPSAMPLED, Layer, Network, Port, Shape, rearranged, shuffle, split_input
 
 _ONE, _MIDDLE, _ZERO = np.float32(1), np.uint8(128), np.int8(0)
 _LEAST_FILTERS = 16  # ONNX Runtime makes 16 channels faster than it makes 6
@@ -11,8 +11,8 @@ _TO_CHANNELS_LAST, _TO_CHANNELS_FIRST = (0, 2, 3, 1), (0, 3, 1, 2)
 
 
 def _batched(graph: Graph, value: str, port: Port, channels_first: bool) -> str:
-    """An input as a batch of one, in the layout that the graph works in."""
-    image = graph.reshape(value, 1, *port.shape)
+    """An input as a batch, in the layout that the graph works in."""
+    image = graph.reshape(value, *port.batch_shape)
     if port.channels_first == channels_first:
         return image
     return graph("Transpose", image, perm=_TO_CHANNELS_FIRST if channels_first else _TO_CHANNELS_LAST)
@@ -20,6 +20,27 @@ def _batched(graph: Graph, value: str, port: Port, channels_first: bool) -> str:
 
 def _scales(layer: Layer) -> np.ndarray:
     return np.ldexp(_ONE, -layer.shift.astype(np.int32))
+
+
+def _rearrange_channels_last(graph: Graph, image: str, mark: str, shape: Shape) -> str:
+    if mark == UPSAMPLED:  # copying whole pixels by index keeps the channels last
+        sources = np.arange(shape.views * shape.rows * shape.columns).reshape(shape[:3]).repeat(2, 1).repeat(2, 2)
+        return graph("Gather", graph.reshape(image, -1, shape.channels), sources)
+    if not mark:
+        return image
+    split, order, result = shuffle(mark, shape)
+    return graph.reshape(graph("Transpose", graph.reshape(image, *split), perm=order), *result)
+
+
+def _rearrange_channels_first(graph: Graph, image: str, mark: str, shape: Shape) -> str:
+    if mark == UPSAMPLED:
+        return graph.double(image)
+    if mark == SPREAD:
+        return graph("DepthToSpace", image, blocksize=2, mode="DCR")
+    if not mark:
+        return image
+    views, rows, columns, channels = rearranged(mark, shape)
+    return graph.reshape(image, views, channels, rows, columns)
 
 
 def uint8_graph(network: Network) -> bytes:
@@ -30,14 +51,9 @@ def uint8_graph(network: Network) -> bytes:
         for port in network.inputs
     }
 
-    def doubled(name: str) -> str:
-        """Copies whole pixels by index, which keeps the channels last."""
-        height, width = network.sizes[name]
-        sources = np.arange(height * width).reshape(1, height, width).repeat(2, 1).repeat(2, 2)
-        return graph("Gather", graph.reshape(values[name], height * width, -1), sources)
-
     for layer in network.layers:
-        inputs = [doubled(name[1:]) if name.startswith(UPSAMPLED) else values[name] for name in layer.inputs]
+        sources = map(split_input, layer.inputs)
+        inputs = [_rearrange_channels_last(graph, values[name], mark, network.shapes[name]) for mark, name in sources]
         joined = graph("Concat", *inputs, axis=3) if len(inputs) > 1 else inputs[0]
         filters = np.arange(max(len(layer.bias), _LEAST_FILTERS * (layer is network.layers[-1]))) % len(layer.bias)
         weight = layer.weight[filters], _scales(layer)[filters], np.zeros(len(filters), np.int8)
@@ -47,12 +63,11 @@ def uint8_graph(network: Network) -> bytes:
         )  # fmt: skip
         output = values[layer.name] = graph("Clip", output, _MIDDLE) if layer.relu else output
     port = network.output
-    output = graph.reshape(output, *port.size, -1)
     if port.channels_first:
-        output = graph("Transpose", output, perm=(2, 0, 1))
+        output = graph("Transpose", output, perm=_TO_CHANNELS_FIRST)
     if port.channels < _LEAST_FILTERS:
-        output = graph("Gather", output, np.arange(port.channels), axis=0 if port.channels_first else 2)
-    return graph.finish(output, np.uint8, port.shape)
+        output = graph("Gather", output, np.arange(port.channels), axis=1 if port.channels_first else 3)
+    return graph.finish(graph.reshape(output, *port.shape), np.uint8, port.shape)
 
 
 def float_graph(network: Network, form: str) -> bytes:
@@ -75,7 +90,8 @@ def float_graph(network: Network, form: str) -> bytes:
         signed = graph("Sub", graph.cast(graph.input(port.name, np.uint8, port.shape), np.float32), np.float32(128))
         values[port.name] = snap(_batched(graph, signed, port, channels_first=True))
     for layer in network.layers:
-        inputs = [graph.double(values[x[1:]]) if x.startswith(UPSAMPLED) else values[x] for x in layer.inputs]
+        sources = map(split_input, layer.inputs)
+        inputs = [_rearrange_channels_first(graph, values[name], mark, network.shapes[name]) for mark, name in sources]
         joined = snap(graph("Concat", *inputs, axis=1)) if len(inputs) > 1 else inputs[0]
         scales, shape = _scales(layer), {"strides": [layer.stride] * 2, "pads": [layer.padding] * 4}
         weight, bias = layer.weight.astype(np.float32), layer.bias.astype(np.float32)

@@ -15,7 +15,11 @@ import numpy as np
 from ..system.errors import WorldError
 from ..system.fixed import Array
 
-UPSAMPLED = "^"  # before an input's name: repeat its pixels 2x2
+# A mark before an input's name rearranges it.
+UPSAMPLED = "^"  # repeat each pixel 2 x 2
+SPREAD = "*"  # deal each pixel's channels out over 2 x 2 pixels, a quarter to each, row by row
+STACKED = ">"  # join the two views into one, by channel
+UNSTACKED = "<"  # and part them again
 WEIGHT_RANGE = (-64, 62)
 MIN_SHIFT = 2
 
@@ -59,19 +63,65 @@ class Size(NamedTuple):
     columns: int
 
 
+class Shape(NamedTuple):
+    views: int
+    rows: int
+    columns: int
+    channels: int
+
+
+class Shuffle(NamedTuple):
+    """A rearrangement of a channels-last image: reshape it, put its axes in this order, and reshape it again."""
+
+    split: tuple[int, ...]
+    order: tuple[int, ...]
+    result: Shape
+
+
+def split_input(name: str) -> tuple[str, str]:
+    """Its mark, which may be empty, and its source."""
+    source = name.lstrip(UPSAMPLED + SPREAD + STACKED + UNSTACKED)
+    return name.removesuffix(source), source
+
+
+def shuffle(mark: str, shape: Shape) -> Shuffle:
+    """For the marks that only move numbers about."""
+    views, rows, columns, channels = shape
+    pixels = rows * columns
+    return {
+        SPREAD: Shuffle(
+            (views * rows, columns, 2, channels // 2), (0, 2, 1, 3), Shape(views, 2 * rows, 2 * columns, channels // 4)
+        ),
+        STACKED: Shuffle((2, pixels, channels), (1, 0, 2), Shape(1, rows, columns, 2 * channels)),
+        UNSTACKED: Shuffle((pixels, 2, channels // 2), (1, 0, 2), Shape(2, rows, columns, channels // 2)),
+    }[mark]
+
+
+def rearranged(mark: str, shape: Shape) -> Shape:
+    if mark == UPSAMPLED:
+        return shape._replace(rows=2 * shape.rows, columns=2 * shape.columns)
+    return shuffle(mark, shape).result if mark else shape
+
+
 class Port(NamedTuple):
-    """A uint8 image that goes into a network, or comes out."""
+    """A uint8 image that goes into a network, or comes out. Two views go through the same weights side by side."""
 
     name: str
     size: Size
     channels: int
     channels_first: bool = False
+    views: int = 1
 
     @property
-    def shape(self) -> tuple[int, int, int]:
+    def batch_shape(self) -> tuple[int, int, int, int]:
         if self.channels_first:
-            return self.channels, *self.size
-        return *self.size, self.channels
+            return self.views, self.channels, *self.size
+        return self.views, *self.size, self.channels
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """A single view has no axis for views."""
+        return self.batch_shape[1:] if self.views == 1 else self.batch_shape
 
 
 @dataclass(frozen=True)
@@ -83,22 +133,23 @@ class Network:
     output_channels_first: bool = False
 
     @cached_property
-    def sizes(self) -> dict[str, Size]:
+    def shapes(self) -> dict[str, Shape]:
         """Of each input and of each layer's output."""
-        sizes = {port.name: port.size for port in self.inputs}
+        shapes = {port.name: Shape(port.views, *port.size, port.channels) for port in self.inputs}
         for layer in self.layers:
-            source = layer.inputs[0]
-            factor = 2 if source.startswith(UPSAMPLED) else 1
+            mark, source = split_input(layer.inputs[0])
+            views, *sides, _ = rearranged(mark, shapes[source])
             margin = 2 * layer.padding - layer.weight.shape[-1]
-            sides = sizes[source.removeprefix(UPSAMPLED)]
-            sizes[layer.name] = Size(*((factor * side + margin) // layer.stride + 1 for side in sides))
-        return sizes
+            rows, columns = ((side + margin) // layer.stride + 1 for side in sides)
+            shapes[layer.name] = Shape(views, rows, columns, len(layer.bias))
+        return shapes
 
     @property
     def output(self) -> Port:
-        last = self.layers[-1]
-        return Port(last.name, self.sizes[last.name], len(last.bias), self.output_channels_first)
+        name = self.layers[-1].name
+        views, rows, columns, channels = self.shapes[name]
+        return Port(name, Size(rows, columns), channels, self.output_channels_first, views)
 
     @property
     def multiply_adds(self) -> int:
-        return sum(math.prod(self.sizes[layer.name]) * layer.weight.size for layer in self.layers)
+        return sum(math.prod(self.shapes[layer.name][:3]) * layer.weight.size for layer in self.layers)

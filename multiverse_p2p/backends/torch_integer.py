@@ -5,12 +5,27 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..system.fixed import Array
-from .network import UPSAMPLED, Network, Port
+from .network import SPREAD, STACKED, UNSTACKED, UPSAMPLED, Network, Port, split_input
 
 
 def best_device() -> torch.device:
     """ROCm answers as CUDA."""
     return torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def rearrange(mark: str, image: Tensor) -> Tensor:
+    """The views of a pair are neighbours in the batch."""
+    batch, channels, rows, columns = image.shape
+    if mark == UPSAMPLED:
+        return functional.interpolate(image, scale_factor=2)
+    if mark == SPREAD:
+        blocks = image.permute(0, 2, 3, 1).reshape(batch, rows, columns, 2, -1).transpose(2, 3)
+        return blocks.reshape(batch, 2 * rows, 2 * columns, -1).permute(0, 3, 1, 2)
+    if mark == STACKED:
+        return image.reshape(-1, 2 * channels, rows, columns).contiguous(memory_format=torch.channels_last)
+    if mark == UNSTACKED:
+        return image.reshape(-1, channels // 2, rows, columns).contiguous(memory_format=torch.channels_last)
+    return image
 
 
 class TorchBackend:
@@ -29,7 +44,7 @@ class TorchBackend:
             self._tensors.append([x.to(device) for x in (weight, bias, scale[:, None, None])])
 
     def _signed(self, port: Port, array: Array) -> Tensor:
-        image = torch.tensor(array).to(self.device)[None].float().sub_(128)
+        image = torch.tensor(array).to(self.device).reshape(port.batch_shape).float().sub_(128)
         if port.channels_first:
             return image.contiguous(memory_format=torch.channels_last)
         return image.permute(0, 3, 1, 2)
@@ -40,10 +55,7 @@ class TorchBackend:
         values = {port.name: self._signed(port, array) for port, array in zip(network.inputs, inputs, strict=True)}
         with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
             for layer, (weight, bias, scale) in zip(network.layers, self._tensors, strict=True):
-                parts = [
-                    functional.interpolate(values[x[1:]], scale_factor=2) if x.startswith(UPSAMPLED) else values[x]
-                    for x in layer.inputs
-                ]
+                parts = [rearrange(mark, values[name]) for mark, name in map(split_input, layer.inputs)]
                 joined = torch.cat(parts, 1) if len(parts) > 1 else parts[0]
                 sums = functional.conv2d(joined, weight, bias, layer.stride, layer.padding)
                 if self._rounded:  # the first rounding absorbs the small errors of a Winograd convolution
@@ -51,5 +63,5 @@ class TorchBackend:
                 elif layer.relu:
                     sums.relu_()
                 values[layer.name] = sums
-        output = sums[0] if network.output_channels_first else sums[0].permute(1, 2, 0)
-        return output.add_(128).byte().contiguous().cpu().numpy()
+        output = sums if network.output_channels_first else sums.permute(0, 2, 3, 1)
+        return output.add_(128).byte().contiguous().reshape(network.output.shape).cpu().numpy()

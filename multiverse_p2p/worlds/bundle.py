@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,7 @@ from .registry import world_class
 FORMAT_VERSION = 1
 DEFAULT_WORLD, IMPORTED_WORLD = "circuit", "multiverse"
 MANIFEST, TENSORS = "world.json", "tensors.npz"
+_LAYER_PARTS = ("weight", "bias", "shift")
 
 
 def tensors_hash(tensors: dict[str, Array], preface: str = "") -> bytes:
@@ -48,18 +49,12 @@ class Bundle:
 
     def checked_path(self, name: str) -> Path:
         """One of the other files, which are hashed only when they are wanted."""
-        path = self.folder / name
-        try:
-            if file_hash(path) != self.files.get(name):
-                raise WorldError(f"{path} is damaged: its hash is not the manifest's; get a fresh copy")
-        except OSError as error:
-            raise WorldError(f"cannot read {path}: {error.strerror}") from error
-        return path
+        return checked_path(self.folder / name, self.files.get(name))
 
     def layers(self) -> tuple[Layer, ...]:
         layers = []
         for entry in self.wiring:
-            arrays = (self.tensors[f"network.{entry['name']}.{part}"] for part in ("weight", "bias", "shift"))
+            arrays = (self.tensors[f"network.{entry['name']}.{part}"] for part in _LAYER_PARTS)
             layer = Layer(entry["name"], tuple(entry["inputs"]), entry["stride"], entry["relu"], *arrays)
             layer.check()
             layers.append(layer)
@@ -69,6 +64,25 @@ class Bundle:
 def file_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def checked_path(path: Path, digest: str | None) -> Path:
+    try:
+        if file_hash(path) != digest:
+            raise WorldError(f"{path} is damaged: its hash is not the manifest's; get a fresh copy")
+    except OSError as error:
+        raise WorldError(f"cannot read {path}: {error.strerror}") from error
+    return path
+
+
+def layer_entries(layers: Sequence[Layer]) -> tuple[dict[str, Array], list[dict[str, Any]]]:
+    """The tensors and the wiring from which `Bundle.layers` gives these back."""
+    tensors = {f"network.{layer.name}.{part}": getattr(layer, part) for layer in layers for part in _LAYER_PARTS}
+    wiring = [
+        {"name": layer.name, "inputs": list(layer.inputs), "stride": layer.stride, "relu": layer.relu}
+        for layer in layers
+    ]
+    return tensors, wiring
 
 
 def save_bundle(bundle: Bundle, folder: Path, recipe: dict[str, Any], licence: str = "MIT") -> None:

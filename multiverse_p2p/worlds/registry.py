@@ -11,13 +11,14 @@ from ..system.errors import WorldError
 if TYPE_CHECKING:
     from .world import AnyWorld
 
-GUIDED, FRAMES_ONLY, IMPORTED = "guided", "frames-only", "imported"
+GUIDED, FRAMES_ONLY, IMPORTED, TOUR = "guided", "frames-only", "imported", "tour"
 
 # By name, so that a race imports only its own world's code.
 REGISTRY = {
     (GUIDED, 1): "multiverse_p2p.worlds.circuit.world:GuidedWorld",
     (FRAMES_ONLY, 1): "multiverse_p2p.worlds.footage.world:FramesWorld",
     (IMPORTED, 1): "multiverse_p2p.worlds.imported.world:ImportedWorld",
+    (TOUR, 2): "multiverse_p2p.worlds.tour.world:TourWorld",
 }
 
 

@@ -119,6 +119,9 @@ class World(ABC, Generic[S]):
         conditions: Any = None,
     ) -> S:
         """The seed picks the start, and the diffusion noise."""
+        return self._start(self._checked_start(seed, laps, seats, track, conditions))
+
+    def _checked_start(self, seed: int, laps: int, seats: int, track: Any, conditions: Any) -> Start:
         fewest, most = self.abilities.fewest_seats, self.abilities.most_seats
         if not isinstance(seed, Integral):
             raise ValueError(f"the seed must be a whole number, not {seed!r}")
@@ -130,7 +133,7 @@ class World(ABC, Generic[S]):
         if track is not None and not self.abilities.tracks:
             raise ValueError(f"the world '{self.bundle.name}' cannot be given a track")
         self._check_conditions(conditions)
-        return self._start(Start(int(seed) % 2**64, int(laps), int(seats), track, conditions))
+        return Start(int(seed) % 2**64, int(laps), int(seats), track, conditions)
 
     def step(self, state: S, controls: Sequence[Controls], conditions: Any = None) -> S:
         """The next tick's state. With `conditions`, a change towards them begins."""

@@ -6,9 +6,9 @@ from torch import Tensor, nn
 from ...system.fixed import Array
 from ...worlds.circuit.camera import FRAME_SHAPE, HEIGHT, WIDTH
 from ..circuit.training.diffusion import Denoiser
-from ..circuit.training.layouts import frames_layout
-from ..circuit.training.unet import PLANE_BITS, straight_through
+from ..circuit.training.layouts import PLANE_BITS, frames_layout
 from ..training.optimiser import Optimiser
+from ..training.unet import straight_through
 
 _STILL_CHANNELS = 16
 _SCALE = 2**PLANE_BITS

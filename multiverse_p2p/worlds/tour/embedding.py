@@ -172,9 +172,7 @@ class Embedding:
     def _blend(self, sky: Sky) -> Tables:
         weights = sky_weights(sky)
         used = np.flatnonzero(weights)
-        kinds, facings, marks, depths = (
-            sum(weights[corner] * table[corner] for corner in used) >> 16 for table in self._stored
-        )
+        kinds, facings, marks, depths = (np.tensordot(weights[used], table[used], 1) >> 16 for table in self._stored)
         marks = np.clip((marks + (1 << TABLE_BITS)) >> TABLE_BITS - 5, 0, MOST_MARK)
         gates = np.clip(depths[..., 0] >> TABLE_BITS - 8, 0, MOST_GATE)
         haze = np.clip(depths[..., 1:] << 15 - TABLE_BITS, -MOST_HAZE << 8, MOST_HAZE << 8)

@@ -9,7 +9,7 @@ import numpy as np
 from ....system.fixed import SEATS, Array, Bytes
 from ....worlds.circuit.camera import HEIGHT, WIDTH
 from ....worlds.circuit.guide.patch import BLANK_TEXELS, FEATURES, LAYERS, Patch
-from .unet import PLANE_BITS
+from .layouts import PLANE_BITS
 
 GUIDE_SHAPE = (HEIGHT, WIDTH, SEATS, len(LAYERS), FEATURES)
 _SCALE = 2.0**PLANE_BITS

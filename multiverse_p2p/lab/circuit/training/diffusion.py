@@ -8,10 +8,18 @@ import torch
 from torch import Tensor, nn
 
 from ....system.fixed import SEATS, Array, Bytes
-from ....worlds.circuit.sampler import ACTION_LEVELS, CONDITION_CHANNELS, CONTEXT_TICKS, SAMPLER_CHANNELS
+from ....worlds.circuit.camera import FRAME_SHAPE
+from ....worlds.circuit.sampler import (
+    ACTION_LEVELS,
+    CONDITION_CHANNELS,
+    CONTEXT,
+    CONTEXT_TICKS,
+    PLANES,
+    SAMPLER_CHANNELS,
+)
 from ...training.optimiser import Optimiser
-from .layouts import LayerShape
-from .unet import PLANE_BITS, UNet, straight_through
+from ...training.unet import Input, LayerShape, UNet, straight_through
+from .layouts import CONTEXT_BITS, OUTPUT_BITS, PLANE_BITS
 
 SIGMAS = (80.0, 20.0, 8.0, 4.0, 2.0, 1.0, 0.5, 0.25)
 PURE_NOISE_SHARE = 0.8  # play takes one step from the top noise level, so most examples do too
@@ -37,7 +45,9 @@ def _preconditioning(sigma: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 class Denoiser(nn.Module):
     def __init__(self, plans: list[LayerShape], guide_channels: int) -> None:
         super().__init__()
-        self.unet = UNet(plans, guide_channels + SAMPLER_CHANNELS)
+        planes = Input(PLANES, guide_channels + SAMPLER_CHANNELS, PLANE_BITS)
+        context = Input(CONTEXT, len(CONTEXT_TICKS) * FRAME_SHAPE[0], CONTEXT_BITS)
+        self.unet = UNet(plans, [planes, context], OUTPUT_BITS)
         self.actions = nn.Parameter(0.01 * torch.randn(len(CONTEXT_TICKS) * SEATS * ACTION_LEVELS, CONDITION_CHANNELS))
         self.sigmas = nn.Parameter(0.1 * torch.randn(len(SIGMAS), CONDITION_CHANNELS))
         newest_brakes = self.actions.data.view(-1, SEATS, ACTION_LEVELS, CONDITION_CHANNELS)[-1, :, 11:22]

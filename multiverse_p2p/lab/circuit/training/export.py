@@ -8,7 +8,7 @@ import numpy as np
 from ....backends.numpy_reference import NumpyBackend
 from ....system.files import replacing
 from ....system.fixed import Array, to_fixed
-from ....worlds.bundle import Bundle, file_hash, save_bundle
+from ....worlds.bundle import Bundle, file_hash, layer_entries, save_bundle
 from ....worlds.circuit.camera import FRAME_SHAPE
 from ....worlds.circuit.painter import UPSAMPLER
 from ....worlds.circuit.sampler import HISTORY
@@ -26,11 +26,8 @@ _GRID_POINT, _GRID_LEFT_M = -8, 2.5
 
 def integer_bundle(denoiser: Denoiser, others: dict[str, Array], kind: str) -> Bundle:
     """It has no signature yet."""
-    tensors, layers = others | denoiser.sampler_tensors(), denoiser.unet.integer_layers()
-    for layer in layers:
-        tensors |= {f"network.{layer.name}.{part}": getattr(layer, part) for part in ("weight", "bias", "shift")}
-    wiring = [{"name": x.name, "inputs": list(x.inputs), "stride": x.stride, "relu": x.relu} for x in layers]
-    return Bundle("trained", tensors, wiring, kind=kind, step_version=1)
+    network, wiring = layer_entries(denoiser.unet.integer_layers())
+    return Bundle("trained", others | denoiser.sampler_tensors() | network, wiring, kind=kind, step_version=1)
 
 
 def guided_bundle(picture: PictureTrainer, dynamics: dict[str, Array]) -> Bundle:

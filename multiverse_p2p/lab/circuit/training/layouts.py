@@ -1,17 +1,10 @@
 """The U-Nets' layers."""
 
-from typing import NamedTuple
-
 from ....worlds.circuit.camera import FRAME_SHAPE
 from ....worlds.circuit.sampler import CONTEXT, PLANES
+from ...training.unet import LayerShape
 
-
-class LayerShape(NamedTuple):
-    name: str
-    inputs: tuple[str, ...]
-    channels: int
-    kernel: int = 1
-    stride: int = 1
+PLANE_BITS, CONTEXT_BITS, OUTPUT_BITS = 6, 7, 6  # an activation's integer is its value times 2^bits
 
 
 def guided_layout(width: int) -> list[LayerShape]:

@@ -80,6 +80,11 @@ def middle(points: Sequence[Point]) -> Point:
     return x, y, z
 
 
+def _in_mm(point: Point) -> Point:
+    x, y, z = point
+    return 10 * x, 10 * y, 10 * z
+
+
 class _Draft(NamedTuple):
     corners: list[Point]  # mm
     inside: Point  # mm
@@ -102,8 +107,8 @@ class Mesh:
         reach_m: int = EVERYWHERE_M,
     ) -> int:
         """It is seen only from the side away from `inside`. Returns its number, for `paint`."""
-        *four, inside = [(10 * x, 10 * y, 10 * z) for x, y, z in [*corners, corners[-1]][:4] + [inside]]
-        self._drafts.append(_Draft(four, inside, len(self._drafts), kind, varies, reach_m))
+        four = [_in_mm(corner) for corner in [*corners, corners[-1]][:4]]
+        self._drafts.append(_Draft(four, _in_mm(inside), len(self._drafts), kind, varies, reach_m))
         return len(self._drafts) - 1
 
     def paint_shape(

@@ -1,19 +1,29 @@
 """The U-Net in floats, and the same with the engine's rounding in place."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ....backends.network import UPSAMPLED, Layer
-from ....worlds.circuit.camera import FRAME_SHAPE
-from ....worlds.circuit.sampler import CONTEXT, CONTEXT_TICKS, PLANES
-from ...training.quantise import quantise
-from .layouts import LayerShape
+from ...backends.network import Layer, Shape, rearranged, split_input
+from ...backends.torch_integer import rearrange
+from .quantise import quantise
 
-PLANE_BITS, CONTEXT_BITS, OUTPUT_BITS = 6, 7, 6  # an activation's integer is its value times 2^bits
+
+class LayerShape(NamedTuple):
+    name: str
+    inputs: tuple[str, ...]
+    channels: int
+    kernel: int = 1
+    stride: int = 1
+
+
+class Input(NamedTuple):
+    name: str
+    channels: int
+    bits: int  # an activation's integer is its value times 2^bits
 
 
 def straight_through(exact: Tensor, rounded: Tensor) -> Tensor:
@@ -41,11 +51,11 @@ class _Conv(nn.Conv2d):
     shift: Tensor
     bias: nn.Parameter
 
-    def __init__(self, inputs: int, plan: LayerShape) -> None:
+    def __init__(self, inputs: int, plan: LayerShape, bits: int) -> None:
         super().__init__(inputs, plan.channels, plan.kernel, plan.stride, (plan.kernel - 1) // 2)
         nn.init.kaiming_normal_(self.weight)
         nn.init.zeros_(self.bias)
-        self.register_buffer("bits", torch.tensor(float(OUTPUT_BITS)))
+        self.register_buffer("bits", torch.tensor(float(bits)))
         self.register_buffer("input_bits", torch.zeros(1, inputs, 1, 1))
         self.register_buffer("shift", torch.zeros(plan.channels, 1, 1, 1))
 
@@ -83,31 +93,35 @@ class _Conv(nn.Conv2d):
 
 
 def _join(plan: LayerShape, values: dict[str, Tensor]) -> Tensor:
-    inputs = [
-        functional.interpolate(values[name[1:]], scale_factor=2) if name.startswith(UPSAMPLED) else values[name]
-        for name in plan.inputs
-    ]
+    inputs = [rearrange(mark, values[name]) for mark, name in map(split_input, plan.inputs)]
     return torch.cat(inputs, 1) if len(inputs) > 1 else inputs[0]
 
 
 class UNet(nn.Module):
     rounding: Tensor
 
-    def __init__(self, plans: list[LayerShape], plane_channels: int) -> None:
+    def __init__(self, plans: list[LayerShape], inputs: list[Input], output_bits: int) -> None:
         super().__init__()
         self.plans = plans
-        self.channels = {PLANES: plane_channels, CONTEXT: len(CONTEXT_TICKS) * FRAME_SHAPE[0]}
+        self.inputs = inputs
+        self.channels = {name: channels for name, channels, _ in inputs}
         self.convs: dict[str, _Conv] = {}
         for plan in self.plans:
-            conv = _Conv(sum(self.channels[name.lstrip(UPSAMPLED)] for name in plan.inputs), plan)
-            self.convs[plan.name], self.channels[plan.name] = conv, plan.channels
+            conv = _Conv(sum(self._widths(plan)), plan, output_bits)
+            self.convs[plan.name] = conv
+            self.channels[plan.name] = plan.channels
         self.layers = nn.ModuleList(self.convs.values())
         self.register_buffer("rounding", torch.tensor(False))
         with torch.no_grad():
             conv.weight *= 0.1
 
-    def activations(self, planes: Tensor, context: Tensor) -> dict[str, Tensor]:
-        values = {PLANES: planes, CONTEXT: context}
+    def _widths(self, plan: LayerShape) -> list[int]:
+        """How many channels each of a layer's inputs brings."""
+        sources = map(split_input, plan.inputs)
+        return [rearranged(mark, Shape(2, 1, 1, self.channels[name])).channels for mark, name in sources]
+
+    def activations(self, *inputs: Tensor) -> dict[str, Tensor]:
+        values = {port.name: image for port, image in zip(self.inputs, inputs, strict=True)}
         for plan in self.plans:
             conv = self.convs[plan.name]
             sums, scale = conv(_join(plan, values)), 2 ** float(conv.bits)
@@ -119,21 +133,45 @@ class UNet(nn.Module):
                 values[plan.name] = sums
         return values
 
-    def forward(self, planes: Tensor, context: Tensor) -> Tensor:
-        return self.activations(planes, context)[self.plans[-1].name]
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return self.activations(*inputs)[self.plans[-1].name]
 
     @torch.no_grad()
-    def start_rounding(self, planes: Tensor, context: Tensor) -> None:
+    def balance_channels(self, *inputs: Tensor) -> None:
+        """Scales each hidden channel to peak near 1, and its readers' weights back, so that it fills its byte."""
+        values = self.activations(*inputs)
+        factors = {port.name: torch.ones(port.channels) for port in self.inputs}
+        for plan in self.plans:
+            conv = self.convs[plan.name]
+            readings = [
+                factors[name].repeat(2)[:width]
+                for (_, name), width in zip(map(split_input, plan.inputs), self._widths(plan), strict=True)
+            ]
+            conv.weight.div_(torch.cat(readings)[:, None, None])
+            if plan is self.plans[-1]:
+                break
+            # Channels that a later layer reads as one, in different places, must keep one scale.
+            marks = [mark for other in self.plans for mark, name in map(split_input, other.inputs) if name == plan.name]
+            shared = min(rearranged(mark, Shape(2, 1, 1, plan.channels)).channels for mark in ["", *marks])
+            samples = values[plan.name].permute(0, 2, 3, 1).reshape(-1, shared)
+            peaks = samples.topk(len(samples) // 20_000 + 1, 0).values[-1]
+            factors[plan.name] = (0.9 / peaks.clamp(min=peaks.max() / 6 + 1e-6)).repeat(plan.channels // shared)
+            conv.weight.mul_(factors[plan.name][:, None, None, None])
+            conv.bias.mul_(factors[plan.name])
+
+    @torch.no_grad()
+    def start_rounding(self, *inputs: Tensor) -> None:
         """Pick the power-of-two scales that lose least on this batch, and round activations from now on."""
-        values, bits = self.activations(planes, context), {PLANES: PLANE_BITS, CONTEXT: CONTEXT_BITS}
+        values = self.activations(*inputs)
+        bits = {port.name: port.bits for port in self.inputs}
         for plan in self.plans:
             conv, value = self.convs[plan.name], values[plan.name]
             if plan is not self.plans[-1]:
                 errors = [(_RoundedRelu.apply(value, 2.0**n) - value).square().mean() for n in range(10)]
                 conv.bits.copy_(torch.stack(errors).argmin())
             bits[plan.name] = int(conv.bits)
-            names = [name.lstrip(UPSAMPLED) for name in plan.inputs]
-            conv.input_bits.view(-1).copy_(torch.cat([torch.full((self.channels[x],), bits[x]) for x in names]))
+            input_bits = torch.tensor([bits[split_input(name)[1]] for name in plan.inputs])
+            conv.input_bits.view(-1).copy_(input_bits.repeat_interleave(torch.tensor(self._widths(plan))))
         self.rounding.fill_(True)
 
     @property
@@ -145,10 +183,10 @@ class UNet(nn.Module):
             self.convs[plan.name].shift.zero_()
 
     @torch.no_grad()
-    def fix_layers(self, count: int, planes: Tensor, context: Tensor) -> None:
+    def fix_layers(self, count: int, *inputs: Tensor) -> None:
         """Fix layers from the input on, so that each is fitted to inputs that will not change again."""
         for plan in self.plans[self.fixed_layers : count]:
-            self.convs[plan.name].fix(_join(plan, self.activations(planes, context)))
+            self.convs[plan.name].fix(_join(plan, self.activations(*inputs)))
 
     @torch.no_grad()
     def integer_layers(self) -> list[Layer]:

@@ -1,0 +1,1 @@
+"""Training the tour's picture: the tables, the denoiser and the decoders."""

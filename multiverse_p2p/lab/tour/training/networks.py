@@ -1,0 +1,137 @@
+"""The denoiser's layers, the decoders, and the encoder that only training needs. Pictures run from 0 to 1."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ....worlds.tour.decoder import GAIN, GLOW, bilinear_weights
+from ....worlds.tour.embedding import CELL, FIRST_MARK
+from ....worlds.tour.sampler import CONTEXT, LATENT_CHANNELS, PLANES
+from ...training.unet import Input, LayerShape, UNet
+from .tables import PICTURE_RANGE
+
+BITS = 7  # of the denoiser's inputs and output
+LIGHT_CHANNELS = (
+    6  # a latent starts out with these as a cell's gain and glow, and the rest as its pixels' main components
+)
+_LAYERS = [
+    LayerShape("stem", (PLANES.name,), 32),
+    LayerShape("past", (CONTEXT.name,), 32),
+    LayerShape("down1", ("stem",), 32, 2, 2),
+    LayerShape("join", ("down1", "past"), 32),
+    LayerShape("half", ("join",), 32, 3),
+    LayerShape("down2", ("half",), 48, 2, 2),
+    LayerShape("quarter", ("down2",), 48, 3),
+    LayerShape("down3", ("quarter",), 48, 2, 2),
+    LayerShape("trunk1", (">down3",), 96, 3),
+    LayerShape("trunk2", ("trunk1",), 96, 3),
+    LayerShape("rise3", ("<trunk2",), 128),
+    LayerShape("up2", ("quarter", "*rise3"), 48, 3),
+    LayerShape("rise2", ("up2",), 96),
+    LayerShape("merge1", ("half", "past", "*rise2"), 48),
+    LayerShape("up1", ("merge1",), 32, 3),
+    LayerShape("rise1", ("up1",), 96),
+    LayerShape("mix", ("stem", "*rise1"), 32),
+    LayerShape("output", (PLANES.name, "mix"), LATENT_CHANNELS),
+]
+
+
+def denoiser() -> UNet:
+    inputs = [Input(port.name, port.channels, BITS) for port in (PLANES, CONTEXT)]
+    return UNet(_LAYERS, inputs, BITS)
+
+
+def to_cells(pictures: Tensor) -> Tensor:
+    """From (views, rows, columns, 3) to each cell's pixels, row by row, as channels."""
+    views, rows, columns, _ = pictures.shape
+    cells = pictures.reshape(views, rows // CELL, CELL, columns // CELL, 3 * CELL).transpose(2, 3)
+    return cells.reshape(views, rows // CELL, columns // CELL, -1).permute(0, 3, 1, 2)
+
+
+def from_cells(cells: Tensor) -> Tensor:
+    views, _, rows, columns = cells.shape
+    lines = cells.permute(0, 2, 3, 1).reshape(views, rows, columns, CELL, 3 * CELL).transpose(2, 3)
+    return lines.reshape(views, CELL * rows, CELL * columns, 3)
+
+
+def _with_margin(image: Tensor) -> Tensor:
+    return functional.pad(image.contiguous(memory_format=torch.channels_last), (1, 1, 1, 1), "replicate")
+
+
+class Decoder(nn.Module):
+    """Each pixel is a base colour times a smooth gain, plus a smooth glow. worlds/tour/decoder.py runs it in play."""
+
+    enlarge: Tensor
+
+    def __init__(self, width: int = 48) -> None:
+        super().__init__()
+        self.look = nn.Conv2d(LATENT_CHANNELS, width, 3)
+        self.think = nn.Conv2d(width, width, 1)
+        self.base = nn.Conv2d(LATENT_CHANNELS + width, FIRST_MARK, 1)
+        self.register_buffer("enlarge", torch.from_numpy(bilinear_weights()).flatten(1).T, persistent=False)
+        for conv in (self.look, self.think):
+            nn.init.kaiming_normal_(conv.weight)
+
+    def forward(self, latents: Tensor) -> Tensor:
+        """Gives cells, as `to_cells` does."""
+        padded = _with_margin(latents)
+        hidden = self.think(self.look(padded).relu_()).relu_()
+        base = self.base(torch.cat([latents, hidden], 1)).permute(0, 2, 3, 1)
+        light = _with_margin(latents[:, :LIGHT_CHANNELS]).permute(0, 2, 3, 1).unfold(1, 3, 1).unfold(2, 3, 1)
+        gain = light[..., :3, :, :].flatten(3) @ (GAIN * self.enlarge)
+        glow = light[..., 3:, :, :].flatten(3) @ (GLOW * self.enlarge)
+        return torch.addcmul(glow, base, gain.add_(1)).permute(0, 3, 1, 2)
+
+
+class Encoder(nn.Module):
+    """From a picture's cells to its clean latent, for the examples that start from less than pure noise."""
+
+    def __init__(self, width: int = 32) -> None:
+        super().__init__()
+        self.stem = nn.Conv2d(FIRST_MARK, width, 1)
+        self.look = nn.Conv2d(width, width, 3, padding=1)
+        self.output = nn.Conv2d(FIRST_MARK + width, LATENT_CHANNELS, 1)
+
+    def forward(self, cells: Tensor) -> Tensor:
+        centred = (2 * cells - 1) * PICTURE_RANGE
+        hidden = self.look(self.stem(centred).relu_()).relu_()
+        return self.output(torch.cat([centred, hidden], 1))
+
+
+class Sharpener(nn.Module):
+    """The sharp decoder's second stage, from the decoder's picture to one twice its size. It works on 2 x 2 pixels."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.look = nn.Conv2d(3, 48, 6, 2)
+        self.think = nn.Conv2d(48, 32, 1)
+        self.output = nn.Conv2d(32, FIRST_MARK, 1)
+        self.linear = nn.Conv2d(3, FIRST_MARK, 4, 2)
+        with torch.no_grad():  # it starts as a bilinear enlargement
+            taps = (1 - ((torch.arange(4)[:, None] + 0.5) / 2 - (torch.arange(4) - 0.5)).abs()).clamp(min=0)
+            self.linear.weight.copy_(torch.einsum("yr,xc,oi->yxoirc", taps, taps, torch.eye(3)).flatten(0, 2))
+            self.linear.get_parameter("bias").fill_(0.5)
+            for parameter in self.output.parameters():
+                parameter.zero_()
+
+    def forward(self, padded: Tensor) -> Tensor:
+        """From (views, 3, rows, columns), with a margin of two pixels, to the sharp picture's cells."""
+        centred = padded - 0.5
+        hidden = self.think(self.look(centred).relu_()).relu_()
+        return self.output(hidden) + self.linear(centred[..., 1:-1, 1:-1])
+
+
+@torch.no_grad()
+def start_from_components(unet: UNet, decoder: Decoder, encoder: Encoder, pixels: Tensor) -> None:
+    """Sets the three networks to pass on the main components of these (cells, 48) planes, and nothing else."""
+    components = torch.linalg.eigh(pixels.T @ pixels).eigenvectors.flip(1)[:, : LATENT_CHANNELS - LIGHT_CHANNELS]
+    spread = (pixels @ components).abs().quantile(0.9995, dim=0)
+    scales = (0.75 / spread).clamp(max=0.7)
+    for output in (unet.convs["output"], encoder.output):
+        output.weight.zero_()
+        output.get_parameter("bias").zero_()
+        output.weight[LIGHT_CHANNELS:, :FIRST_MARK, 0, 0] = (components * scales).T
+    unet.convs["output"].weight[:LIGHT_CHANNELS, PLANES.channels :].normal_(0, 0.03)
+    decoder.base.weight.zero_()
+    decoder.base.weight[:, LIGHT_CHANNELS:LATENT_CHANNELS, 0, 0] = components / scales / (2 * PICTURE_RANGE)
+    decoder.base.get_parameter("bias").fill_(0.5)

@@ -1,0 +1,37 @@
+"""The tour's stages of training, in order. Each resumes where its checkpoint left it."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ....system.fixed import Array
+from ....worlds.bundle import Bundle
+from ...training.progress import follow
+from ..dataset import MANIFEST, clip_paths, record
+from ..driving.fitting import SMOKE, DynamicsRecipe, fit_dynamics
+from .checkpoint import save_checkpoint
+from .export import export
+from .sharpening import fit_sharpener
+from .streams import Streams
+from .trainer import PictureTrainer
+
+
+def train(
+    trainer: PictureTrainer, dynamics: dict[str, Array], data: Path, checkpoint: Path, out: Path, save_every_s: float
+) -> Bundle:
+    recipe = trainer.recipe
+    if not (data / MANIFEST).exists():
+        record(data, recipe.clips, recipe.seed)
+    paths = clip_paths(data)
+    streams = Streams(paths, max(recipe.streams, recipe.batch), np.random.default_rng([recipe.seed, trainer.step]))
+    stage = partial(follow, save=lambda: save_checkpoint(checkpoint, trainer, dynamics), save_every_s=save_every_s)
+    stage(trainer.fit_tables(streams), "tables", trainer.table_step, recipe.table_steps)
+    if trainer.step < recipe.steps:
+        trainer.sharp_step = 0  # it is fitted to the picture as that ends up
+    stage(trainer.fit(streams), "denoiser and decoder", trainer.step, recipe.steps)
+    stage(fit_sharpener(trainer, paths), "sharp decoder", trainer.sharp_step, recipe.sharp_steps)
+    if not dynamics:
+        dynamics |= fit_dynamics(SMOKE if recipe.dynamics == "smoke" else DynamicsRecipe())
+        save_checkpoint(checkpoint, trainer, dynamics)
+    return export(trainer, dynamics, out)

@@ -1,0 +1,173 @@
+"""One tick of the tour: dynamics and rules, a white box for each seat, and diffusion for each pair."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+import xxhash
+
+from ...backends.network import Backend, Network, Size
+from ...system.fixed import ONE, SPIN, VX, VY, Array, Bytes
+from ...tracks.built_in import BUILT_IN, built_in
+from ...tracks.document import Track
+from ..bundle import Bundle
+from ..conditions import Conditions
+from ..controls import Controls
+from ..world import DEFAULT_LAPS, DEFAULT_SEATS, Abilities, Motion, Outline, Start, World
+from .camera import HEIGHT, WIDTH
+from .decoder import DECODER, Decoder
+from .driving import Driving
+from .field import Field
+from .painter import TourPainter
+from .rules import MOST_SEATS
+from .sampler import (
+    CONTEXT,
+    LATENT_SHAPE,
+    MEMORY_SHAPE,
+    MEMORY_TICKS,
+    PLANES,
+    Moment,
+    Sampler,
+    moment_of,
+    pairs,
+    remember,
+)
+from .state import TourState
+from .white_box import white_box
+
+_MAP_MARGIN_M = 20
+_TEST_TRACK = Track("Known answer", ((0, 0), (900, 0), (1300, 500), (700, 700), (600, 1300), (-400, 800), (-700, 100)))
+
+
+@lru_cache(4)
+def _outline(track: Track) -> Outline:
+    line = track.centre_line
+    west, south = (line.min(0) - _MAP_MARGIN_M).tolist()
+    east, north = (line.max(0) + _MAP_MARGIN_M).tolist()
+    return Outline(line, (west, south), (east - west, north - south))
+
+
+class TourWorld(World[TourState]):
+    abilities = Abilities(
+        Size(HEIGHT, WIDTH), cars=True, tracks=True, conditions=True, fewest_seats=1, most_seats=MOST_SEATS, bots="tour"
+    )
+
+    def __init__(self, bundle: Bundle, backend: Backend, compiled: bool = False) -> None:
+        super().__init__(bundle, backend, compiled)
+        self.driving = Driving(bundle.tensors)
+        self.sampler = Sampler(bundle.tensors)
+        self.decoder = Decoder(bundle.folder / DECODER, bundle.files.get(DECODER))
+
+    @classmethod
+    def network(cls, bundle: Bundle) -> Network:
+        return Network((PLANES, CONTEXT), bundle.layers())
+
+    def start(
+        self,
+        seed: int = 0,
+        laps: int = DEFAULT_LAPS,
+        seats: int = DEFAULT_SEATS,
+        track: Track | None = None,
+        conditions: Conditions | None = None,
+        grid: Sequence[int] | None = None,
+    ) -> TourState:
+        """`grid` has every seat once, pole position first. By default they line up in order."""
+        return self._start(self._checked_start(seed, laps, seats, track, conditions), grid)
+
+    def _start(self, start: Start, grid: Sequence[int] | None = None) -> TourState:
+        track = built_in(BUILT_IN[0]) if start.track is None else start.track
+        conditions = Conditions() if start.conditions is None else start.conditions
+        return self.state_at(self.driving.start(start.seed, start.laps, start.seats, track, conditions, grid))
+
+    def state_at(self, field: Field) -> TourState:
+        """A state for cars that stand anywhere, with no past."""
+        return self._drawn(field, (np.full((field.seats, *MEMORY_SHAPE), 128, np.uint8),) * MEMORY_TICKS)
+
+    def _step(self, state: TourState, controls: Sequence[Controls], conditions: Conditions | None) -> TourState:
+        return self._drawn(self.driving.advance(state.field, controls, conditions), state.memories)
+
+    def _predict(self, state: TourState, controls: Sequence[Controls], conditions: Conditions | None) -> TourState:
+        field = self.driving.advance(state.field, controls, conditions)
+        return TourState(field, state.cells, state.memories, self.decoder, predicted=True)
+
+    def draw_pair(self, moment: Moment, seats: Sequence[int], memories: Sequence[Bytes]) -> Bytes:
+        """The latents of one or two seats, channels last."""
+        return self.backend(*self.sampler.inputs(moment, seats, memories))[: len(seats)]
+
+    def _drawn(self, field: Field, memories: tuple[Bytes, ...]) -> TourState:
+        moment = moment_of(field)
+        cells = np.concatenate([self.draw_pair(moment, seats, memories) for seats in pairs(field.seats)])
+        return TourState(field, cells, (*memories[1:], remember(cells)), self.decoder)
+
+    def decode(self, latent: Bytes, sharp: bool = False) -> Bytes:
+        """One of `state.latents` as a uint8 (192, 256, 3) picture or, if sharp, (384, 512, 3)."""
+        rows, columns, channels = LATENT_SHAPE
+        latent = np.asarray(latent)
+        if latent.shape != (channels, rows, columns) or latent.dtype != np.uint8:
+            raise ValueError(f"a latent is uint8 {channels, rows, columns}, not {latent.dtype} {latent.shape}")
+        return self.decoder(latent.transpose(1, 2, 0), sharp)
+
+    def white_box(self, state: TourState, seat: int) -> Array:
+        """(192, 256): the kind of surface at each of a seat's pixels. scene/kinds.py names them."""
+        if seat not in range(state.seats):
+            raise ValueError(f"the seat must be from 0 to {state.seats - 1}, not {seat!r}")
+        return white_box(moment_of(state.field).traffic, seat).kinds()
+
+    def save(self, state: TourState) -> bytes:
+        return state.to_bytes()
+
+    def load(self, data: bytes) -> TourState:
+        return TourState.from_bytes(data, self.decoder)
+
+    def checksum(self, state: TourState) -> int:
+        return state.checksum()
+
+    def describe(self, state: TourState) -> dict[str, str]:
+        field = state.field
+        return {
+            "cars": str(field.poses.tolist()),
+            "standings": str(field.standings),
+            "controls": str(field.controls.tolist()),
+            "track and sky": f"{field.track.identity} {field.sky} {field.conditions}",
+            "latents": xxhash.xxh3_64_hexdigest(state.cells.data),
+            "past latents": xxhash.xxh3_64_hexdigest(b"".join(memory.data for memory in state.memories)),
+        }
+
+    def corrupt(self, state: TourState) -> TourState:
+        poses = state.field.poses.copy()
+        poses[0, SPIN] ^= 1
+        return replace(state, field=replace(state.field, poses=poses))
+
+    def ranking(self, state: TourState) -> tuple[int, ...]:
+        return state.field.order
+
+    def metres(self, state: TourState, seat: int) -> float:
+        return state.field.metres[seat]
+
+    def motion(self, state: TourState, seat: int) -> Motion:
+        field = state.field
+        geometry = field.track.geometry
+        station = field.stations[seat]
+        east, north = (field.poses[seat, [VX, VY]] / ONE).tolist()
+        road_heading = math.atan2(geometry.sin[station], geometry.cos[station])
+        return Motion(east, north, road_heading, Controls(*field.controls[seat].tolist()))
+
+    def outline(self, state: TourState) -> Outline:
+        return _outline(state.track)
+
+    def painter(self) -> TourPainter:
+        return TourPainter(self.draw_pair, self.decoder)
+
+    def network_inputs(self, state: TourState) -> Sequence[Array]:
+        return self.sampler.inputs(moment_of(state.field), pairs(state.seats)[0], state.memories)
+
+    def _test_drive(self) -> TourState:
+        """Three seats make a pair and a lone view. The sky is between four of its nine."""
+        state = self.start(1, seats=3, track=_TEST_TRACK, conditions=Conditions("rain", "dusk"))
+        for tick in range(40 + MEMORY_TICKS + 1):
+            controls = Controls(10, 0, -5), Controls(10, 0, 5), Controls(10 - tick % 11, tick % 3, respawn=tick == 42)
+            advance = self.predict if tick < 40 else self.step
+            state = advance(state, controls, Conditions("fog", "night"))
+        return state
