@@ -98,11 +98,16 @@ def test_the_picture_holds_and_the_rival_is_a_car(world):
         assert figures["frame_db"] >= 31 and figures["rival_db"] >= 24
 
 
-def test_the_upsampler_beats_bicubic_needs_the_frame_and_is_still_at_rest(world):
+def test_the_picture_on_screen_owes_little_to_the_frame_and_is_still_at_rest(world):
     scores = upsampled.measure(world, 7, 0.2)
     for figure in ("frame_db", "rival_db"):
         assert scores["upsampler"][figure] >= scores["bicubic"][figure] + 4
-        assert scores["upsampler, given a grey frame"][figure] < scores["bicubic"][figure] - 3
+    shipped = scores["upsampler"]
+    without_diffusion = scores["upsampler, given the detail map's downsample"]
+    assert 0 < shipped["frame_db"] - without_diffusion["frame_db"] < 1
+    assert abs(shipped["no_brakes_db"] - without_diffusion["no_brakes_db"]) < 0.3
+    assert 0.5 < shipped["frame_db"] - scores["detail map, with no network"]["frame_db"] < 1.5
+    assert "upsampler, given a grey frame" in scores, "a released key of the report"
     shimmer = upsampled.shimmer(world, 7, 1)
     assert shimmer["on screen"] == 0 < shimmer["raw frames"]
 

@@ -58,6 +58,7 @@ def measure(world: GuidedWorld, seed: int, share: float) -> dict[str, dict[str, 
         lambda s: [bot(s) for bot in bots] if s.tick < minute else moody(s),
     )
     frames, rivals = defaultdict[str, list[Array]](list), defaultdict[str, list[Array]](list)
+    unbraked = defaultdict[str, list[Array]](list)
     for state in (state for state in states if state.tick % _EVERY == 0):
         cars, views = to_float(state.poses), np.split(state.frame, SEATS)
         truth = np.split(
@@ -69,6 +70,7 @@ def measure(world: GuidedWorld, seed: int, share: float) -> dict[str, dict[str, 
             "upsampler, given a grey frame": upsampler(state, np.full_like(state.frame, 128), _BOTH),
             **_without_the_frame(upsampler, state),
         }
+        braking = state.controls[-1, :, 1].any()
         for name, pictures in variants.items():
             for seat, picture in enumerate(pictures):
                 error = (
@@ -77,9 +79,18 @@ def measure(world: GuidedWorld, seed: int, share: float) -> dict[str, dict[str, 
                     .mean((1, 3))
                 )
                 frames[name].append(error)
+                if not braking:  # the detail map has no brake lights
+                    unbraked[name].append(error)
                 if np.hypot(*(cars[0] - cars[1])[:2]) < RIVAL_RANGE_M and (box := rival_box(cars, seat)):
                     rivals[name].append(error[box])
-    return {name: {"frame_db": decibels(frames[name]), "rival_db": decibels(rivals[name])} for name in frames}
+    return {
+        name: {
+            "frame_db": decibels(frames[name]),
+            "rival_db": decibels(rivals[name]),
+            "no_brakes_db": decibels(unbraked[name]),
+        }
+        for name in frames
+    }
 
 
 def shimmer(world: GuidedWorld, seed: int, share: float) -> dict[str, float]:
