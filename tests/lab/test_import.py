@@ -13,7 +13,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from multiverse_files import FULL, checkpoint_shapes, random_checkpoint, write_spawn
-from multiverse_p2p.worlds.circuit.codec import decode_frame, encode_frame
 from processes import HOST, ROOT, assert_agree
 
 from lockstep import read_replay
@@ -23,6 +22,7 @@ from multiverse_p2p.backends.onnx_runtime import OnnxBackend
 from multiverse_p2p.backends.tensorrt_build import build_engine
 from multiverse_p2p.cli import main
 from multiverse_p2p.lab.importer.spawns import read_spawns
+from multiverse_p2p.worlds.imported.codec import decode_frame, encode_frame
 from multiverse_p2p.worlds.imported.networks import MultiverseProgram
 from multiverse_p2p.worlds.imported.upsampler import ImportedUpsampler
 from multiverse_p2p.worlds.loading import program_of
