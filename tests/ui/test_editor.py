@@ -6,7 +6,7 @@ import numpy as np
 import pygame
 import pytest
 
-from multiverse_p2p import MultiverseError, load_track
+from multiverse_p2p import MultiverseError, load_track, load_world
 from multiverse_p2p.tracks import library
 from multiverse_p2p.ui.editor.draft import points_m
 from multiverse_p2p.ui.editor.page import EditorPage, Wish
@@ -158,6 +158,19 @@ def test_a_crossing_is_marked_during_the_drag_and_cannot_be_raced(hands):
 
     hands.page.update(0)
     assert Hands().track == hands.track  # as after a crash
+
+
+def test_the_view_is_the_models_own_from_the_chosen_point(hands):
+    world = load_world("tour", backend="cpu")
+    hands = Hands(lambda: world)
+    hands.click(hands.point(2))
+    station = np.linalg.norm(hands.track.centre_line - (160, 60), axis=1).argmin()
+    state = world.parked(hands.track, int(station))
+    assert (state.cars[0].x, state.cars[0].y, state.cars[0].heading) == pytest.approx((160, 60, np.pi / 2), abs=1)
+    area = hands.page.sidebar().picture_area
+    wanted = pygame.surfarray.make_surface(world.decode(state.latents[0]).swapaxes(0, 1))
+    wanted = pygame.surfarray.array3d(pygame.transform.smoothscale(wanted, area.size))
+    hands.draw_until(lambda: (pygame.surfarray.array3d(hands.screen.subsurface(area)) == wanted).all())
 
 
 def test_an_edit_past_a_limit_says_so_and_changes_nothing(hands):

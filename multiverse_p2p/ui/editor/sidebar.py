@@ -38,11 +38,11 @@ class Sidebar:
         self.area = area
         self._gap = max(area.height // 130, 1)
         inner = area.inflate(-3 * self._gap, -3 * self._gap)
-        self._picture = pygame.Rect(inner.topleft, (inner.width, inner.width * 3 // 4))
-        self._pitch = max((inner.bottom - self._picture.bottom) // len(rows), 2)
+        self.picture_area = pygame.Rect(inner.topleft, (inner.width, inner.width * 3 // 4))
+        self._pitch = max((inner.bottom - self.picture_area.bottom) // len(rows), 2)
         self.rows: list[list[Placed]] = []
         for index, row in enumerate(rows):
-            top = self._picture.bottom + self._gap + index * self._pitch
+            top = self.picture_area.bottom + self._gap + index * self._pitch
             share = (inner.width + self._gap) / sum(button.weight for button in row)
             left = float(inner.left)
             self.rows.append([])
@@ -67,12 +67,12 @@ class Sidebar:
         screen.fill(BACKGROUND, self.area)
         size = self._pitch * 11 // 20
         if picture is None:
-            screen.fill(_FACE, self._picture)
-            words = text(caption, size * 4 // 5, GREY, max(self._picture.width - size, 50))
-            screen.blit(words, words.get_rect(center=self._picture.center))
+            screen.fill(_FACE, self.picture_area)
+            words = text(caption, size * 4 // 5, GREY, max(self.picture_area.width - size, 50))
+            screen.blit(words, words.get_rect(center=self.picture_area.center))
         else:
             surface = pygame.surfarray.make_surface(picture.swapaxes(0, 1))
-            screen.blit(pygame.transform.smoothscale(surface, self._picture.size), self._picture)
+            screen.blit(pygame.transform.smoothscale(surface, self.picture_area.size), self.picture_area)
         for row in self.rows:
             for button, rect in row:
                 lit = button.enabled and rect.collidepoint(pointer)

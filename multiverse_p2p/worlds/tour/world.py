@@ -21,7 +21,7 @@ from .decoder import DECODER, Decoder
 from .driving import Driving
 from .field import Field
 from .painter import TourPainter
-from .rules import MOST_SEATS
+from .rules import MOST_SEATS, Standing, pose_at
 from .sampler import (
     CONTEXT,
     LATENT_SHAPE,
@@ -84,6 +84,11 @@ class TourWorld(World[TourState]):
     def state_at(self, field: Field) -> TourState:
         """A state for cars that stand anywhere, with no past."""
         return self._drawn(field, (np.full((field.seats, *MEMORY_SHAPE), 128, np.uint8),) * MEMORY_TICKS)
+
+    def parked(self, track: Track, station: int) -> TourState:
+        field = self.driving.start(0, 1, 1, track, Conditions())
+        poses = pose_at(track.geometry, station)[None]
+        return self.state_at(replace(field, poses=poses, standings=(Standing(station),)))
 
     def _step(self, state: TourState, controls: Sequence[Controls], conditions: Conditions | None) -> TourState:
         return self._drawn(self.driving.advance(state.field, controls, conditions), state.memories)
