@@ -1,48 +1,79 @@
-"""Deterministic lockstep with rollback, repair and replays, for any two-player simulation.
+"""Deterministic lockstep with rollback, repair and replays, for a room of up to eight players.
 
 docs/lockstep.md builds a small game on it.
 """
 
-from .core.errors import LockstepError, plain, plain_name
+from .core.errors import LockstepError, UsageError, plain, plain_name
+from .core.events import Event, EventKind, Inputs
 from .core.replay import Replay, ReplayWriter, read_replay
-from .core.simulation import Followable, Referee, Simulation, Terms
+from .core.simulation import Configurable, Followable, Predictor, Referee, Simulation
 from .core.synctest import SyncError, sync_test
-from .core.timeline import Tamper, Timeline
-from .protocol.guest import Caller, Guest
-from .protocol.host import Host
-from .protocol.pacing import MAX_DELAY_TICKS, PREDICTION_TICKS, bearable_rate
-from .protocol.session import Ending, Flag, Session, Setup
-from .protocol.spectator import Spectator
+from .core.terms import MAX_SEATS, Terms
+from .core.timeline import CHEAP_PREDICTION_TICKS, PREDICTION_TICKS, Tamper, Timeline
+from .protocol.match.base import Match
+from .protocol.match.guest import GuestMatch, SpectatorMatch
+from .protocol.match.host import HostMatch
+from .protocol.pacing import MAX_DELAY_TICKS, bearable_rate
+from .protocol.room.caller import Caller, Enquirer
+from .protocol.room.guest import RoomGuest
+from .protocol.room.host import RoomHost
+from .protocol.room.peer import InRoom
+from .protocol.setup import Setup
+from .protocol.views import HOST_ID, Ending, Member, Occupant, Outcome, Parting, Room, Senders
 from .transport.address import Address, invite_secret, new_invite, parse_address
 from .transport.link import Link
 from .transport.zeromq import LANES, Dialler, Listener
+from .two_seats import Flag, Guest, Host, Session, Spectator
 
 __all__ = [
+    "CHEAP_PREDICTION_TICKS",
+    "HOST_ID",
     "LANES",
     "MAX_DELAY_TICKS",
+    "MAX_SEATS",
     "PREDICTION_TICKS",
     "Address",
     "Caller",
+    "Configurable",
     "Dialler",
     "Ending",
+    "Enquirer",
+    "Event",
+    "EventKind",
     "Flag",
     "Followable",
     "Guest",
+    "GuestMatch",
     "Host",
+    "HostMatch",
+    "InRoom",
+    "Inputs",
     "Link",
     "Listener",
     "LockstepError",
+    "Match",
+    "Member",
+    "Occupant",
+    "Outcome",
+    "Parting",
+    "Predictor",
     "Referee",
     "Replay",
     "ReplayWriter",
+    "Room",
+    "RoomGuest",
+    "RoomHost",
+    "Senders",
     "Session",
     "Setup",
     "Simulation",
     "Spectator",
+    "SpectatorMatch",
     "SyncError",
     "Tamper",
     "Terms",
     "Timeline",
+    "UsageError",
     "bearable_rate",
     "invite_secret",
     "new_invite",

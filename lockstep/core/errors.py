@@ -9,6 +9,10 @@ class LockstepError(Exception):
     pass
 
 
+class UsageError(LockstepError, ValueError):
+    """The caller's mistake, raised at the call that makes it."""
+
+
 class WireError(LockstepError):
     """A peer sent bytes that are no message. They are dropped; it is never the caller's mistake."""
 
@@ -19,6 +23,11 @@ class TransportError(LockstepError):
 
 class ReplayError(LockstepError):
     """A replay cannot be read or written, or does not match its simulation."""
+
+
+def check_whole(what: str, value: object, least: int, most: int) -> None:
+    if not isinstance(value, int) or isinstance(value, bool) or not least <= value <= most:
+        raise UsageError(f"{what} must be a whole number from {least} to {most}, not {value!r}")
 
 
 def plain_name(text: object) -> str:

@@ -1,57 +1,84 @@
-"""Replay files: typed chunks, appended as the match goes. docs/formats.md has the layout."""
+"""Replays: the agreed part of a ledger, appended to a file as the match goes. docs/formats.md has the layout."""
 
 import json
 import struct
-import zlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from .chunks import pack_chunk, read_chunks
 from .errors import ReplayError, plain
+from .events import Event, pack_events, unpack_events, with_events
 from .ledger import Ledger
-from .simulation import Followable, S, Simulation, Terms
+from .simulation import Followable, S, Simulation, configure
+from .terms import Terms
 
-FORMAT_VERSION = 1
-MAX_CHUNK_BYTES = 1 << 20
+FORMAT_VERSION = 2
 _MAGIC = b"LOCKSTEP"
-_PREAMBLE, _CHUNK, _WORD = struct.Struct("<8sH"), struct.Struct("<4sI"), struct.Struct("<I")
-_HEAD, _TICKS, _END = b"HEAD", b"TICK", b"ENDS"
-_PATCH, _FROM = b"DIFF", b"FROM"
+_PREAMBLE = struct.Struct("<8sH")
+_WORD = struct.Struct("<I")
+_HEAD = b"HEAD"
+_DOCUMENT = b"DOCU"
+_EVENTS = b"EVNT"
+_TICKS = b"TICK"
+_PATCH = b"DIFF"
+_FROM = b"FROM"
+_END = b"ENDS"
 _CHUNK_TICKS = 15  # a crash loses no more than this
-_LONGEST_CHUNK_TICKS = 1024
+_LONGEST_CHUNK_TICKS = 256
 
 
 class ReplayWriter:
     def __init__(self, file: BinaryIO, simulation: Simulation[S], terms: Terms, about: dict[str, str]) -> None:
-        self._file, self._written, self._patched = file, 0, isinstance(simulation, Followable)
+        simulation = configure(simulation, terms)
+        self._file = file
+        self._written = 0
+        self._patched = isinstance(simulation, Followable)
+        head = {
+            "seats": simulation.seats,
+            "input_size": simulation.input_size,
+            "tick_rate": simulation.tick_rate,
+            "seed": terms.seed,
+            "options": terms.options,
+            "document_size": len(terms.document),
+            "about": about,
+        }
         file.write(_PREAMBLE.pack(_MAGIC, FORMAT_VERSION))
-        shape = {"seats": simulation.seats, "input_size": simulation.input_size, "tick_rate": simulation.tick_rate}
-        self._chunk(_HEAD, json.dumps({**shape, "seed": terms.seed, "options": terms.options, "about": about}).encode())
+        self._write(_HEAD, json.dumps(head).encode())
+        if terms.document:
+            self._write(_DOCUMENT, terms.document)
 
-    def _chunk(self, kind: bytes, payload: bytes) -> None:
-        data = _CHUNK.pack(kind, len(payload)) + payload
-        self._file.write(data + _WORD.pack(zlib.crc32(data)))
+    def _write(self, kind: bytes, payload: bytes) -> None:
+        self._file.write(pack_chunk(kind, payload))
         self._file.flush()
 
     def update(self, ledger: Ledger, least_ticks: int = _CHUNK_TICKS) -> None:
         """Append the newly agreed ticks. Nothing else is written, so a repair never has to take anything back."""
         if ledger.origin and not self._written:
             self._written, state = ledger.origin
-            self._chunk(_FROM, _WORD.pack(self._written) + state)
-        while ledger.agreed - self._written >= least_ticks:
-            ticks = range(self._written + 1, min(ledger.agreed, self._written + _LONGEST_CHUNK_TICKS) + 1)
-            for tick in ticks if self._patched else ():
-                self._chunk(_PATCH, ledger.patches[tick])
-            self._chunk(
-                _TICKS, b"".join(b"".join(ledger.at(t)) + _WORD.pack(ledger.checksums[t] & 0xFFFF_FFFF) for t in ticks)
-            )
-            self._written = ticks[-1]
+            self._write(_FROM, _WORD.pack(self._written) + state)
+        while ledger.agreed - self._written >= max(least_ticks, 1):
+            through = min(ledger.agreed, self._written + _LONGEST_CHUNK_TICKS)
+            ticks = range(self._written + 1, through + 1)
+            if events := ledger.events_in(self._written, through):
+                self._write(_EVENTS, pack_events(events))
+            if self._patched:
+                for tick in ticks:
+                    self._write(_PATCH, ledger.patches[tick])
+            records = (b"".join(ledger.at(tick)) + _WORD.pack(ledger.checksums[tick] & 0xFFFF_FFFF) for tick in ticks)
+            self._write(_TICKS, b"".join(records))
+            self._written = through
 
     def close(self, ledger: Ledger, outcome: dict[str, Any]) -> None:
         with self._file:
             self.update(ledger, 1)
-            self._chunk(_END, json.dumps({"ticks": self._written, **outcome}).encode())
+            self._write(_END, json.dumps({"ticks": self._written, **outcome}).encode())
+
+    def abandon(self, ledger: Ledger) -> None:
+        """Keep what was agreed, with no ending: the match goes on without us."""
+        with self._file:
+            self.update(ledger, 1)
 
 
 @dataclass(frozen=True)
@@ -64,6 +91,9 @@ class Replay:
     outcome: dict[str, Any] | None  # None if the file was cut short
     patches: Sequence[bytes] = ()  # one a tick, of a Followable
     origin: tuple[int, bytes] | None = None
+    events: Mapping[int, Sequence[Event]] = field(default_factory=dict)  # by tick
+    # The simulation that was last given, and what these terms made of it.
+    _configured: list[Any] = field(default_factory=list, init=False, repr=False, compare=False)
 
     @property
     def _record_size(self) -> int:
@@ -88,21 +118,33 @@ class Replay:
         """Those that led to this tick."""
         return self._record(tick)[0]
 
-    def start(self, simulation: Simulation[S]) -> S:
-        if (self.seats, self.input_size) != (simulation.seats, simulation.input_size):
-            raise ReplayError(f"the replay has {self.seats} seats with {self.input_size}-byte inputs, unlike this game")
+    def configure(self, simulation: Simulation[S]) -> Simulation[S]:
+        """The simulation with this replay's seats and document."""
+        if self._configured and any(simulation is known for known in self._configured):
+            return self._configured[1]
         try:
-            return (
-                simulation.load(self.origin[1])
-                if self.origin
-                else simulation.start(self.terms.seed, self.terms.options)
-            )
+            configured = configure(simulation, self.terms)
+        except ValueError as error:
+            raise ReplayError(f"the replay does not suit this game: {error}") from error
+        if (self.seats, self.input_size) != (configured.seats, configured.input_size):
+            raise ReplayError(f"the replay has {self.seats} seats with {self.input_size}-byte inputs, unlike this game")
+        self._configured[:] = simulation, configured
+        return configured
+
+    def start(self, simulation: Simulation[S]) -> S:
+        simulation = self.configure(simulation)
+        try:
+            if self.origin:
+                return simulation.load(self.origin[1])
+            return simulation.start(self.terms.seed, self.terms.options)
         except ValueError as error:
             raise ReplayError(f"the replay's header is damaged: {error}") from error
 
     def advance(self, simulation: Simulation[S], state: S, tick: int) -> S:
         """This tick's state from the one before it, checked against the recording."""
-        inputs, recorded = self._record(tick)
+        simulation = self.configure(simulation)
+        seats_inputs, recorded = self._record(tick)
+        inputs = with_events(seats_inputs, self.events.get(tick, ()))
         if self.patches and isinstance(simulation, Followable):
             try:
                 state = simulation.patched(state, inputs, self.patches[tick - 1 - self.first])
@@ -118,45 +160,48 @@ class Replay:
 
     def states(self, simulation: Simulation[S]) -> Iterator[S]:
         """The first state and then each tick's."""
-        yield (state := self.start(simulation))
+        state = self.start(simulation)
+        yield state
         for tick in range(self.first + 1, self.ticks + 1):
-            yield (state := self.advance(simulation, state, tick))
+            state = self.advance(simulation, state, tick)
+            yield state
 
 
-def _chunks(file: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
-    """Stops quietly at a chunk that was only partly written."""
-    while len(start := file.read(_CHUNK.size)) == _CHUNK.size:
-        kind, size = _CHUNK.unpack(start)
-        if size > MAX_CHUNK_BYTES:
-            raise ReplayError(f"is damaged: a chunk claims {size} bytes, and the most is {MAX_CHUNK_BYTES}")
-        payload, check = file.read(size), file.read(_WORD.size)
-        if len(check) < _WORD.size:
-            return
-        if _WORD.pack(zlib.crc32(start + payload)) != check:
-            raise ReplayError(f"is damaged: the chunk that ends at byte {file.tell()} fails its CRC")
-        yield kind, payload
-
-
-def _parse(file: BinaryIO) -> Replay:
+def _read_version(file: BinaryIO) -> int:
     preamble = file.read(_PREAMBLE.size)
     if len(preamble) < _PREAMBLE.size or not preamble.startswith(_MAGIC):
         raise ReplayError("is not a replay" if preamble else "is empty")
-    if (version := _PREAMBLE.unpack(preamble)[1]) != FORMAT_VERSION:
-        raise ReplayError(f"has format version {version}, and this program reads {FORMAT_VERSION}; update it")
-    chunks = _chunks(file)
+    version = _PREAMBLE.unpack(preamble)[1]
+    if not 1 <= version <= FORMAT_VERSION:
+        raise ReplayError(f"has format version {version}, and this program reads 1 to {FORMAT_VERSION}; update it")
+    return version
+
+
+def _parse(file: BinaryIO) -> Replay:
+    version = _read_version(file)
+    chunks = read_chunks(file, (_DOCUMENT, _EVENTS, _TICKS, _PATCH, _FROM, _END))
     kind, payload = next(chunks, (b"", b""))
     if kind != _HEAD:
         raise ReplayError("is damaged: it has no header")
     head = json.loads(payload)
-    seats, size, seed, options = head["seats"], head["input_size"], head["seed"], dict(head["options"])
-    if any(type(number) is not int for number in (seats, size, seed, *options.values())) or not (
-        0 < seats < 256 and 0 < size < 256
-    ):
+    seats = head["seats"]
+    size = head["input_size"]
+    if not all(type(number) is int and 0 < number < 256 for number in (seats, size)):
         raise ReplayError("is damaged: its header has an impossible number")
-    records, patches, origin, outcome = bytearray(), list[bytes](), None, None
+    document = b""
+    records = bytearray()
+    patches: list[bytes] = []
+    events: dict[int, list[Event]] = {}
+    origin = None
+    outcome = None
     for kind, payload in chunks:
         if kind == _TICKS and len(payload) % (seats * size + _WORD.size) == 0:
             records += payload
+        elif kind == _EVENTS:
+            for event in unpack_events(payload, seats):
+                events.setdefault(event.tick, []).append(event)
+        elif kind == _DOCUMENT:
+            document = payload
         elif kind == _PATCH:
             patches.append(payload)
         elif kind == _FROM and len(payload) > _WORD.size and not records:
@@ -166,8 +211,11 @@ def _parse(file: BinaryIO) -> Replay:
             break
         elif not kind[:1].islower():  # as in PNG, a lower-case chunk is safe to skip
             raise ReplayError(f"has a chunk that this program cannot read ({plain(kind.decode('latin-1'))})")
+    if version > 1 and len(document) != head["document_size"]:
+        raise ReplayError("is damaged: it was cut short inside its header")
+    terms = Terms(head["seed"], dict(head["options"]), seats=seats, document=document)
     about = {key: plain(value) for key, value in dict(head["about"]).items()}
-    replay = Replay(seats, size, Terms(seed, options), about, bytes(records), outcome, patches, origin)
+    replay = Replay(seats, size, terms, about, bytes(records), outcome, patches, origin, events)
     if 0 < len(patches) < replay.ticks - replay.first:
         raise ReplayError("is damaged: some of its ticks have no picture")
     if outcome is not None and outcome["ticks"] != replay.ticks:
@@ -182,6 +230,6 @@ def read_replay(path: Path) -> Replay:
     except OSError as error:
         raise ReplayError(f"cannot read {path}: {error.strerror}") from error
     except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise ReplayError(f"{path} is damaged: its header or ending cannot be read") from error
+        raise ReplayError(f"{path} is damaged: its header, events or ending cannot be read") from error
     except ReplayError as error:
         raise ReplayError(f"{path} {error}") from None

@@ -2,9 +2,16 @@
 
 import random
 from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic
 
-from .errors import LockstepError
-from .simulation import S, Simulation, Terms
+from .errors import LockstepError, check_whole
+from .events import Event, EventKind, Inputs, with_events
+from .simulation import Predictor, S, Simulation, checksum_of, configure
+from .terms import Terms
+
+_EVENT_SHARE = 0.1  # of ticks
 
 
 class SyncError(LockstepError):
@@ -12,34 +19,55 @@ class SyncError(LockstepError):
         super().__init__(
             f"at tick {tick}, {cause}; parts that differ: {', '.join(parts) or 'none that describe() shows'}"
         )
-        self.tick, self.parts = tick, parts
+        self.tick = tick
+        self.parts = parts
 
 
-def sync_test(simulation: Simulation[S], terms: Terms, ticks: int = 300, depth: int = 3) -> None:
-    """Play seeded random inputs. After every tick, go back `depth` ticks and play them again.
+@dataclass(frozen=True)
+class _Moment(Generic[S]):
+    tick: int
+    inputs: Inputs
+    state: S
+    checksum: int
+    parts: dict[str, str]
+
+
+def sync_test(
+    simulation: Simulation[S], terms: Terms, ticks: int = 300, depth: int = 3, events: Sequence[bytes] = ()
+) -> None:
+    """Play seeded random inputs, and now and then one of `events`. After every tick, play the last `depth` again.
 
     Raises SyncError if a step is not repeatable, changes an older state, or depends on anything that save() omits.
     """
+    check_whole("depth", depth, 1, 2**16)
+    simulation = configure(simulation, terms)
     rng = random.Random(terms.seed)
-    state = simulation.start(terms.seed, terms.options)
-    history: deque[tuple[S, list[bytes], int, dict[str, str]]] = deque(maxlen=depth + 1)
-    history.append((state, [], simulation.checksum(state), simulation.describe(state)))
 
-    def expect(found: S, age: int, tick: int, cause: str) -> None:
-        _, _, checksum, parts = history[age]
-        if simulation.checksum(found) != checksum:
-            now = simulation.describe(found)
+    def moment(tick: int, inputs: Inputs, state: S) -> _Moment[S]:
+        return _Moment(tick, inputs, state, checksum_of(simulation, state), simulation.describe(state))
+
+    def expect(found: S, wanted: _Moment[S], cause: str) -> None:
+        if simulation.checksum(found) != wanted.checksum:
+            parts = simulation.describe(found)
             raise SyncError(
-                tick - (len(history) - 1 - age), cause, [part for part in parts if parts[part] != now.get(part)]
+                wanted.tick, cause, [part for part in wanted.parts if wanted.parts[part] != parts.get(part)]
             )
 
+    history = deque([moment(0, Inputs(), simulation.start(terms.seed, terms.options))], maxlen=depth + 1)
     for tick in range(1, ticks + 1):
-        inputs = [rng.randbytes(simulation.input_size) for _ in range(simulation.seats)]
-        state = simulation.step(state, inputs)
-        history.append((state, inputs, simulation.checksum(state), simulation.describe(state)))
-        expect(history[-2][0], len(history) - 2, tick, "a later step changed the state")
-        again = simulation.load(simulation.save(history[0][0]))
-        expect(again, 0, tick, "save and load changed the state")
-        for age in range(1, len(history)):
-            again = simulation.step(again, history[age][1])
-            expect(again, age, tick, "the same inputs gave another state")
+        happening = []
+        if events and rng.random() < _EVENT_SHARE:
+            happening.append(Event(tick, EventKind.INPUT, data=rng.choice(events)))
+        inputs = with_events((rng.randbytes(simulation.input_size) for _ in range(simulation.seats)), happening)
+        before = history[-1]
+        if isinstance(simulation, Predictor):
+            simulation.predict(simulation.predict(before.state, inputs), inputs)
+            expect(before.state, before, "predict changed the state")
+        history.append(moment(tick, inputs, simulation.step(before.state, inputs)))
+        expect(before.state, before, "a later step changed the state")
+        oldest, *later = history
+        again = simulation.load(simulation.save(oldest.state))
+        expect(again, oldest, "save and load changed the state")
+        for wanted in later:
+            again = simulation.step(again, wanted.inputs)
+            expect(again, wanted, "the same inputs gave another state")

@@ -1,147 +1,218 @@
-"""Prediction and rollback: the states from the last agreed tick to the present."""
+"""Prediction and rollback: the states from the last agreed tick to the present.
+
+    agreed <= confirmed <= head
+
+A tick is *confirmed* once it has been stepped from real inputs only, and only then is it hashed: hashing a
+prediction is the classic false alarm. It is *agreed* once the host has found the players' hashes equal.
+"""
 
 import contextlib
 from collections.abc import Callable, Sequence
 from typing import Generic
 
+from .errors import UsageError
+from .events import Event, EventKind, Inputs, check_event_data
 from .ledger import Ledger
-from .simulation import Followable, Referee, S, Simulation, Terms
+from .simulation import (
+    MAX_PATCH_BYTES,
+    Followable,
+    Predictor,
+    Referee,
+    S,
+    Simulation,
+    checked_input,
+    checksum_of,
+    configure,
+)
+from .terms import Terms
 
 Tamper = Callable[[int, S], S]
-_PATCHES_KEPT = 1024  # behind the agreed tick, for spectators; and the most that may wait ahead of it
+PREDICTION_TICKS = 8
+CHEAP_PREDICTION_TICKS = 16  # with `predict`
+_STATES_KEPT = 90  # behind the confirmed tick
+_PATCHES_KEPT = 1024
 
 
 class Timeline(Generic[S]):
     def __init__(self, simulation: Simulation[S], terms: Terms, tamper: Tamper[S] | None = None) -> None:
         """`tamper` sees each state as it is confirmed and may swap it, to show a repair."""
-        self.simulation, self.terms, self._tamper = simulation, terms, tamper
+        simulation = configure(simulation, terms)
         start = simulation.start(terms.seed, terms.options)
-        self.ledger = Ledger(simulation.seats, simulation.input_size, simulation.checksum(start))
-        self.shown = self.agreed_state = start  # the shown state never goes back in time
-        self.shown_tick = self.head = self.rollbacks = self.resimulated_ticks = self._furthest = 0
-        self._states = {0: start}
-        self._guesses: dict[int, tuple[bytes, ...]] = {}
-        self._anchor = 0, simulation.save(start)
+        self.simulation = simulation
+        self.terms = terms
+        self.tick_rate = min(terms.tick_rate or simulation.tick_rate, simulation.tick_rate)
+        self.ledger = Ledger(simulation.seats, simulation.input_size, checksum_of(simulation, start))
         self.followable: Followable[S] | None = simulation if isinstance(simulation, Followable) else None
-        self.following = False  # only a patch can confirm a tick, and our own steps are mere predictions
-        self.dictated: dict[int, bytes] = {}  # patches for ticks that are not yet confirmed
-        self._patched_tick = 0
+        self.agreed_state = start
+        self.shown = start  # may be a prediction, and never goes back in time
+        self.shown_tick = 0
+        self.head = 0
+        self.rollbacks = 0
+        self.resimulated_ticks = 0
+        self._tamper = tamper
+        self._predict: Callable[[S, Inputs], S] | None = None
+        if isinstance(simulation, Predictor):
+            self._predict = simulation.predict
+        self.window = CHEAP_PREDICTION_TICKS if self._predict else PREDICTION_TICKS  # the most ticks to predict
+        self._states = {0: start}
+        self._anchor_tick = 0
+        self._anchor = simulation.save(start)
 
     @property
-    def tick_rate(self) -> int:
-        return min(self.terms.tick_rate or self.simulation.tick_rate, self.simulation.tick_rate)
-
-    def dictate(self, tick: int, patch: bytes) -> None:
-        if self.following and self.ledger.confirmed < tick <= self.ledger.agreed + _PATCHES_KEPT:
-            self.dictated[tick] = patch
-
-    def _patch_for(self, tick: int) -> bytes | None:
-        if tick <= self.ledger.confirmed:
-            return self.ledger.patches.get(tick)
-        return self.dictated.get(tick) if tick == self.ledger.confirmed + 1 <= self.ledger.complete else None
-
-    def _next(self, state: S, tick: int, step: Callable[[S, Sequence[bytes]], S]) -> S:
-        """A Followable's step may not repeat itself, so a tick that has a patch is never stepped again."""
-        if self.followable and (patch := self._patch_for(tick)) is not None:
-            self._patched_tick = tick
-            with contextlib.suppress(ValueError):  # the checksums will show a damaged one
-                return self.followable.patched(state, self.ledger.at(tick), patch)
-        return step(state, self.ledger.at(tick))
+    def predicts_cheaply(self) -> bool:
+        return self._predict is not None
 
     @property
     def finished(self) -> bool:
         return self._is_final(self.ledger.agreed, self.agreed_state)
 
-    def _is_final(self, tick: int, state: S) -> bool:
-        return 0 < self.terms.tick_limit <= tick or self.simulation.finished(state)
-
     def state_at(self, tick: int) -> S | None:
         return self._states.get(tick)
+
+    def advance(self, inputs: Sequence[bytes], events: Sequence[bytes] = (), sender: str = "") -> S:
+        """One tick of a match with no network, agreed at once. `events` are inputs that belong to no seat."""
+        ledger = self.ledger
+        if len(inputs) != len(ledger.inputs):
+            raise UsageError(f"a tick takes inputs for {len(ledger.inputs)} seats, not {len(inputs)}")
+        checked = [checked_input(data, ledger.input_size) for data in inputs]
+        for data in events:
+            check_event_data(data)
+        tick = self.head + 1
+        for seat, data in enumerate(checked):
+            ledger.fill(seat, tick, data)
+        ledger.seal(tick, [Event(tick, EventKind.INPUT, None, sender, data) for data in events])
+        self.simulate(tick, 1)
+        self.agree(self.head)
+        return self.shown
+
+    def simulate(self, target: int, budget: int, patches: dict[int, bytes] | None = None) -> None:
+        """Roll back once, to the first wrong guess, then spend at most `budget` full steps on reaching `target`.
+
+        With `patches`, nothing else can confirm a tick, and our own steps are mere predictions.
+        """
+        wrong = max(self.ledger.take_surprise(), self.ledger.confirmed + 1)
+        if wrong <= self.head:
+            self.rollbacks += 1
+            self.resimulated_ticks += self.head - wrong + 1
+            self._cut(wrong - 1)
+        if patches is None:
+            budget = self._confirm_by_steps(target, budget)
+        else:
+            self._confirm_by_patches(target, patches)
+        self._guess(target if self._predict else min(target, self.head + budget))
+        if self.head >= self.shown_tick or self._is_final(self.head, self._states[self.head]):
+            self.shown = self._states[self.head]
+            self.shown_tick = self.head
+
+    def _is_final(self, tick: int, state: S) -> bool:
+        return 0 < self.terms.tick_limit <= tick or self.simulation.finished(state)
 
     def _cut(self, tick: int) -> None:
         for later in range(tick + 1, self.head + 1):
             del self._states[later]
-            self._guesses.pop(later, None)
         self.head = tick
 
-    def simulate(self, target: int, budget: int) -> None:
-        """Roll back once, to the first wrong guess, then spend at most `budget` steps on reaching `target`."""
-        ledger = self.ledger
-        wrong = next((tick for tick, guess in self._guesses.items() if guess != ledger.at(tick)), None)
-        if self.head > ledger.confirmed and self._patch_for(ledger.confirmed + 1) is not None:
-            wrong = ledger.confirmed + 1
-        if wrong is not None:
-            self._cut(wrong - 1)
-            self.rollbacks += 1
-        self._confirm()
-        while self.head < target and not self._is_final(self.head, self._states[self.head]):
-            budget -= self._patch_for(self.head + 1) is None
-            if budget < 0:
+    def _confirmable(self, target: int) -> range:
+        return range(self.ledger.confirmed + 1, min(self.ledger.complete, target) + 1)
+
+    def _confirm_by_steps(self, target: int, budget: int) -> int:
+        """Returns what is left of the budget."""
+        for tick in self._confirmable(target):
+            before = self._states[tick - 1]
+            if self._is_final(tick - 1, before):
                 break
-            inputs = ledger.at(self.head + 1)
-            state = self._next(self._states[self.head], self.head + 1, self.simulation.step)
+            if tick <= self.head and not self._predict:  # the guess was right, and a full step made it
+                self._confirm(tick, self._states[tick])
+            elif budget:
+                budget -= 1
+                self._confirm(tick, self.simulation.step(before, self.ledger.at(tick)))
+            else:
+                break
+        return budget
+
+    def _confirm_by_patches(self, target: int, patches: dict[int, bytes]) -> None:
+        for tick in self._confirmable(target):
+            if tick not in patches:
+                break
+            self._confirm(tick, self._patched(self._states[tick - 1], tick, patches.pop(tick)))
+
+    def _patched(self, before: S, tick: int, patch: bytes) -> S:
+        assert self.followable
+        inputs = self.ledger.at(tick)
+        with contextlib.suppress(ValueError):  # the checksums will show a damaged one
+            return self.followable.patched(before, inputs, patch)
+        return self.simulation.step(before, inputs)
+
+    def _confirm(self, tick: int, state: S) -> None:
+        ledger = self.ledger
+        if self._tamper:
+            state = self._tamper(tick, state)
+        if tick > self.head or state is not self._states[tick]:
+            self._cut(tick - 1)
+            self._states[tick] = state
+            self.head = tick
+        ledger.checksums.append(checksum_of(self.simulation, state))
+        if self.followable:
+            patch = self.followable.patch(self._states[tick - 1], state)
+            if len(patch) > MAX_PATCH_BYTES:
+                raise UsageError(f"patch() returned {len(patch)} bytes, and the most is {MAX_PATCH_BYTES}")
+            ledger.patches[tick] = patch
+            ledger.patches.pop(tick - _PATCHES_KEPT, None)
+        self._states.pop(tick - _STATES_KEPT, None)
+
+    def _guess(self, target: int) -> None:
+        step = self._predict or self.simulation.step
+        state = self._states[self.head]
+        while self.head < target and not self._is_final(self.head, state):
+            state = step(state, self.ledger.at(self.head + 1))
             self.head += 1
             self._states[self.head] = state
-            if self.head > ledger.confirmed:
-                self._guesses[self.head] = inputs
-            self.resimulated_ticks += self.head <= self._furthest
-            self._furthest = max(self._furthest, self.head)
-            self._confirm()
-        if self.head >= self.shown_tick or self._is_final(self.head, self._states[self.head]):
-            self.shown, self.shown_tick = self._states[self.head], self.head
 
-    def _confirm(self) -> None:
-        """Only states that no guess went into get a checksum; hashing a prediction is the classic false alarm."""
-        ledger = self.ledger
-        while (tick := ledger.confirmed + 1) <= min(self.head, ledger.complete):
-            if self.following and tick != self._patched_tick:
-                break
-            del self._guesses[tick]
-            if self._tamper and (swapped := self._tamper(tick, self._states[tick])) is not self._states[tick]:
-                self._cut(tick)
-                self._states[tick] = swapped
-            ledger.checksums.append(self.simulation.checksum(self._states[tick]))
-            if self.followable:
-                ledger.patches[tick] = self.followable.patch(self._states[tick - 1], self._states[tick])
-                ledger.patches.pop(tick - _PATCHES_KEPT, None)
-                self.dictated.pop(tick, None)
+    def _rerun(self, state: S, tick: int, step: Callable[[S, Inputs], S]) -> S:
+        """A Followable's step may not repeat itself, so a tick that has a patch is never stepped again."""
+        if tick in self.ledger.patches and tick <= self.ledger.confirmed:
+            return self._patched(state, tick, self.ledger.patches[tick])
+        return step(state, self.ledger.at(tick))
 
     def agree(self, tick: int) -> None:
-        """Everyone has the same checksums up to this confirmed tick."""
-        if tick <= self.ledger.agreed:
+        """The checksums up to this confirmed tick are final."""
+        ledger = self.ledger
+        if tick <= ledger.agreed:
             return
-        self.ledger.agreed, self.agreed_state = tick, self._states[tick]
-        for older in [older for older in self._states if older < tick]:
-            del self._states[older]
+        state = self.agreed_state
+        for later in range(ledger.agreed + 1, tick + 1):
+            # After a long wait, as for a snapshot to arrive, the oldest states are gone and are made again.
+            state = self._states[later] if later in self._states else self._rerun(state, later, self.simulation.step)
+            self._states.pop(later - 1, None)
+        ledger.agreed = tick
+        self.agreed_state = state
         # States share memory, so a stray write can reach old ones. The anchor is a private copy, checked as it is made.
-        if self.simulation.checksum(self.agreed_state) == self.ledger.checksums[tick]:
-            self._anchor = tick, self.simulation.save(self.agreed_state)
-
-    def restart(self, tick: int, state: S) -> None:
-        """Forget every state and every unagreed checksum, and go on from this one."""
-        self._states, self._guesses, self.head, self._patched_tick = {tick: state}, {}, tick, 0
-        del self.ledger.checksums[max(tick, self.ledger.agreed) + 1 :]
-
-    def rewind(self, suspect: int = 0) -> None:
-        """The other side may have agreed on the ticks before the suspect one, so their patches stand."""
-        (tick, saved), ledger = self._anchor, self.ledger
-        sound = range(ledger.agreed + 1, min(suspect, ledger.confirmed + 1))
-        self.dictated = {later: ledger.patches[later] for later in sound if later in ledger.patches}
-        self.restart(tick, self.simulation.load(saved))
+        if self.simulation.checksum(state) == ledger.checksums[tick]:
+            self._anchor_tick = tick
+            self._anchor = self.simulation.save(state)
 
     def referee(self, through: int) -> tuple[S, list[int]]:
         """Run from the anchor with the most trusted step. Returns the state and the checksums not yet agreed."""
-        simulation, (tick, saved) = self.simulation, self._anchor
+        simulation = self.simulation
         step = simulation.referee_step if isinstance(simulation, Referee) else simulation.step
-        state, checksums = simulation.load(saved), []
-        for later in range(tick + 1, through + 1):
-            state = self._next(state, later, step)
-            if later > self.ledger.agreed:
-                checksums.append(simulation.checksum(state))
+        state = simulation.load(self._anchor)
+        checksums = []
+        for tick in range(self._anchor_tick + 1, through + 1):
+            state = self._rerun(state, tick, step)
+            if tick > self.ledger.agreed:
+                checksums.append(checksum_of(simulation, state))
         return state, checksums
 
-    def adopt(self, state: S, checksums: list[int]) -> None:
-        """Go on from a state that was made elsewhere. `checksums` lead from the agreed tick up to it."""
-        del self.ledger.checksums[self.ledger.agreed + 1 :]
-        self.ledger.checksums.extend(checksums)
-        self.restart(self.ledger.confirmed, state)
+    def rewind(self) -> None:
+        """Forget every state and every unagreed checksum, and go on from the private copy."""
+        self.adopt(*self.referee(self.ledger.agreed))
+
+    def adopt(self, state: S, checksums: Sequence[int]) -> None:
+        """Agree on a state that was made elsewhere, and go on from it. `checksums` lead to it from the agreed tick."""
+        ledger = self.ledger
+        del ledger.checksums[ledger.agreed + 1 :]
+        ledger.checksums.extend(checksums)
+        ledger.agreed = self.head = self._anchor_tick = ledger.confirmed
+        self.agreed_state = state
+        self._anchor = self.simulation.save(state)
+        self._states = {self.head: state}

@@ -1,13 +1,13 @@
-"""When frames happen, how much work each may do, and keeping two clocks level."""
+"""When frames happen, how much work each may do, and keeping clocks level."""
 
 import math
-from collections import deque
-from statistics import median
 
-PREDICTION_TICKS = 8
+from ..core.timeline import PREDICTION_TICKS
+
 MAX_DELAY_TICKS = 10
 _MAX_DEBT_TICKS = 4
 _MAX_BUDGET = 12
+_MAX_ADVANTAGE_TICKS = 30
 _SIMULATING_SHARE = 0.8  # of a tick; the rest is for drawing
 
 
@@ -27,35 +27,40 @@ def input_delay(round_trip_s: float, budget: int, tick_rate: int) -> int:
     return max(1, min(MAX_DELAY_TICKS, math.ceil(round_trip_s / 2 * tick_rate) - hidden))
 
 
+class Skew:
+    """Our clock against one other peer's."""
+
+    def __init__(self) -> None:
+        self._advantage = 0.0  # ticks that ours is ahead of the newest one heard, averaged
+        self.lead = 0.0
+
+    @property
+    def quarter_ticks(self) -> int:
+        return round(self._advantage * 4)
+
+    def heard(self, ahead_ticks: float, their_quarter_ticks: int) -> None:
+        """Both advantages hold the same latency, so half their difference is the true lead."""
+        ahead_ticks = max(-_MAX_ADVANTAGE_TICKS, min(ahead_ticks, _MAX_ADVANTAGE_TICKS))
+        self._advantage += 0.1 * (ahead_ticks - self._advantage)
+        self.lead = (self._advantage - their_quarter_ticks / 4) / 2
+
+
 class Pacer:
     def __init__(self, tick_rate: int, now: float) -> None:
         self.due = now
         self.owed = 0  # ticks that the clock has granted and the match has not yet taken
-        self.advantage = 0.0  # ticks that our clock is ahead of the newest one heard, averaged
-        self._tick_s, self._framed_at = 1 / tick_rate, now
-        self._lead = 0.0
-        self._round_trips: deque[float] = deque(maxlen=31)
+        self._tick_s = 1 / tick_rate
+        self._framed_at = now
 
-    @property
-    def round_trip_s(self) -> float:
-        return median(self._round_trips) if self._round_trips else 0.0
+    def phase(self, now: float) -> float:
+        """How far through the present tick we are."""
+        return min((now - self._framed_at) / self._tick_s, 1)
 
-    def measured(self, round_trip_s: float) -> None:
-        self._round_trips.append(round_trip_s)
-
-    def heard(self, now: float, ahead_ticks: int, their_advantage: float) -> None:
-        """Both advantages hold the same latency, so half their difference is the true lead."""
-        ahead = ahead_ticks + min((now - self._framed_at) / self._tick_s, 1)
-        self.advantage += 0.1 * (max(-30, min(ahead, 30)) - self.advantage)
-        self._lead = (self.advantage - their_advantage) / 2
-
-    def frame(self, now: float) -> bool:
-        """Whether a frame is due. A small lead costs a few percent; a slow rival costs what it must."""
-        if now < self.due:
-            return False
-        excess = max(self._lead - 0.2, 0)
+    def begin_frame(self, now: float, lead_ticks: float) -> None:
+        """A small lead costs a few percent; a slow rival costs what it must."""
+        excess = max(lead_ticks - 0.2, 0)
         period = self._tick_s * (1 + min(0.02 * excess + 0.1 * max(excess - 1.7, 0) ** 2, 1))
         frames = 1 + int((now - self.due) / period)
         self.due += frames * period
-        self.owed, self._framed_at = min(self.owed + frames, _MAX_DEBT_TICKS), now
-        return True
+        self.owed = min(self.owed + frames, _MAX_DEBT_TICKS)
+        self._framed_at = now

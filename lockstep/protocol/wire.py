@@ -1,22 +1,20 @@
-"""Messages and their bytes. docs/formats.md has the layout.
+"""The messages. codec.py makes their bytes, and docs/formats.md has the layout.
 
-Every message may be lost, repeated or reordered. Each one states a fact or asks for something and
-is sent again until it is answered, so a new connection needs no catching up.
+Every message may be lost, repeated or reordered. Each one states a fact or asks for something and is sent again
+until it is answered, so a new connection needs no catching up. Rare ones are dataclasses, which travel as JSON;
+frequent ones are named tuples, which travel packed, with `body` last.
 """
 
-import json
-import struct
-from collections.abc import Sequence
-from dataclasses import MISSING, asdict, astuple, dataclass, fields
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from ..core.errors import WireError
-from ..core.simulation import MAX_PATCH_BYTES
+from ..core.terms import Terms
+from .views import Member, Occupant, Outcome, Parting, Senders
 
-PROTOCOL_VERSION = 1
-MAX_MESSAGE_BYTES = MAX_PATCH_BYTES + 100
-_MAGIC = b"LS"
-_ENVELOPE = struct.Struct("<2sBB")
+PROTOCOL_VERSION = 2
+PLAYER = "player"
+SPECTATOR = "spectator"
+ENQUIRER = "enquirer"  # wants only the host's facts
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Hello:
     token: str
     step_us: int
     name: str = ""
-    signature: str = ""  # of this machine's arithmetic
+    signature: str = ""
 
 
 @dataclass(frozen=True)
@@ -40,145 +38,155 @@ class Refusal:
 
 @dataclass(frozen=True)
 class Welcome:
-    match: int
-    seats: int
-    seed: int
-    options: dict[str, int]
-    tick_limit: int
-    countdown_ticks: int
-    start_checksum: int
-    step_us: int  # of the slower player
+    member: int
     token: str
-    under_way: bool  # so a snapshot is needed
-    tick_rate: int = 0
-    follow: bool = False
-    host_name: str = ""
-    guest_name: str = ""
 
 
 @dataclass(frozen=True)
-class Pulse:
-    """All that a player has to say, once a frame."""
+class Dismissal:
+    parting: Parting
+    reason: str
 
-    LAYOUT: ClassVar = struct.Struct("<HIIibBBHIIIIIB")
+
+@dataclass(frozen=True)
+class Bulletin:
+    """The room as it now is."""
+
+    version: int
+    members: tuple[Member, ...]
+    terms: Terms | None  # left out once this guest has them
+    bots: int
+    senders: Senders
+    notes: dict[str, str]
+    playing: bool
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What a guest now wants of the room."""
+
+    version: int
+    name: str
+    wants_seat: bool
+    ready: bool = False
+    accepted: int = 0  # the newest fixture that it can play
+    played: int = 0  # the newest match that it has begun
+    gone: bool = False
+    events_sent: int = 0
+    events: tuple[bytes, ...] = ()  # the last of those, until they are acknowledged
+
+
+@dataclass(frozen=True)
+class Fixture:
+    """A match that is about to begin, or has."""
+
     match: int
+    terms: Terms
+    occupants: tuple[Occupant, ...]
+    seat: int | None  # the receiver's
+    start_checksum: int
+    step_us: int  # of the slowest player
+
+
+@dataclass(frozen=True)
+class Verdict:
+    match: int
+    outcome: Outcome
+    digest: int  # of every checksum up to the outcome's tick, so that a guest can agree with no more help
+    suspect: int = 0  # of a desync: the tick, and the host's checksum of it
+    checksum: int = 0
+
+
+class Beat(NamedTuple):
+    """A sign of life, when there is nothing else to send. The first three fields are a Line's stamp."""
+
     sent_ms: int
-    echo_ms: int  # the newest sent_ms heard, plus how long ago that was; 0 for none
-    clock: int
-    advantage: int  # in quarter ticks
-    flags: int
-    delay: int
-    epoch: int  # repairs so far; checksums count only within one
-    suspect: int  # the first differing tick of that repair
-    inputs_held: int
-    agreed: int
-    inputs_after: int
-    checksums_after: int
-    checksum_count: int
-    body: bytes  # the checksums, then the inputs
-
-
-@dataclass(frozen=True)
-class Want:
-    """Asks for the chunks of a snapshot, from `index` on."""
-
-    LAYOUT: ClassVar = struct.Struct("<HH")
-    match: int
-    index: int
+    echo_ms: int  # the newest sent_ms heard; 0 for none
+    held_ms: int  # how long ago that was
+    seen: int  # the version of the other side's Bulletin or Wishes
     body: bytes = b""
 
 
-@dataclass(frozen=True)
-class Chunk:
-    LAYOUT: ClassVar = struct.Struct("<HQHH")
+class Pulse(NamedTuple):
+    """All that the host has to say to one guest, once a frame."""
+
+    sent_ms: int
+    echo_ms: int
+    held_ms: int
     match: int
+    tick: int
+    hold: int
+    countdowns: int  # begun so far
+    pause_wishes: int  # a bit for each seat
+    advantage: int  # in quarter ticks
+    delay: int
+    flags: int
+    epoch: int  # raised when the guest must rewind; its checksums count only within one
+    desyncs: int
+    suspect: int  # the first differing tick of the last of those
+    handed: int  # the seat is the guest's after this tick; -1 if it is not
+    verified: int  # the guest's checksums equal the host's up to here
+    agreed: int
+    after: int
+    body: bytes  # the log after that tick
+
+
+PAUSED = 1
+SNAPSHOT = 2  # the guest is to fetch one
+FOLLOW = 4
+
+
+class Report(NamedTuple):
+    """All that a guest has to say of a match, once a frame."""
+
+    sent_ms: int
+    echo_ms: int
+    held_ms: int
+    match: int
+    clock: int
+    countdowns: int  # a wish for a pause lapses with the next one
+    advantage: int
+    flags: int
+    epoch: int
+    held: int  # it has the host's whole log up to here
+    patched: int  # and, if it follows, the patches
+    inputs_after: int
+    checksums_after: int
+    checksum_count: int
+    body: bytes  # the low 32 bits of each checksum, then the inputs
+
+
+WANTS_PAUSE = 1
+LOADING = 2
+LEAVING = 4
+FORFEITS = 8  # it was hearing the host when it left
+TOLD = 16  # it has the verdict, and all that it needs to reach it
+ENDED = 32
+
+
+class Want(NamedTuple):
+    match: int
+    epoch: int
+    body: bytes  # the 16-bit index of each chunk wanted
+
+
+class Chunk(NamedTuple):
+    match: int
+    epoch: int
     digest: int  # of the whole snapshot
-    index: int
-    count: int
+    place: int
+    total: int
     body: bytes
 
 
-@dataclass(frozen=True)
-class Follow:
-    """A spectator asks for the agreed ticks after one."""
+class Patch(NamedTuple):
+    """One of the host's confirmed ticks, for a guest that follows."""
 
-    LAYOUT: ClassVar = struct.Struct("<HI")
-    match: int
-    after: int
-    body: bytes = b""  # for a Followable, 32 bits: the tick after which it wants patches
-
-
-@dataclass(frozen=True)
-class Feed:
-    LAYOUT: ClassVar = struct.Struct("<HIHBb")
-    match: int
-    after: int
-    count: int
-    ending: int  # set once the feed has reached the match's last tick
-    leaver: int
-    body: bytes  # the checksums, then each seat's inputs
-
-
-@dataclass(frozen=True)
-class Patch:
-    """One of the host's confirmed ticks, for a guest in follow mode or a spectator."""
-
-    LAYOUT: ClassVar = struct.Struct("<HHI")
     match: int
     epoch: int
     tick: int
     body: bytes
 
 
-Message = Hello | Refusal | Welcome | Pulse | Want | Chunk | Follow | Feed | Patch
-_KINDS: tuple[Any, ...] = (Hello, Refusal, Welcome, Pulse, Want, Chunk, Follow, Feed, Patch)
-
-
-def encode(message: Message) -> bytes:
-    envelope = _ENVELOPE.pack(_MAGIC, PROTOCOL_VERSION, _KINDS.index(type(message)))
-    if isinstance(message, Hello | Refusal | Welcome):
-        return envelope + json.dumps(asdict(message)).encode()
-    return envelope + message.LAYOUT.pack(*astuple(message)[:-1]) + message.body
-
-
-def _fits(value: object, kind: Any) -> bool:
-    if kind in (bool, int, str):
-        return type(value) is kind and (not isinstance(value, int) or 0 <= value < 1 << 64)
-    return isinstance(value, dict) and all(_fits(item, kind.__args__[1]) for item in value.values())
-
-
-def decode(data: bytes) -> Message:
-    if not _ENVELOPE.size <= len(data) <= MAX_MESSAGE_BYTES:
-        raise WireError(f"{len(data)} bytes cannot be a message")
-    magic, version, number = _ENVELOPE.unpack_from(data)
-    if magic != _MAGIC or number >= len(_KINDS):
-        raise WireError("not a lockstep message")
-    kind, rest = _KINDS[number], data[_ENVELOPE.size :]
-    if version != PROTOCOL_VERSION and kind not in (Hello, Refusal):
-        raise WireError(f"protocol {version} is not {PROTOCOL_VERSION}")
-    try:
-        if hasattr(kind, "LAYOUT"):
-            return kind(*kind.LAYOUT.unpack_from(rest), rest[kind.LAYOUT.size :])
-        values = json.loads(rest)
-        given = [field for field in fields(kind) if field.default is MISSING or field.name in values]
-        if all(_fits(values[field.name], field.type) for field in given):
-            return kind(**{field.name: values[field.name] for field in given})
-    except (struct.error, ValueError, KeyError, TypeError, RecursionError) as error:
-        raise WireError(f"a damaged {kind.__name__}") from error
-    raise WireError(f"a {kind.__name__} with a field of the wrong type")
-
-
-def wrapped(number: int) -> int:
-    """Match numbers and epochs travel as 16 bits."""
-    return number % 65536
-
-
-def pack_checksums(checksums: Sequence[int]) -> bytes:
-    return struct.pack(f"<{len(checksums)}Q", *checksums)
-
-
-def split_body(body: bytes, count: int) -> tuple[list[int], bytes]:
-    """`count` checksums, and the bytes after them."""
-    if len(body) < 8 * count:
-        raise WireError("fewer checksums than announced")
-    return list(struct.unpack_from(f"<{count}Q", body)), body[8 * count :]
+MatchMessage = Pulse | Report | Verdict | Want | Chunk | Patch
+Message = Hello | Refusal | Welcome | Dismissal | Bulletin | Wishes | Fixture | Beat | MatchMessage

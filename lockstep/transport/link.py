@@ -2,45 +2,68 @@
 
 import time
 from collections.abc import Callable
-from typing import Generic
+from types import TracebackType
+from typing import Generic, Self, TypeVar
 
-from ..core.simulation import S
-from ..protocol.guest import Caller
-from ..protocol.peer import Peer
-from .zeromq import REDIAL_S, Dialler, Transport
+from ..protocol.match.base import ReadInput
+from ..protocol.room.peer import Peer
+from .zeromq import Transport
 
-_GOODBYE_S = (0.25, 1.5)  # at least, at most
+P = TypeVar("P", bound=Peer)
+_LAST_WORDS_S = 0.1  # ZeroMQ drops what a peer has not read when its connection closes
+_LONGEST_GOODBYE_S = 4
 _LONGEST_WAIT_S = 0.05  # Ctrl-C cannot break a blocking receive on Windows
 
 
-class Link(Generic[S]):
-    def __init__(self, peer: Peer[S], transport: Transport, clock: Callable[[], float] = time.perf_counter) -> None:
-        self.peer, self.transport, self._clock = peer, transport, clock
-        self._dialled_at = clock()
+class Link(Generic[P]):
+    """As a context manager it says goodbye at the end, unless an error ends it."""
 
-    def pump(self, read_input: Callable[[], bytes]) -> bool:
+    def __init__(self, peer: P, transport: Transport, clock: Callable[[], float] = time.perf_counter) -> None:
+        self.peer = peer
+        self.transport = transport
+        self._clock = clock
+        self._closed = False
+
+    def pump(self, read_input: ReadInput) -> bool:
         """Wait for the next packet or frame and deal with it. Returns whether there is a new frame to show."""
-        peer, transport, now = self.peer, self.transport, self._clock()
-        received = transport.receive(min(peer.due(now) - now, _LONGEST_WAIT_S))
+        peer = self.peer
+        now = self._clock()
+        received = self.transport.receive(min(peer.due(now) - now, _LONGEST_WAIT_S))
         now = self._clock()
         for sender, data in received:
             peer.receive(sender, data, now)
-        if isinstance(peer, Caller) and isinstance(transport, Dialler):
-            # A first call gets longer: a slow link may need it for the handshake, and ZeroMQ retries by itself.
-            patience = 2 * REDIAL_S if peer.heard_at is None else REDIAL_S
-            if now - max(self._dialled_at, peer.heard_at or self._dialled_at) > patience:
-                transport.redial()
-                self._dialled_at = now
-        transport.send(peer.poll(now, read_input))
+        if peer.wants_redial(now):
+            self.transport.redial()
+        self.transport.send(peer.poll(now, read_input))
         return peer.simulate(now)
 
     def close(self) -> None:
-        """Say goodbye. Before the end of a match, this forfeits it."""
+        """Say goodbye. Before the end of a match, this gives it up."""
+        if self._closed:
+            return
         began = self._clock()
         self.peer.leave(began)
-        # ZeroMQ drops what a peer has not read when its connection closes, so the last words need time.
-        while self.peer.session and (now := self._clock()) - began < _GOODBYE_S[1]:
-            if now - began > _GOODBYE_S[0] and self.peer.settled(now):
-                break
-            self.pump(bytes)
-        self.transport.close()
+        try:
+            while (now := self._clock()) - began < _LONGEST_GOODBYE_S:
+                if now - began > _LAST_WORDS_S and self.peer.settled(now):
+                    break
+                self.pump(bytes)
+        finally:
+            self.abandon()
+
+    def abandon(self) -> None:
+        """Close with no goodbye, as a crash would. The host keeps a guest's seat, and its token stays good."""
+        if not self._closed:
+            self._closed = True
+            self.transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if isinstance(error, Exception):
+            self.abandon()
+        else:
+            self.close()

@@ -22,12 +22,12 @@ from zmq.utils import z85
 from zmq.utils.monitor import recv_monitor_message
 
 from ..core.errors import TransportError
-from ..protocol.peer import Packet
-from ..protocol.wire import MAX_MESSAGE_BYTES
+from ..protocol.codec import MAX_MESSAGE_BYTES
+from ..protocol.room.peer import Packet
 from .address import Address, invite_secret
 
 LANES = 4
-REDIAL_S = 1.5
+_COPIES = 2
 _CONTROL = 0
 _ROUTING_ID = struct.Struct("<c16sBI")  # ZeroMQ reserves ids that start with a zero byte
 _MOST_READS = 256  # in one call, so that a flood cannot starve the game
@@ -48,11 +48,13 @@ def _keys(invite: str, side: bytes) -> tuple[bytes, bytes]:
 
 
 class Transport(ABC):
+    route = "direct"
+
     def __init__(self) -> None:
         self.bytes_sent = 0
         self._context = zmq.Context()
         self._poller = zmq.Poller()
-        self._turn = 0
+        self._turns: dict[bytes, int] = {}  # the lane that each peer last began with
 
     def _socket(self, kind: int) -> Socket:
         made: Socket = self._context.socket(kind)
@@ -85,12 +87,23 @@ class Transport(ABC):
     def send(self, packets: Iterable[Packet]) -> None:
         """Never blocks. What cannot be queued is dropped, as the protocol allows."""
         for to, data, urgent in packets:
-            copies = 0
-            if urgent:
-                self._turn = (self._turn + 2) % LANES
-                for lane in range(self._turn, self._turn + LANES):
-                    copies += copies < 2 and self._send_on(to, 1 + lane % LANES, data)
-            self.bytes_sent += len(data) * (copies or self._send_on(to, _CONTROL, data))
+            copies = self._send_on_lanes(to, data) if urgent else 0
+            if not copies and self._send_on(to, _CONTROL, data):
+                copies = 1
+            self.bytes_sent += len(data) * copies
+
+    def _send_on_lanes(self, to: bytes, data: bytes) -> int:
+        first = (self._turns.get(to, 0) + _COPIES) % LANES
+        self._turns[to] = first
+        copies = 0
+        for lane in range(first, first + LANES):
+            if copies < _COPIES and self._send_on(to, 1 + lane % LANES, data):
+                copies += 1
+        return copies
+
+    def redial(self) -> None:
+        """Make new connections, if this side makes them."""
+        return
 
     def close(self) -> None:
         self._context.destroy(_LINGER_MS)
@@ -133,6 +146,7 @@ class Listener(Transport):
             self._authenticate(self._zap)
         if len(self._routes) > _MOST_ROUTES:
             self._routes = {route: generation for route, generation in self._routes.items() if self._knows(route[0])}
+            self._turns.clear()
         received = []
         for routing_id, data in self._drain(self._router, 2):
             if len(routing_id) == _ROUTING_ID.size:

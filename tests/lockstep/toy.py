@@ -1,32 +1,50 @@
-"""A tiny game in which every input of every tick changes all later states."""
+"""A tiny game in which every input and event of every tick changes all later states."""
 
+import copy
 import struct
 
 import xxhash
 
+_STATE = struct.Struct("<2Q")
+
 
 class Toy:
-    seats, input_size, tick_rate = 2, 2, 30
+    seats = 2
+    input_size = 2
+    tick_rate = 30
+    document = b""
+    ballast = b""  # makes a snapshot large
+
+    def for_terms(self, terms):
+        game = copy.copy(self)
+        game.seats = terms.seats or self.seats
+        game.document = terms.document
+        return game
 
     def start(self, seed, options):
-        return 0, seed
+        if options:
+            raise ValueError(f"no option is called '{next(iter(options))}'")
+        return 0, seed ^ xxhash.xxh3_64_intdigest(self.document)
 
     def step(self, state, inputs):
-        return state[0] + 1, xxhash.xxh3_64_intdigest(self.save(state) + b"".join(inputs))
+        data = _STATE.pack(*state) + b"".join(inputs)
+        if inputs.events:
+            data += repr(inputs.events).encode()
+        return state[0] + 1, xxhash.xxh3_64_intdigest(data)
 
     def checksum(self, state):
-        return xxhash.xxh3_64_intdigest(self.save(state))
+        return xxhash.xxh3_64_intdigest(_STATE.pack(*state))
 
     def finished(self, state):
         return False
 
     def save(self, state):
-        return struct.pack("<2Q", *state)
+        return _STATE.pack(*state) + self.ballast
 
     def load(self, data):
-        if len(data) != 16:
+        if len(data) != _STATE.size + len(self.ballast):
             raise ValueError("not a state")
-        return struct.unpack("<2Q", data)
+        return _STATE.unpack_from(data)
 
     def describe(self, state):
         return {"tick": str(state[0]), "value": str(state[1])}
@@ -35,15 +53,47 @@ class Toy:
 class Faulty(Toy):
     """Always wrong on some ticks, like a bad kernel. Its referee is right."""
 
-    def __init__(self, bad_ticks):
+    def __init__(self, bad_ticks=()):
         self.bad_ticks = bad_ticks
 
     def step(self, state, inputs):
-        tick, value = super().step(state, inputs)
+        tick, value = Toy.step(self, state, inputs)
         return tick, value ^ (tick in self.bad_ticks)
 
     def referee_step(self, state, inputs):
-        return super().step(state, inputs)
+        return Toy.step(self, state, inputs)
+
+
+class Cheap(Faulty):
+    """Its predictions have no value, so hashing, saving or stepping one raises."""
+
+    def predict(self, state, inputs):
+        return state[0] + 1, None
+
+
+class Floaty(Toy):
+    """Like a float world: its step depends on the machine from some tick on, and may never repeat itself."""
+
+    def __init__(self, machine=0, since=1, jittery=False):
+        self.machine = machine
+        self.since = since
+        self.jittery = jittery
+        self.calls = 0
+
+    def step(self, state, inputs):
+        self.calls += 1
+        tick, value = super().step(state, inputs)
+        if tick >= self.since:
+            value ^= self.machine + (self.calls if self.jittery else 0)
+        return tick, value
+
+    def patch(self, before, after):
+        return struct.pack("<Q", after[1] ^ before[1])
+
+    def patched(self, before, inputs, patch):
+        if len(patch) != 8:
+            raise ValueError("a broken patch")
+        return before[0] + 1, before[1] ^ struct.unpack("<Q", patch)[0]
 
 
 def flip_once(*ticks):
@@ -58,32 +108,10 @@ def flip_once(*ticks):
     return tamper
 
 
-def straight_run(seed, ledger):
-    """The checksums that a ledger's inputs give with no network and no rollback."""
-    game = Toy()
-    state = game.start(seed, {})
-    checksums = [game.checksum(state)]
-    for tick in range(1, ledger.agreed + 1):
-        state = game.step(state, ledger.at(tick))
-        checksums.append(game.checksum(state))
-    return checksums
-
-
-class Floaty(Toy):
-    """Like a float world: its step depends on the machine from some tick on, and may never repeat itself."""
-
-    def __init__(self, machine=0, since=1, jittery=False):
-        self.machine, self.since, self.jittery, self.calls = machine, since, jittery, 0
-
-    def step(self, state, inputs):
-        self.calls += 1
-        tick, value = super().step(state, inputs)
-        return tick, value ^ (tick >= self.since) * (self.machine + self.jittery * self.calls)
-
-    def patch(self, before, after):
-        return struct.pack("<Q", after[1] ^ before[1])
-
-    def patched(self, before, inputs, patch):
-        if len(patch) != 8:
-            raise ValueError("a broken patch")
-        return before[0] + 1, before[1] ^ struct.unpack("<Q", patch)[0]
+def straight_run(timeline):
+    """The state of each agreed tick that a timeline's log gives, with no network and no rollback."""
+    game = Toy().for_terms(timeline.terms)
+    states = [game.start(timeline.terms.seed, {})]
+    for tick in range(1, timeline.ledger.agreed + 1):
+        states.append(game.step(states[-1], timeline.ledger.at(tick)))
+    return states

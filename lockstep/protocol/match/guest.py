@@ -1,0 +1,335 @@
+"""The guests' side of a match: a copy of the host's log, stepped here and checked by the host."""
+
+import math
+import struct
+from abc import abstractmethod
+from dataclasses import replace
+
+from ...core.errors import WireError
+from ...core.simulation import S
+from ...core.timeline import Timeline
+from .. import wire
+from ..codec import merge_log
+from ..line import Line
+from ..pacing import MAX_DELAY_TICKS, Skew
+from ..setup import Setup
+from ..views import HOST_ID, Ending, Outcome
+from ..wire import Chunk, Fixture, MatchMessage, Patch, Pulse, Report, Verdict
+from .base import Match, Parcel, ReadInput, parting_patience_s
+from .follow import PatchReceiver
+from .snapshot import Download, restore
+
+_MOST_INPUTS = 64  # in one report
+_MOST_CHECKSUMS = 48
+_SLOW_GAP_S = 0.09  # between checksums, which are in no hurry, and between the reports of one who is not playing
+_BUFFER_TICKS = 10  # a spectator's; enough to ride out the gaps, and more than this is caught up
+
+
+class Replica(Match[S]):
+    """What a seated guest and a spectator both do."""
+
+    def __init__(self, setup: Setup[S], fixture: Fixture, timeline: Timeline[S], line: Line, now: float) -> None:
+        super().__init__(setup, fixture, timeline, now)
+        self._line = line
+        self._skew = Skew()
+        self._pulse: Pulse | None = None  # the newest
+        self._pulse_unanswered = False
+        self._reported_end = False
+        self._held = 0
+        self._epoch = 0
+        self._download: Download | None = None
+        self._patches: PatchReceiver | None = None
+        self._verdict: Verdict | None = None
+        self._forfeits = False
+        self._cut_off: Ending | None = None
+        self._moved_at = now
+        self._reported_at = -math.inf
+        self._checksums_at = -math.inf
+
+    @property
+    def round_trip_s(self) -> float:
+        return self._line.round_trip_s
+
+    @property
+    def download_share(self) -> float | None:
+        """How much of a snapshot has come, while one is coming."""
+        return self._download.share if self._download else None
+
+    def silence_s(self, now: float) -> float:
+        return 0 if self._told else self._line.silence_s(now)
+
+    def leave(self, now: float) -> None:
+        if self.outcome is None and not self.leaving:
+            self._left_at = now
+            self._forfeits = self._line.silence_s(now) <= self.interrupted_s
+
+    def cut_off(self, ending: Ending) -> None:
+        """Nothing more will come from the host. What it has sent is still played out."""
+        self._cut_off = ending
+
+    def settled(self, now: float) -> bool:
+        return self._reported_end
+
+    # From the host
+
+    def receive(self, message: MatchMessage, now: float) -> None:
+        if self.outcome:
+            self._pulse_unanswered = True
+        elif isinstance(message, Pulse):
+            if self._pulse is None or message.sent_ms > self._pulse.sent_ms:
+                self._take_pulse(message, now)
+        elif isinstance(message, Verdict):
+            self._take_verdict(message)
+        elif isinstance(message, Patch) and self._patches and message.epoch == self._epoch:
+            self._patches.take(message.tick, message.body)
+        elif isinstance(message, Chunk) and self._download and message.epoch == self._epoch:
+            self._moved_at = now
+            if snapshot := self._download.receive(message, now):
+                restore(self.timeline, snapshot)
+                self._held = max(self._held, self.ledger.agreed)
+                self._download = None
+                self.repairs.snapshots += 1
+
+    def _take_verdict(self, verdict: Verdict) -> None:
+        outcome = verdict.outcome
+        if any(seat is not None and seat >= len(self.occupants) for seat in (outcome.leaver, outcome.forfeit_winner)):
+            raise WireError("a verdict on a seat that is not there")
+        if self._verdict is None and self.leaving and outcome.leaver != self.seat:  # we left too, so we have not won
+            verdict = replace(verdict, outcome=replace(outcome, forfeit_winner=None))
+        if self._verdict is None or outcome.tick < self._verdict.outcome.tick or verdict.suspect:
+            self._verdict = verdict
+
+    def _take_pulse(self, pulse: Pulse, now: float) -> None:
+        ledger = self.ledger
+        if pulse.after > self._held or pulse.verified > max(ledger.complete, ledger.confirmed):
+            raise WireError("a pulse from the future")
+        # Even if this pulse begins an epoch, what it says is agreed was verified in ours.
+        self.timeline.agree(min(pulse.verified, pulse.agreed, ledger.confirmed))
+        if pulse.epoch != self._epoch or self._pulse is None:
+            self._begin_epoch(pulse)
+        if pulse.desyncs != self.repairs.desyncs % 256:
+            self.repairs.count(pulse.suspect)
+        self._take_log(pulse, now)
+        self._pulse = pulse
+        self.paused = bool(pulse.flags & wire.PAUSED)
+        if pulse.pause_wishes or self.pause_wishes:
+            self.pause_wishes = frozenset(seat for seat in range(len(self.occupants)) if pulse.pause_wishes >> seat & 1)
+
+    def _begin_epoch(self, pulse: Pulse) -> None:
+        self._epoch = pulse.epoch
+        if not pulse.flags & wire.SNAPSHOT:
+            self._download = None
+        elif self._download is None:
+            self._download = Download()
+        if pulse.flags & wire.FOLLOW and self.timeline.followable:
+            self._patches = PatchReceiver(self.ledger)
+            self.follow_mode = True
+        if self._pulse:
+            self.timeline.rewind()
+
+    @abstractmethod
+    def _take_log(self, pulse: Pulse, now: float) -> None: ...
+
+    def _merge(self, pulse: Pulse) -> bytes:
+        counts = merge_log(self.ledger, pulse.after, pulse.body)
+        self._held = max(self._held, pulse.after + min(counts))
+        return counts
+
+    # To the host
+
+    @property
+    def _driving(self) -> bool:
+        return False
+
+    @property
+    def _available(self) -> int:
+        """The last tick that we have all we need to confirm."""
+        return min(self._held, self._patches.held) if self._patches else self._held
+
+    @property
+    def _told(self) -> bool:
+        return self._verdict is not None and self._reachable(self._verdict.outcome.tick)
+
+    def _reachable(self, tick: int) -> bool:
+        return tick <= self.ledger.agreed or (tick <= self._available and not self._download)
+
+    def poll(self, now: float, read_input: ReadInput) -> list[Parcel]:
+        parcels = []
+        if now >= self._pacer.due:
+            self._pacer.begin_frame(now, self._skew.lead if self._driving else 0)
+            self._frame_due = True
+            if self._driving and not self.paused:
+                self._take_ticks(read_input)
+            else:
+                self._pacer.owed = 0
+            gear = self._line.gear(self._line.silence_s(now) > self.interrupted_s)
+            gap_s = gear.gap_s if self._driving else max(gear.gap_s, _SLOW_GAP_S)
+            if now - self._reported_at >= gap_s and (self.outcome is None or self._pulse_unanswered):
+                parcels.append(Parcel(HOST_ID, self._report(now), self._driving and gear.lanes))
+        if self._download and not self.outcome:
+            want = self._download.poll(self.number, self._epoch, self._line.round_trip_s, now)
+            parcels += [Parcel(HOST_ID, want)] if want else []
+        return parcels
+
+    def _own_inputs(self) -> tuple[int, bytes]:
+        """Those that the host has not yet put in its log, and the tick that they follow."""
+        return 0, b""
+
+    def _flags(self) -> int:
+        facts = (
+            (wire.WANTS_PAUSE, self.wants_pause),
+            (wire.LOADING, self._download),
+            (wire.LEAVING, self.leaving and not (self._verdict and self._verdict.outcome.forfeit_winner == self.seat)),
+            (wire.FORFEITS, self._forfeits),
+            (wire.TOLD, self._told),
+            (wire.ENDED, self.outcome),
+        )
+        return sum([flag for flag, holds in facts if holds])
+
+    def _report(self, now: float) -> Report:
+        self._reported_at = now
+        self._pulse_unanswered = False
+        self._reported_end = self.outcome is not None
+        after = max(self.ledger.agreed, self._pulse.verified if self._pulse else 0)
+        checksums = []
+        if not self._download and now - self._checksums_at >= _SLOW_GAP_S:
+            self._checksums_at = now
+            checksums = [
+                whole & 0xFFFF_FFFF for whole in self.ledger.checksums[after + 1 : after + 1 + _MOST_CHECKSUMS]
+            ]
+        inputs_after, inputs = self._own_inputs()
+        return Report(
+            *self._line.stamp(now),
+            match=self.number,
+            clock=self.tick - self.hold,
+            countdowns=self._pulse.countdowns if self._pulse else 0,
+            advantage=self._skew.quarter_ticks,
+            flags=self._flags(),
+            epoch=self._epoch,
+            held=self._held,
+            patched=self._patches.held if self._patches else 0,
+            inputs_after=inputs_after,
+            checksums_after=after,
+            checksum_count=len(checksums),
+            body=struct.pack(f"<{len(checksums)}I", *checksums) + inputs,
+        )
+
+    # Steps
+
+    @abstractmethod
+    def _aim(self) -> tuple[int, int]:
+        """The tick to step towards in this frame, and the most steps to spend."""
+
+    def _work(self, now: float) -> None:
+        if self.outcome:
+            return
+        ledger = self.ledger
+        confirmed = ledger.confirmed
+        if self._driving or not self._download:
+            target, budget = self._aim()
+            if self._verdict:
+                target = min(target, self._verdict.outcome.tick)
+            self.timeline.simulate(target, budget, self._patches.waiting if self._patches else None)
+        if not self._driving:
+            self.tick = self.timeline.shown_tick
+        behind = self._download or ledger.confirmed < self._held
+        if ledger.confirmed > confirmed or self._driving or self.paused or not behind:
+            self._moved_at = now
+        self.outcome = self._reach_verdict() or self._give_up(now)
+        self._pulse_unanswered = True
+        self.repairs.agreed(ledger.agreed)
+
+    def _reach_verdict(self) -> Outcome | None:
+        verdict = self._verdict
+        if verdict is None or verdict.outcome.tick > self.ledger.confirmed:
+            return None
+        tick = max(verdict.outcome.tick, self.ledger.agreed)
+        if tick > self.ledger.agreed and self._digest(tick) != verdict.digest:
+            return None
+        self.timeline.agree(tick)
+        if verdict.suspect and self.seat is not None:
+            self.timeline.simulate(min(verdict.suspect, tick + 1), 1)
+            self.repairs.diagnose(self.timeline, verdict.suspect, verdict.checksum)
+        self.paused = False
+        return replace(verdict.outcome, tick=tick)
+
+    def _give_up(self, now: float) -> Outcome | None:
+        """With no verdict, we name no winner."""
+        agreed = self.ledger.agreed
+        if self._left_at is not None and now - self._left_at > parting_patience_s(self._line.round_trip_s):
+            return Outcome(Ending.LEFT, agreed, self.seat)
+        if self._verdict and self._told and self.ledger.confirmed < self._verdict.outcome.tick:
+            return None
+        if self._cut_off:
+            return Outcome(self._cut_off, agreed)
+        if max(self._line.silence_s(now), now - self._moved_at) > self.setup.give_up_s:
+            return Outcome(Ending.LOST, agreed)
+        return None
+
+
+class GuestMatch(Replica[S]):
+    """A seated guest. It steps its own inputs at once, though the host may yet put others in their place."""
+
+    seat: int
+
+    def __init__(self, setup: Setup[S], fixture: Fixture, timeline: Timeline[S], line: Line, now: float) -> None:
+        super().__init__(setup, fixture, timeline, line, now)
+        self._handed: int | None = None
+        self._logged = 0  # our seat's inputs that we have had from the host
+
+    @property
+    def _driving(self) -> bool:
+        return self._handed is not None and not (self._verdict or self.outcome or self.leaving)
+
+    @property
+    def recovering(self) -> bool:
+        return self._handed is None and self.outcome is None
+
+    def _take_log(self, pulse: Pulse, now: float) -> None:
+        handed = None if pulse.handed < 0 else pulse.handed
+        if self._handed is not None and handed != self._handed:
+            self.ledger.retract(self.seat, max(self._logged, self.ledger.agreed))
+            self.timeline.rewind()
+            self._handed = None
+        counts = self._merge(pulse)
+        self._logged = max(self._logged, pulse.after + counts[1 + self.seat])
+        self._advised_delay = min(pulse.delay, MAX_DELAY_TICKS)
+        if self._handed is None or self._pulse is None or pulse.countdowns != self._pulse.countdowns:
+            on_the_way = round(self._line.round_trip_s / 2 * self.timeline.tick_rate)
+            self.hold = max(pulse.hold - on_the_way, 0)
+            self.wants_pause = False
+        if handed is not None and self._handed is None:
+            self._handed = handed
+            self._skew = Skew()
+            self.tick = max(self.ledger.confirmed, min(pulse.tick, handed))
+        elif self._driving:
+            self._skew.heard(self.tick - self.hold + self._pacer.phase(now) - pulse.tick + pulse.hold, pulse.advantage)
+
+    def _write(self, through: int, read_input: ReadInput) -> None:
+        if self._handed is not None and self.ledger.count(self.seat) >= self._handed:
+            super()._write(through, read_input)
+
+    def _own_inputs(self) -> tuple[int, bytes]:
+        if self._handed is None:
+            return 0, b""
+        after = max(self._logged, self._handed)
+        return after, self.ledger.span(self.seat, after, after + _MOST_INPUTS)
+
+    def _aim(self) -> tuple[int, int]:
+        if self._driving:
+            return min(self.tick, self.ledger.confirmed + self.timeline.window), self.budget
+        budget = 2 * self.budget  # catching up matters more than smooth frames
+        return min(self._available, self.ledger.confirmed + budget), budget
+
+
+class SpectatorMatch(Replica[S]):
+    """It is sent agreed ticks only, and plays them a little behind. Nobody waits for it."""
+
+    def _take_log(self, pulse: Pulse, now: float) -> None:
+        self._merge(pulse)
+        self.hold = pulse.hold
+
+    def _aim(self) -> tuple[int, int]:
+        waiting = self._available - self.ledger.confirmed
+        steps = min(waiting, max(1, min(waiting // _BUFFER_TICKS, self.budget)))
+        return self.ledger.confirmed + steps, steps

@@ -1,0 +1,338 @@
+"""The host's side of a match. Its log is the truth: it relays every input, agrees each tick, and gives the verdict."""
+
+import math
+from dataclasses import replace
+
+from ...core.errors import WireError
+from ...core.events import EventKind
+from ...core.simulation import S
+from ...core.timeline import PREDICTION_TICKS, Timeline
+from .. import wire
+from ..codec import pack_log
+from ..line import Line
+from ..pacing import MAX_DELAY_TICKS, input_delay, step_budget
+from ..setup import Setup
+from ..views import Ending, Outcome
+from ..wire import Fixture, MatchMessage, Pulse, Report, Verdict, Want
+from .attendee import Attendee
+from .base import RESUME_S, Match, Parcel, ReadInput, parting_patience_s
+from .follow import follows_from_the_start
+from .ladder import Impasse, Ladder
+from .presence import Presence
+from .scribe import MakeBot, Scribe
+
+_MOST_LOG_TICKS = 64  # in one pulse
+_MOST_LOG_BYTES = 16_000
+_WATCHING_GAP_S = 0.09  # between the pulses to one who is not playing
+_LINGER_S = 5
+
+
+class HostMatch(Match[S]):
+    def __init__(
+        self, setup: Setup[S], fixture: Fixture, timeline: Timeline[S], make_bot: MakeBot[S] | None, now: float
+    ) -> None:
+        super().__init__(setup, fixture, timeline, now)
+        self._attendees: dict[int, Attendee] = {}
+        self._scribe = Scribe(timeline, make_bot)
+        self._ladder = Ladder(timeline, self.repairs, self._attendees.values())
+        self._presence = Presence(timeline, self._scribe, self._ladder, self._attendees.values(), now)
+        self._verdict: Verdict | None = None
+        self._ended_at = math.inf
+        self._countdowns = 0
+        self._log_ticks = min(_MOST_LOG_TICKS, _MOST_LOG_BYTES // (len(self.occupants) * self.ledger.input_size))
+        self._outbox: list[Parcel] = []
+        for seat, occupant in enumerate(self.occupants):
+            if occupant.member is None:
+                self._scribe.seat_bot(seat)
+
+    @property
+    def round_trip_s(self) -> float:
+        return max((other.line.round_trip_s for other in self._attendees.values() if other.seat is not None), default=0)
+
+    def silence_s(self, now: float) -> float:
+        return max((attendee.line.silence_s(now) for attendee in self._presence.awaited()), default=0)
+
+    @property
+    def due(self) -> float:
+        if self._outbox or (self.timeline.followable and self._has_patches_to_send()):
+            return -math.inf
+        return self._pacer.due
+
+    def _has_patches_to_send(self) -> bool:
+        return any(attendee.awaits_patches(self.ledger) for attendee in self._attendees.values())
+
+    # Who is there
+
+    def attendee(self, member: int) -> Attendee | None:
+        return self._attendees.get(member)
+
+    def seat_of(self, member: int) -> int | None:
+        """A seat stays its player's through a silence or a crash, but not once the player has left it."""
+        attendee = self._attendees.get(member)
+        if attendee and (attendee.verdict is None or attendee.verdict is self._verdict):
+            return attendee.seat
+        return None
+
+    def attach(self, member: int, name: str, seat: int | None, line: Line, like_signatures: bool) -> None:
+        """A player at the start, a spectator at any time, or a player that has come back as a new process."""
+        earlier = self._attendees.get(member)
+        following = bool(self.timeline.followable) and follows_from_the_start(seat, like_signatures)
+        attendee = Attendee(member, name, seat, line, following)
+        self._attendees[member] = attendee
+        attendee.verdict = self._verdict
+        if self.ledger.agreed > self.timeline.tick_rate:
+            self._ladder.offer_snapshot(attendee)
+        if seat is not None:
+            self._presence.restart(attendee)
+            self.follow_mode |= following
+            if earlier is None:
+                attendee.handed = 0
+
+    def detach(self, member: int, ending: Ending, now: float) -> None:
+        """It is no longer in the room."""
+        attendee = self._attendees.get(member)
+        if attendee:
+            self._part(attendee, ending, now)
+            del self._attendees[member]
+
+    def _part(self, attendee: Attendee, ending: Ending, now: float) -> None:
+        """A guest takes no more part. The match goes on without it, if it can."""
+        if attendee.verdict:
+            return
+        if attendee.seat is not None:
+            present = attendee.says(wire.FORFEITS) and attendee.line.silence_s(now) <= self.interrupted_s
+            if len(self.occupants) == 2:
+                leaver = attendee.seat if ending is Ending.LEFT else None
+                self._end(Outcome(ending, self.ledger.agreed, leaver, 1 - attendee.seat if present else None), now)
+                return
+            lost_touch = ending is Ending.LOST or (attendee.says(wire.LEAVING) and not present)
+            if lost_touch and self._presence.awaited() == [attendee]:  # perhaps it is we who were cut off
+                self._end(Outcome(Ending.LOST, self.ledger.agreed), now)
+                return
+            self._presence.take_seat(attendee, EventKind.LEFT)
+        tick = min(attendee.verified, self.ledger.agreed)
+        leaver = attendee.seat if ending is Ending.LEFT else None
+        attendee.verdict = Verdict(self.number, Outcome(ending, tick, leaver), self._digest(tick))
+
+    def send_event(self, seat: int | None, name: str, data: bytes) -> bool:
+        return self._verdict is None and self._scribe.add_input(seat, name, data)
+
+    # Endings
+
+    def leave(self, now: float) -> None:
+        """This ends the match for everyone."""
+        if self._verdict:
+            return
+        self._left_at = now
+        rivals = self._presence.awaited()
+        forfeit = len(self.occupants) == 2 and self.seat is not None and rivals
+        self._end(Outcome(Ending.LEFT, self.ledger.agreed, self.seat, rivals[0].seat if forfeit else None), now)
+
+    def _end(self, outcome: Outcome, now: float, suspect: int = 0) -> None:
+        checksum = self.ledger.checksums[suspect]
+        self._verdict = Verdict(self.number, outcome, self._digest(outcome.tick), suspect, checksum)
+        self._ended_at = now
+        self.paused = False
+        for attendee in self._attendees.values():
+            attendee.verdict = attendee.verdict or self._verdict
+        if not (self.leaving and outcome.forfeit_winner is not None):
+            self.outcome = outcome
+
+    def _await_forfeit(self, now: float) -> None:
+        """Once we have left, our rival has won only if it is there to hear so, and was not leaving too."""
+        if self.outcome or self._verdict is None:
+            return
+        outcome = self._verdict.outcome
+        rival = next((other for other in self._attendees.values() if other.seat == outcome.forfeit_winner), None)
+        if rival is None or rival.says(wire.LEAVING):
+            self.outcome = replace(outcome, forfeit_winner=None)
+        elif rival.says(wire.TOLD):
+            self.outcome = outcome
+        elif now - self._ended_at > parting_patience_s(rival.line.round_trip_s):
+            self.outcome = replace(outcome, forfeit_winner=None)
+
+    def settled(self, now: float) -> bool:
+        if self.outcome is None:
+            return False
+        return now - self._ended_at > _LINGER_S or all(
+            attendee.says(wire.TOLD | wire.ENDED) or attendee.line.silence_s(now) > _LINGER_S
+            for attendee in self._attendees.values()
+        )
+
+    def _break_impasse(self, impasse: Impasse, now: float) -> None:
+        attendee = impasse.attendee
+        if attendee.playing and not (impasse.guest_at_fault and len(self.occupants) > 2):
+            self.repairs.diagnose(self.timeline, impasse.tick, impasse.claim)
+            self._end(Outcome(Ending.DESYNC, self.ledger.agreed), now, impasse.tick)
+            return
+        if attendee.playing:
+            self._presence.take_seat(attendee, EventKind.LEFT)
+        attendee.rewind(self.ledger.agreed)
+        outcome = Outcome(Ending.DESYNC, attendee.verified)
+        checksum = self.ledger.checksums[impasse.tick]
+        attendee.verdict = Verdict(self.number, outcome, self._digest(outcome.tick), impasse.tick, checksum)
+
+    # Messages
+
+    def receive(self, member: int, message: MatchMessage, now: float) -> None:
+        attendee = self._attendees[member]
+        if isinstance(message, Report):
+            self._take_report(attendee, message, now)
+            self._await_forfeit(now)
+        elif isinstance(message, Want) and (chunks := attendee.chunks(message, now)):
+            self._outbox += [Parcel(member, chunk) for chunk in chunks]
+            self._presence.excuse(attendee)
+
+    def _take_report(self, attendee: Attendee, report: Report, now: float) -> None:
+        ledger = self.ledger
+        if report.held > ledger.sealed:
+            raise WireError("a report from the future")
+        inputs = attendee.take(report, now)
+        if inputs is None or attendee.verdict:
+            return
+        if report.flags & (wire.LEAVING | wire.ENDED):
+            self._part(attendee, Ending.LEFT if report.flags & wire.LEAVING else Ending.LOST, now)
+        elif attendee.seat is not None and attendee.handed is not None and report.inputs_after >= attendee.handed:
+            last = report.inputs_after + len(inputs) // ledger.input_size
+            furthest = max(ledger.sealed + self.timeline.window + MAX_DELAY_TICKS, attendee.handed)
+            if len(inputs) % ledger.input_size or last > furthest:
+                raise WireError("inputs that are broken, or from the future")
+            ledger.extend(attendee.seat, report.inputs_after, inputs)
+            if report.countdowns == self._countdowns:
+                attendee.skew.heard(self.tick - self.hold + self._pacer.phase(now) - report.clock, report.advantage)
+
+    def poll(self, now: float, read_input: ReadInput) -> list[Parcel]:
+        parcels = self._outbox
+        self._outbox = []
+        if self.timeline.followable:
+            for attendee in self._attendees.values():
+                patches = attendee.patches(self.number, self.ledger, 1 / self.timeline.tick_rate, now)
+                parcels += [Parcel(attendee.member, patch) for patch in patches]
+        if now >= self._pacer.due:
+            self._frame(now, read_input)
+            parcels[:0] = [parcel for attendee in self._attendees.values() for parcel in self._news(attendee, now)]
+        return parcels
+
+    def _frame(self, now: float, read_input: ReadInput) -> None:
+        driving = [attendee for attendee in self._attendees.values() if attendee.driving]
+        self._pacer.begin_frame(now, max((attendee.skew.lead for attendee in driving), default=0))
+        self._frame_due = True
+        if self._verdict is None:
+            self._review_pause()
+            self._review_seats(now)
+        if self._verdict or self.paused:
+            self._pacer.owed = 0
+            return
+        if self.tick == 0:
+            self._advise_delay(driving)
+        self._take_ticks(read_input)
+
+    def _write(self, through: int, read_input: ReadInput) -> None:
+        super()._write(through, read_input)
+        self._scribe.write(through)
+
+    def _review_seats(self, now: float) -> None:
+        if not self._presence.review(now, not (self.paused or self.hold), self.interrupted_s, self.setup.give_up_s):
+            self._end(Outcome(Ending.LOST, self.ledger.agreed), now)
+            return
+        for attendee in self._attendees.values():
+            if attendee.playing and not attendee.driving and attendee.line.silence_s(now) <= self.interrupted_s:
+                all_were_waiting = not self._scribe.speaks_for(attendee.seat)
+                if self._presence.hand_back(attendee, now) and all_were_waiting:
+                    self._count_down()
+
+    def _review_pause(self) -> None:
+        players = self._presence.awaited()
+        wishes = {
+            player.seat
+            for player in players
+            if player.report and player.says(wire.WANTS_PAUSE) and player.report.countdowns == self._countdowns
+        }
+        if self.wants_pause:
+            wishes.add(self.seat)
+        self.pause_wishes = frozenset(seat for seat in wishes if seat is not None)
+        everyone = bool(wishes) and len(wishes) == len(players) + (self.seat is not None)
+        if self.paused and not everyone:
+            self._count_down()
+        self.paused = everyone
+
+    def _count_down(self) -> None:
+        self._countdowns = (self._countdowns + 1) % 256
+        self.hold = max(self.hold, RESUME_S * self.timeline.tick_rate)
+        self.wants_pause = False
+        self.pause_wishes = frozenset()
+
+    def _advise_delay(self, players: list[Attendee]) -> None:
+        """The longest way that an input goes is from one guest to another, with a wait for our frame between."""
+        rate = self.timeline.tick_rate
+        # A follower's own input must come back to it, in a patch.
+        trips = [player.line.round_trip_s for player in players for _ in range(1 + player.following)]
+        longest_s = sum(sorted(trips)[-2:]) + (2 / rate if len(players) > 1 else 0)
+        budget = PREDICTION_TICKS if self.timeline.predicts_cheaply else step_budget(self.slowest_step_s, rate)
+        self._advised_delay = input_delay(longest_s, budget, rate)
+
+    def _news(self, attendee: Attendee, now: float) -> list[Parcel]:
+        gear = attendee.line.gear(attendee.line.silence_s(now) > self.interrupted_s)
+        urgent = attendee.playing and attendee.driving
+        gap_s = gear.gap_s if attendee.playing else max(gear.gap_s, _WATCHING_GAP_S)
+        if attendee.says(wire.ENDED) or now - attendee.pulsed_at < gap_s:
+            return []
+        attendee.pulsed_at = now
+        parcels = [Parcel(attendee.member, self._pulse(attendee, now), urgent and gear.lanes)]
+        if attendee.verdict:
+            parcels.append(Parcel(attendee.member, attendee.verdict))
+        return parcels
+
+    def _pulse(self, attendee: Attendee, now: float) -> Pulse:
+        after = attendee.report.held if attendee.report else 0
+        through = after + self._log_ticks
+        if attendee.snapshot and not attendee.driving:
+            through = after
+        elif not attendee.playing:
+            through = max(after, min(through, self.ledger.agreed))
+        flags = wire.PAUSED if self.paused else 0
+        if attendee.snapshot:
+            flags |= wire.SNAPSHOT
+        if attendee.following:
+            flags |= wire.FOLLOW
+        return Pulse(
+            *attendee.line.stamp(now),
+            match=self.number,
+            tick=self.tick,
+            hold=self.hold,
+            countdowns=self._countdowns,
+            pause_wishes=sum(1 << seat for seat in self.pause_wishes),
+            advantage=attendee.skew.quarter_ticks,
+            delay=self._advised_delay,
+            flags=flags,
+            epoch=attendee.epoch,
+            desyncs=attendee.desyncs % 256,
+            suspect=attendee.suspects[-1] if attendee.suspects else 0,
+            handed=-1 if attendee.handed is None else attendee.handed,
+            verified=attendee.verified,
+            agreed=self.ledger.agreed,
+            after=after,
+            body=pack_log(self.ledger, after, through),
+        )
+
+    # Steps
+
+    def _work(self, now: float) -> None:
+        ledger = self.ledger
+        if self._verdict is None:
+            self.timeline.simulate(self.tick, self.budget)
+        self._await_forfeit(now)
+        if impasse := self._ladder.compare():
+            self._break_impasse(impasse, now)
+        if self._verdict:
+            return
+        self.follow_mode |= any(attendee.following and attendee.playing for attendee in self._attendees.values())
+        self.timeline.agree(min((voter.verified for voter in self._voters()), default=ledger.confirmed))
+        self.repairs.agreed(ledger.agreed)
+        if self.timeline.finished:
+            self._end(Outcome(Ending.FINISHED, ledger.agreed), now)
+
+    def _voters(self) -> list[Attendee]:
+        """Those whose checksums a tick needs. One that is fetching a snapshot is waited for only if it is the last."""
+        awaited = self._presence.awaited()
+        return [attendee for attendee in awaited if not attendee.snapshot] or awaited

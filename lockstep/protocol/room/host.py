@@ -1,0 +1,404 @@
+"""The side that listens. It keeps the room, seats its members, and runs each match.
+
+A match begins in two steps. `start` sends each player the fixture, and only when all have accepted does
+`match` change. If one leaves first, or is no longer ready, nothing has happened.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Generic
+
+from ...core.errors import UsageError, check_whole, plain_name
+from ...core.events import MAX_EVENT_BYTES, check_event_data
+from ...core.simulation import S
+from ...core.terms import Terms
+from ...core.timeline import Timeline
+from .. import wire
+from ..line import BEAT_S
+from ..match.base import ReadInput
+from ..match.host import HostMatch
+from ..match.scribe import MakeBot
+from ..pacing import bearable_rate
+from ..setup import Setup, check_texts
+from ..views import HOST_ID, Ending, Member, Occupant, Parting, Room, Senders
+from ..wire import Beat, Bulletin, Dismissal, Fixture, Hello, Message, Refusal, Report, Want, Wishes
+from .door import Door, Places
+from .peer import IDLE_S, Peer
+from .roster import Roster, Visitor
+from .seating import Candidate, plan_seats
+
+_REVIEW_S = 0.1
+_PING_EVERY_S = 2
+_GOODBYE_S = 0.3  # beyond two round trips
+_MOST_NOTE_LETTERS = 4000
+_CLOSED = Dismissal(Parting.CLOSED, "the host has closed the room")
+
+
+@dataclass(frozen=True)
+class _Proposal(Generic[S]):
+    fixture: Fixture
+    timeline: Timeline[S]
+    players: dict[int, bytes]  # each seated guest's process
+
+
+class RoomHost(Peer, Generic[S]):
+    member = HOST_ID
+
+    def __init__(
+        self, setup: Setup[S], terms: Terms, bots: int = 0, make_bot: MakeBot[S] | None = None, queue: bool = True
+    ) -> None:
+        """With `queue`, players beyond the seats watch and take a seat in turn. Without, they are refused."""
+        super().__init__(setup.facts)
+        self.setup = setup
+        self.match: HostMatch[S] | None = None
+        self.room = Room((), terms, bots, Senders.HOST, {}, playing=False)
+        self._make_bot = make_bot
+        self._queue = queue
+        self._wishes = Wishes(0, plain_name(setup.name), wants_seat=True)
+        self._last_seat: int | None = None
+        self._roster = Roster(self.facts)
+        self._door = Door(self.facts, self._roster, self.notices, self._remove)
+        self._matches: dict[int, HostMatch[S]] = {}  # a spectator sees its match out, even after the next has begun
+        self._fixtures: dict[int, Fixture] = {}
+        self._proposal: _Proposal[S] | None = None
+        self._numbered = 0
+        self._version = 0
+        self._terms_version = 0
+        self._now = 0.0
+        self._review_at = -math.inf
+        self._pinged_at = -math.inf
+        self._leaving = False
+        self._closed_at: float | None = None
+        self.set_terms(terms, bots)
+
+    # What every member can do
+
+    def set_ready(self, ready: bool) -> None:
+        self._wishes = replace(self._wishes, ready=bool(ready))
+        self._publish()
+
+    def set_wants_seat(self, wanted: bool) -> None:
+        self._wishes = replace(self._wishes, wants_seat=bool(wanted))
+        self._proposal = None
+        self._publish()
+
+    def rename(self, name: str) -> None:
+        self._wishes = replace(self._wishes, name=plain_name(name))
+        self._publish()
+
+    def send_event(self, data: bytes) -> bool:
+        check_event_data(data)
+        return self.match is not None and self.match.send_event(self.match.seat, self._wishes.name, data)
+
+    def leave(self, now: float) -> None:
+        """This ends the match and the room."""
+        self._leaving = True
+        self._proposal = None
+        if self.match:
+            self.match.leave(now)
+
+    def settled(self, now: float) -> bool:
+        if not all(match.settled(now) for match in self._matches.values()):
+            return False
+        if not self._leaving:
+            return True
+        closed_s = -math.inf if self._closed_at is None else now - self._closed_at
+        return all(closed_s > _GOODBYE_S + 2 * guest.line.round_trip_s for guest in self._roster.guests.values())
+
+    # What only the host can do
+
+    def set_terms(self, terms: Terms, bots: int | None = None) -> None:
+        """For the next match. Raises ValueError if the simulation cannot start with them."""
+        seats = Timeline(self.setup.simulation, terms).simulation.seats
+        bots = self.room.bots if bots is None else bots
+        check_whole("bots", bots, 0, seats - 1)
+        self._proposal = None
+        self._terms_version = self._version + 1
+        self._announce(replace(self.room, terms=replace(terms, seats=seats), bots=bots))
+        self._publish()
+
+    def set_senders(self, senders: Senders) -> None:
+        self._announce(replace(self.room, senders=Senders(senders)))
+
+    def set_notes(self, notes: dict[str, str]) -> None:
+        check_texts("notes", notes, _MOST_NOTE_LETTERS)
+        self._announce(replace(self.room, notes=dict(notes)))
+
+    def remove(self, member: int) -> None:
+        if member == HOST_ID:
+            raise UsageError("the host cannot remove itself; call leave()")
+        if guest := self._roster.guests.get(member):
+            self._remove(guest, Dismissal(Parting.REMOVED, "the host removed you from the room"), self._now)
+
+    @property
+    def starting(self) -> bool:
+        return self._proposal is not None
+
+    @property
+    def can_start(self) -> bool:
+        """Whether the last match is over for everyone who has a seat in the next, and all of them are ready."""
+        if self._proposal or self._leaving or self.room.playing:
+            return False
+        seated = [member for member in self.room.members if member.seat is not None]
+        guests = [self._roster.guests[member.id] for member in seated if member.id != HOST_ID]
+        return bool(seated) and all(member.ready for member in seated) and all(map(self._is_free, guests))
+
+    def start(self, bot_names: Sequence[str] = ()) -> None:
+        """Bots take the seats that are still empty. `bot_names` are by seat."""
+        if not self.can_start:
+            raise UsageError("start() needs can_start: a match is under way, or someone with a seat is not ready")
+        terms = self.room.terms
+        seated = {member.seat: member for member in self.room.members if member.seat is not None}
+        guests = [self._roster.guests[member.id] for member in seated.values() if member.id != HOST_ID]
+        timeline = Timeline(self.setup.simulation, terms, self.setup.tamper)
+        step_s = max([self.setup.step_s, *(guest.step_s for guest in guests)])
+        step_s *= getattr(timeline.simulation, "relative_cost", 1)
+        if self.setup.adapts_rate and (rate := bearable_rate(step_s, timeline.tick_rate)) < timeline.tick_rate:
+            terms = replace(terms, tick_rate=rate)
+            timeline = Timeline(self.setup.simulation, terms, self.setup.tamper)
+        occupants = tuple(
+            Occupant(seated[seat].id, seated[seat].name)
+            if seat in seated
+            else Occupant(None, plain_name(bot_names[seat] if seat < len(bot_names) else ""))
+            for seat in range(terms.seats)
+        )
+        self._numbered += 1
+        step_us = min(int(step_s * 1e6), 10**9)
+        fixture = Fixture(self._numbered, terms, occupants, None, timeline.ledger.checksums[0], step_us)
+        self._proposal = _Proposal(fixture, timeline, {guest.member: guest.sender for guest in guests})
+        self._review_at = -math.inf
+
+    def knows(self, sender: bytes) -> bool:
+        return self._roster.find(sender) is not None
+
+    # The room as others see it
+
+    def _announce(self, room: Room) -> None:
+        self.room = room
+        self._version += 1
+        self._review_at = -math.inf
+
+    def _publish(self) -> None:
+        now = self._now
+        guests = self._roster.guests.values()
+        candidates = [
+            Candidate(guest.member, guest.connected(now), guest.last_played, guest.last_seat)
+            for guest in guests
+            if guest.wishes.wants_seat
+        ]
+        if self._wishes.wants_seat:
+            candidates.append(Candidate(HOST_ID, True, self._numbered, self._last_seat))
+        seats = plan_seats(candidates, self.room.terms.seats - self.room.bots)
+        ours = self._wishes
+        members = [Member(HOST_ID, ours.name, ours.wants_seat, seats.get(HOST_ID), ours.ready, True, 0)]
+        members += [
+            Member(
+                guest.member,
+                guest.wishes.name,
+                guest.wishes.wants_seat,
+                seats.get(guest.member),
+                guest.ready(now),
+                guest.connected(now),
+                guest.ping_ms,
+            )
+            for guest in guests
+        ]
+        playing = self.match is not None and self.match.outcome is None
+        if tuple(members) != self.room.members or playing != self.room.playing:
+            self._announce(replace(self.room, members=tuple(members), playing=playing))
+
+    # From the guests
+
+    def _handle(self, sender: bytes, message: Message, now: float) -> None:
+        self._now = now
+        visitor = self._roster.find(sender)
+        if visitor is None and (dismissal := self._roster.dismissal_of(sender)):
+            if isinstance(message, Beat) or (isinstance(message, Wishes) and dismissal.parting is Parting.LEFT):
+                self._send(sender, dismissal)
+        elif isinstance(message, Hello):
+            self._greet(sender, message, now)
+        elif visitor is None:
+            return
+        elif isinstance(message, Report | Want):
+            if isinstance(message, Report):
+                visitor.line.take(message, now)
+            if message.match == visitor.match and (match := self._matches.get(visitor.match)):
+                match.receive(visitor.member, message, now)
+        elif isinstance(message, Beat):
+            visitor.line.take(message, now)
+            visitor.bulletin_seen = max(visitor.bulletin_seen, min(message.seen, self._version))
+        elif isinstance(message, Wishes):
+            self._take_wishes(visitor, message, now)
+
+    def _places(self) -> Places:
+        seats = self.room.terms.seats - self.room.bots - self._wishes.wants_seat
+        return Places(None if self._queue else seats, frozenset(filter(self._holds_seat, self._roster.guests)))
+
+    def _holds_seat(self, member: int) -> bool:
+        return self.match is not None and self.match.outcome is None and self.match.seat_of(member) is not None
+
+    def _objection(self, hello: Hello) -> Refusal | None:
+        return self._roster.refusal(_CLOSED.reason) if self._leaving else self._door.objection(hello)
+
+    def _greet(self, sender: bytes, hello: Hello, now: float) -> None:
+        newcomer = self._roster.find(sender) is None
+        refusal = self._objection(hello) if newcomer else None
+        self._send(sender, refusal or self._door.answer(sender, hello, self._places(), now))
+        visitor = self._roster.find(sender)
+        if newcomer and visitor and visitor.admitted:  # it has come back with its token
+            for match in self._matches.values():
+                if match is not self.match:
+                    match.detach(visitor.member, Ending.LOST, now)
+            if self.match and self.match.attendee(visitor.member):
+                self._attach(visitor, self.match, self.match.seat_of(visitor.member))
+            self.notices.append(f"{visitor.wishes.name or 'the guest'} is back")
+            self._publish()
+
+    def _take_wishes(self, visitor: Visitor, wishes: Wishes, now: float) -> None:
+        if wishes.gone:
+            self._remove(visitor, Dismissal(Parting.LEFT, "you left the room"), now)
+            return
+        if not visitor.admitted:
+            if refusal := self._door.make_room(visitor.wishes.wants_seat, self._places(), now):
+                self._remove(visitor, Dismissal(Parting.REFUSED, refusal.reason), now)
+                return
+            self._roster.admit(visitor)
+        if visitor.wishes.version < wishes.version < 2**32:
+            unheard = wishes.events_sent - visitor.wishes.events_sent
+            visitor.wishes = replace(wishes, name=plain_name(wishes.name))
+            for data in wishes.events[-unheard:] if unheard > 0 else ():
+                self._take_event(visitor, data)
+            self._publish()
+            self._review_at = -math.inf
+        self._send(visitor.sender, Beat(*visitor.line.stamp(now), visitor.wishes.version))
+
+    def _take_event(self, visitor: Visitor, data: bytes) -> None:
+        if self.match and visitor.match == self.match.number and len(data) <= MAX_EVENT_BYTES:
+            seat = self.match.seat_of(visitor.member)
+            if self.room.senders >= (Senders.SPECTATORS if seat is None else Senders.EVERYONE):
+                self.match.send_event(seat, visitor.wishes.name, data)
+
+    def _remove(self, visitor: Visitor, dismissal: Dismissal, now: float) -> None:
+        for match in self._matches.values():
+            match.detach(visitor.member, Ending.LEFT if dismissal.parting is Parting.REMOVED else Ending.LOST, now)
+        self._roster.remove(visitor, dismissal)
+        self._send(visitor.sender, dismissal)
+        self._publish()
+
+    # Matches
+
+    def _is_free(self, guest: Visitor) -> bool:
+        attendee = self._matches[guest.match].attendee(guest.member) if guest.match in self._matches else None
+        return attendee is None or attendee.says(wire.ENDED)
+
+    def _shows_to_newcomers(self, match: HostMatch[S]) -> bool:
+        return match.outcome is None
+
+    def _attach(self, guest: Visitor, match: HostMatch[S], seat: int | None) -> None:
+        if (last := self._matches.get(guest.match)) and last is not match:
+            attendee = last.attendee(guest.member)
+            guest.follows |= bool(attendee and attendee.following and attendee.seat is not None)
+            last.detach(guest.member, Ending.LOST, self._now)
+        guest.match = match.number
+        like = guest.signature == self.setup.signature and not guest.follows
+        match.attach(guest.member, guest.wishes.name, seat, guest.line, like)
+        if seat is not None:
+            guest.last_played = guest.must_have_played = match.number
+            guest.last_seat = seat
+
+    def _review_proposal(self, proposal: _Proposal[S], now: float) -> None:
+        fixture = proposal.fixture
+        players = [self._roster.find(sender) for sender in proposal.players.values()]
+        willing = [player for player in players if player and player.ready(now) and player.wishes.wants_seat]
+        if len(willing) < len(players) or (self._wishes.wants_seat and not self._wishes.ready):
+            self._proposal = None
+        elif all(player.wishes.accepted == fixture.match for player in willing):
+            seats = {occupant.member: seat for seat, occupant in enumerate(fixture.occupants)}
+            ours = replace(fixture, seat=seats.get(HOST_ID))
+            self._proposal = None
+            self.match = self._matches[fixture.match] = HostMatch(
+                self.setup, ours, proposal.timeline, self._make_bot, now
+            )
+            self._fixtures[fixture.match] = fixture
+            self._last_seat = ours.seat
+            self._wishes = replace(self._wishes, ready=False)
+            for player in willing:
+                self._attach(player, self.match, seats[player.member])
+
+    def _fixture_for(self, guest: Visitor) -> Fixture | None:
+        if self._proposal and guest.member in self._proposal.players:
+            fixture = self._proposal.fixture
+            seat: int | None = [occupant.member for occupant in fixture.occupants].index(guest.member)
+        elif guest.match in self._matches and (attendee := self._matches[guest.match].attendee(guest.member)):
+            fixture = self._fixtures[guest.match]
+            seat = attendee.seat
+        else:
+            return None
+        return replace(fixture, seat=seat) if guest.wishes.accepted < fixture.match else None
+
+    # To the guests
+
+    def _speak(self, now: float, read_input: ReadInput) -> None:
+        self._now = now
+        if now >= self._review_at:
+            self._review(now)
+        for match in self._matches.values():
+            for parcel in match.poll(now, read_input):
+                self._send(self._roster.guests[parcel.to].sender, parcel.message, parcel.urgent)
+
+    def _review(self, now: float) -> None:
+        if self._proposal:
+            self._review_proposal(self._proposal, now)
+        measuring = not self.room.playing and now - self._pinged_at > _PING_EVERY_S
+        if measuring:
+            self._pinged_at = now
+        for visitor in self._roster:
+            if measuring or not visitor.ping_ms:
+                visitor.ping_ms = round(visitor.line.round_trip_s * 1000)
+            if visitor.line.silence_s(now) > self.setup.give_up_s and not self._holds_seat(visitor.member):
+                self._remove(visitor, Dismissal(Parting.LOST, "the host heard nothing for too long"), now)
+        match = self.match
+        for guest in self._roster.guests.values():
+            if match and guest.match != match.number and self._shows_to_newcomers(match) and self._is_free(guest):
+                self._attach(guest, match, None)
+        in_use = {guest.match for guest in self._roster.guests.values()} | {match.number if match else 0}
+        for number in self._matches.keys() - in_use:
+            del self._matches[number], self._fixtures[number]
+        if self._leaving and self._closed_at is None and all(match.settled(now) for match in self._matches.values()):
+            self._closed_at = now
+        self._publish()
+        for guest in self._roster.guests.values():
+            self._inform(guest, now)
+        self._review_at = now + _REVIEW_S
+
+    def _inform(self, guest: Visitor, now: float) -> None:
+        line = guest.line
+        if self._closed_at is not None:
+            self._send(guest.sender, _CLOSED)
+            return
+        if now - line.sent_at >= BEAT_S - _REVIEW_S / 2:
+            self._send(guest.sender, Beat(*line.stamp(now), guest.wishes.version))
+        if guest.absent(now):
+            return
+        fixture = self._fixture_for(guest)
+        if fixture and guest.fixture_resender.is_due(fixture.match, now):
+            guest.fixture_resender.sent(fixture.match, self._send(guest.sender, fixture), line, now)
+        if guest.bulletin_seen < self._version and guest.bulletin_resender.is_due(self._version, now):
+            room = self.room
+            terms = room.terms if guest.bulletin_seen < self._terms_version else None
+            bulletin = Bulletin(self._version, room.members, terms, room.bots, room.senders, room.notes, room.playing)
+            guest.bulletin_resender.sent(self._version, self._send(guest.sender, bulletin), line, now)
+
+    def simulate(self, now: float) -> bool:
+        new_frame = False
+        for match in self._matches.values():
+            new_frame = match.simulate(now) and match is self.match
+        if self.room.playing and self.match and self.match.outcome:
+            self._publish()
+        return new_frame
+
+    def due(self, now: float) -> float:
+        if self._outbox:
+            return now
+        return max(now, min([now + IDLE_S, *(match.due for match in self._matches.values())]))

@@ -1,0 +1,79 @@
+"""What a program reads of a room and of a match's end. Every peer sees the same values."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from ..core.terms import Terms
+
+HOST_ID = 0
+
+
+class Ending(IntEnum):
+    FINISHED = 1
+    LEFT = 2
+    LOST = 3
+    DESYNC = 4
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a match ended for this peer. It never changes. The timeline's agreed state is that of `tick`."""
+
+    ending: Ending
+    tick: int
+    leaver: int | None = None  # the seat whose leaving ended it
+    forfeit_winner: int | None = None  # only of two seats, and only if both are known to have been there
+
+
+class Parting(IntEnum):
+    """Why a guest is no longer in the room."""
+
+    LEFT = 1
+    CLOSED = 2  # the host left
+    REMOVED = 3
+    LOST = 4
+    REFUSED = 5
+
+
+class Senders(IntEnum):
+    """Who may send an event. Each includes those before it."""
+
+    HOST = 0
+    SPECTATORS = 1
+    EVERYONE = 2
+
+
+@dataclass(frozen=True)
+class Member:
+    id: int  # never used again in this room; the host's is HOST_ID
+    name: str
+    wants_seat: bool
+    seat: int | None  # in the next match, as things stand
+    ready: bool
+    connected: bool
+    ping_ms: int  # to the host; measured between matches
+
+
+@dataclass(frozen=True)
+class Room:
+    members: tuple[Member, ...]  # the host first
+    terms: Terms  # of the next match; `seats` is never 0
+    bots: int  # the last seats are kept for them
+    senders: Senders
+    notes: dict[str, str]  # whatever else the host's program wants everyone to know, such as a series' points
+    playing: bool
+
+    def member(self, member_id: int | None) -> Member | None:
+        return next((member for member in self.members if member.id == member_id), None)
+
+    @property
+    def empty_seats(self) -> int:
+        return self.terms.seats - self.bots - sum(member.seat is not None for member in self.members)
+
+
+@dataclass(frozen=True)
+class Occupant:
+    """Who began a match in one seat."""
+
+    member: int | None  # None for a bot
+    name: str
