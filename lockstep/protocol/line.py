@@ -14,11 +14,12 @@ BEAT_S = 0.2
 _INTO_SILENCE_S = 0.15  # between messages; more would only fill a queue
 _LONGEST_HELD_MS = 0xFFFF
 _SAMPLES = 15
-_CROWDED_S = 0.12  # of queueing
-_CROWDED_FOR_S = 0.4
+_CROWDED_S = 0.08  # of queueing
+_CROWDED_FOR_S = 0.2
+_DRAIN_WITHIN_S = 1
 _FLOOR_MEMORY_S = 10
-_FIRST_CALM_S = 10
-_LONGEST_CALM_S = 80
+_FIRST_CALM_S = 20
+_LONGEST_CALM_S = 160
 
 
 class Gear(NamedTuple):
@@ -49,18 +50,26 @@ class Throttle:
         queue_s = round_trip_s - min(self._floors)
         if queue_s < _CROWDED_S:
             self._crowded_at = None
-            if self.level and now - self._shifted_at > self._calm_s:
-                self._shift(-1, now)
-                self._calm_s = min(2 * self._calm_s, _LONGEST_CALM_S)
+            self._relax(now)
         elif self._crowded_at is None:
             self._crowded_at = now
             self._crowded_by = queue_s
         elif now - self._crowded_at > _CROWDED_FOR_S:
-            draining = queue_s < self._crowded_by
-            took_effect = now - round_trip_s > self._shifted_at + _CROWDED_FOR_S
+            drained_s = self._crowded_by - queue_s
+            draining = drained_s / (now - self._crowded_at) * _DRAIN_WITHIN_S > queue_s
+            took_effect = now - round_trip_s > self._shifted_at
             if took_effect and not draining:
                 self._shift(1, now)
-            self._crowded_at = None
+            self._crowded_at = now
+            self._crowded_by = queue_s
+
+    def _relax(self, now: float) -> None:
+        """The second copy doubles the load, so it is tried again ever more rarely."""
+        if self.level > 1 and now - self._shifted_at > _DRAIN_WITHIN_S:
+            self._shift(-1, now)
+        elif self.level == 1 and now - self._shifted_at > self._calm_s:
+            self._shift(-1, now)
+            self._calm_s = min(2 * self._calm_s, _LONGEST_CALM_S)
 
     def _shift(self, levels: int, now: float) -> None:
         self.level = min(self.level + levels, len(_GEARS) - 1)

@@ -9,7 +9,6 @@ import psutil
 from lockstep import Address, Caller, Dialler, Spectator
 
 from ..system.errors import MultiverseError
-from ..worlds.state import State
 from .events import Announce
 from .view import Calling
 
@@ -41,7 +40,7 @@ class Call:
 
     def __init__(
         self,
-        caller: Caller[State],
+        caller: Caller,
         dialler: Dialler,
         address: Address,
         announce: Announce,

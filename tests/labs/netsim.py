@@ -373,7 +373,7 @@ def the_room_changes_between_matches(evening):
     evening.finish()
     evening.expect_finished()
     assert newcomer.match.seat is not None and newcomer.match.timeline.terms == evening.terms
-    assert change == "watches" or leaver.match.number == 1
+    assert change == "watches" or len(evening.network.node(leaver).matches) == 1
     assert leaver.parting in {"leaves": (Parting.LEFT, None), "is removed": (Parting.REMOVED, None), "watches": (None,)}[change]
 
 

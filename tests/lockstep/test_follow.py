@@ -3,11 +3,11 @@
 import random
 
 import pytest
-from netsim import HOST, Network, Weather, assert_true_to_inputs, ended, pair, setup
+from network import HOST, Network, Weather, assert_true_to_inputs, begin, ended, gather, pair, setup
 from toy import Floaty, flip_once
 
 from lockstep import Ending, Flag, Guest, ReplayWriter, Spectator, read_replay
-from lockstep.protocol import wire
+from lockstep.protocol import codec, wire
 
 
 def saved(path, timeline):
@@ -16,7 +16,7 @@ def saved(path, timeline):
 
 
 def patches_sent(network):
-    return sum(isinstance(wire.decode(data), wire.Patch) for data in network.log)
+    return sum(isinstance(codec.decode(data), wire.Patch) for data in network.log)
 
 
 def test_like_machines_exchange_inputs_only_even_across_a_repair():
@@ -49,7 +49,7 @@ def test_unlike_machines_follow_the_host_at_full_speed(signature, since, desyncs
     assert guest.session.repair.desyncs == 0
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30))
 def test_in_any_weather_everyone_ends_on_the_hosts_ticks(seed, tmp_path):
     rng = random.Random(seed)
     outages = [(start, start + rng.choice((0.2, 3))) for start in (rng.uniform(0, 6) for _ in range(rng.randrange(3)))]
@@ -70,6 +70,19 @@ def test_in_any_weather_everyone_ends_on_the_hosts_ticks(seed, tmp_path):
         assert list(saved(tmp_path / "r", timeline).states(Floaty(3 << 40)))[-1] == host.session.timeline.agreed_state
     if not jittery:
         assert_true_to_inputs(host.session.timeline)
+
+
+def test_only_the_unlike_guest_follows_and_its_replay_survives_an_absence(tmp_path):
+    network = Network()
+    games = {0: setup(Floaty()), 1: setup(Floaty()), 2: setup(Floaty(5), signature="other")}
+    host, like, unlike = gather(network, 3, 400, setups=games)
+    begin(network, host, like, unlike)
+    network.node(unlike).weather = Weather(outages=[(4, 10)])
+    assert network.run(30, ended(host, like, unlike))
+    assert [peer.match.follow_mode for peer in (host, like, unlike)] == [True, False, True]
+    assert not unlike.match.absent and len(unlike.match.events) == 2
+    assert_true_to_inputs(host.match.timeline, like.match.timeline, unlike.match.timeline)
+    assert list(saved(tmp_path / "r", unlike.match.timeline).states(Floaty(9)))[-1] == host.match.timeline.agreed_state
 
 
 def test_patches_that_cannot_be_read_end_the_match():

@@ -7,28 +7,34 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lockstep import Address, new_invite, parse_address
+from lockstep import Address, Ending, Member, Occupant, Outcome, Parting, Senders, Terms, new_invite, parse_address
 from lockstep.core.errors import TransportError, WireError
-from lockstep.protocol import wire
+from lockstep.protocol import codec, wire
 from lockstep.transport.address import invite_secret
 
 u8, u16, u32, u64 = (st.integers(0, 2**bits - 1) for bits in (8, 16, 32, 64))
 text, body = st.text(max_size=20), st.binary(max_size=50)
 facts = st.dictionaries(text, text, max_size=3)
+seat = st.none() | st.integers(0, 7)
+terms = st.builds(Terms, u64, st.dictionaries(text, u64, max_size=3), u32, u16, u8, st.integers(0, 8), body)
+member = st.builds(Member, u32, text, st.booleans(), seat, st.booleans(), st.booleans(), u16)
+outcome = st.builds(Outcome, st.sampled_from(Ending), u32, seat, seat)
+small = st.integers(0, 127)
 messages = st.one_of(
     st.builds(wire.Hello, facts, text, text, u64),
     st.builds(wire.Refusal, text, facts, st.booleans()),
+    st.builds(wire.Welcome, u32, text),
+    st.builds(wire.Dismissal, st.sampled_from(Parting), text),
     st.builds(
-        wire.Welcome, u16, u8, u64, st.dictionaries(text, u64, max_size=3), u32, u16, u64, u32, text, st.booleans()
+        wire.Bulletin, u32, st.tuples(member), st.none() | terms, u8, st.sampled_from(Senders), facts, st.booleans()
     ),
-    st.builds(
-        wire.Pulse, u16, u32, u32, st.integers(-99, 99), st.integers(-128, 127), u8, u8, u16, *[u32] * 5, u8, body
+    st.builds(wire.Wishes, u32, text, st.booleans(), events=st.tuples(body)),
+    st.builds(wire.Fixture, u32, terms, st.tuples(st.builds(Occupant, seat, text)), seat, u64, u32),
+    st.builds(wire.Verdict, u32, outcome, u64),
+    *(
+        st.builds(kind, *[small] * (len(kind._fields) - 1), body)
+        for kind in (wire.Beat, wire.Pulse, wire.Report, wire.Want, wire.Chunk, wire.Patch)
     ),
-    st.builds(wire.Want, u16, u16),
-    st.builds(wire.Chunk, u16, u64, u16, u16, body),
-    st.builds(wire.Follow, u16, u32),
-    st.builds(wire.Patch, u16, u16, u32, body),
-    st.builds(wire.Feed, u16, u32, u16, u8, st.integers(-1, 1), body),
 )
 any_json = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | text,
@@ -39,36 +45,44 @@ any_json = st.recursive(
 
 @given(messages)
 def test_messages_survive_the_wire(message):
-    assert wire.decode(wire.encode(message)) == message
+    assert codec.decode(codec.encode(message)) == message
 
 
 @given(messages, st.integers(0, 80), st.binary(max_size=80))
 def test_any_bytes_give_a_sound_message_or_a_wire_error(message, keep, tail):
     with contextlib.suppress(WireError):
-        decoded = wire.decode(wire.encode(message)[:keep] + tail)
-        assert wire.decode(wire.encode(decoded)) == decoded
+        decoded = codec.decode(codec.encode(message)[:keep] + tail)
+        assert codec.decode(codec.encode(decoded)) == decoded
 
 
 @given(st.sampled_from(["facts", "role", "token", "step_us"]), any_json)
 def test_a_hello_has_the_types_that_it_promises(field, value):
     fields = {"facts": {}, "role": "player", "token": "", "step_us": 1, field: value}
     with contextlib.suppress(WireError):
-        hello = wire.decode(b"LS\1\0" + json.dumps(fields).encode())
+        hello = codec.decode(b"LS\1\0" + json.dumps(fields).encode())
         assert all(isinstance(x, str) for x in (hello.role, hello.token, *hello.facts.values()))
         assert type(hello.step_us) is int and hello.step_us >= 0
 
 
 @pytest.mark.parametrize(
-    "data", [b"", b"LS\1\0" + b"[" * 9000, b"LS\1\5" + bytes(20_000), b"LS\2\6" + bytes(6), b"LS\1\x63"]
+    "data", [b"", b"LS\1\0" + b"[" * 9000, b"LS\2\x09" + bytes(60_000), b"LS\1\x08" + bytes(14), b"LS\2\x63"]
 )
 def test_impossible_messages_are_refused(data):
     with pytest.raises(WireError):
-        wire.decode(data)
+        codec.decode(data)
+
+
+def test_the_largest_room_fits_in_a_message():
+    options = {f"{number:064}": 2**64 - 1 for number in range(64)}
+    members = tuple(Member(2**32, "\U0001f3c1" * 16, True, 7, True, True, 9999) for _ in range(16))
+    largest = Terms(2**64 - 1, options, document=bytes(16_384))
+    bulletin = wire.Bulletin(2**32, members, largest, 7, Senders.HOST, {"": "\u00e9" * 990}, False)
+    assert codec.decode(codec.encode(bulletin)) == bulletin
 
 
 def test_a_hello_from_another_protocol_can_still_be_read():
     hello = wire.Hello({"protocol": "7"}, "player", "", 0)
-    assert wire.decode(b"LS\7" + wire.encode(hello)[3:]) == hello
+    assert codec.decode(b"LS\7" + codec.encode(hello)[3:]) == hello
 
 
 @pytest.mark.parametrize(

@@ -1,25 +1,27 @@
 import contextlib
+import io
 import struct
 import zlib
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from toy import Faulty, Toy
+from toy import Faulty, Floaty, Toy
 
-from lockstep import ReplayWriter, Terms, read_replay
+from lockstep import Event, EventKind, ReplayWriter, Terms, Timeline, read_replay
 from lockstep.core.errors import ReplayError
-from lockstep.core.timeline import Timeline
+from lockstep.core.replay import _parse
 
 
-def record(path, ticks, name="toy"):
-    timeline = Timeline(Toy(), Terms(3))
+RELEASED = Path(__file__).parent / "released"  # written by version 0.1
+
+
+def record(path, ticks, name="toy", seats=2, document=b""):
+    timeline = Timeline(Toy(), Terms(3, seats=seats, document=document))
     writer = ReplayWriter(path.open("wb"), Toy(), timeline.terms, {"name": name})
     for tick in range(1, ticks + 1):
-        for inputs in timeline.ledger.inputs:
-            inputs += struct.pack("<H", tick)
-        timeline.simulate(tick, 1)
-        timeline.agree(tick)
+        timeline.advance([struct.pack("<H", tick)] * seats, [b"rain"] if tick == 20 else [], "Ada")
         writer.update(timeline.ledger)
     writer.close(timeline.ledger, {"winner": 1})
     return timeline.agreed_state
@@ -59,12 +61,44 @@ def test_a_file_cut_anywhere_plays_its_whole_chunks(path):
     assert sorted(set(lengths)) == [0, 15, 30, 45, 50]
 
 
-def test_no_flipped_byte_passes_for_a_whole_replay(path):
+def flips(data, through):
+    for bit in range(8 * through):
+        yield data[: bit // 8] + bytes([data[bit // 8] ^ 1 << bit % 8]) + data[bit // 8 + 1 :]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_no_flipped_bit_is_called_good(path, version):
+    data = (RELEASED / "toy.replay" if version == 1 else path).read_bytes()
+    for damaged in flips(data, len(data)):
+        with pytest.raises((ReplayError, ValueError)):
+            _parse(io.BytesIO(damaged))
+
+
+def test_a_wrong_length_is_found_in_a_file_that_was_also_cut_short(path):
     data = path.read_bytes()
-    for at in range(len(data)):
-        path.write_bytes(data[:at] + bytes([data[at] ^ 4]) + data[at + 1 :])
-        with contextlib.suppress(ReplayError):
-            assert read_replay(path).outcome is None
+    last = data.rindex(b"TICK")
+    for size in (200, 5000):
+        path.write_bytes(data[: last + 4] + struct.pack("<I", size) + data[last + 8 : -9])
+        with pytest.raises(ReplayError, match=f"the chunk at byte {last} has a wrong length"):
+            read_replay(path)
+
+
+def test_seats_the_document_and_events_are_kept(path):
+    final = record(path, 40, seats=5, document=b"a map")
+    replay = read_replay(path)
+    assert (replay.seats, replay.terms.document) == (5, b"a map")
+    assert replay.events == {20: [Event(20, EventKind.INPUT, None, "Ada", b"rain")]}
+    assert list(replay.states(Toy()))[-1] == final
+    path.write_bytes(path.read_bytes().partition(b"a map")[0])
+    with pytest.raises(ReplayError, match="cut short inside its header"):
+        read_replay(path)
+
+
+@pytest.mark.parametrize(("name", "game", "late"), [("toy", Toy(), False), ("followed", Floaty(7), True)])
+def test_a_version_1_replay_opens_whole(name, game, late):
+    replay = read_replay(RELEASED / f"{name}.replay")
+    assert (replay.first > 0, replay.about, replay.outcome) == (late, {"name": name}, {"ticks": 100, "winner": 1})
+    assert list(replay.states(game))[-1][0] == 100
 
 
 @pytest.mark.parametrize(
@@ -72,7 +106,7 @@ def test_no_flipped_byte_passes_for_a_whole_replay(path):
     [
         (b"", "is empty"),
         (b"GIF89a and so on", "is not a replay"),
-        (b"LOCKSTEP\2\0", "format version 2"),
+        (b"LOCKSTEP\3\0", "format version 3"),
         (b"LOCKSTEP\1\0HEAD\xff\xff\xff\xff", "claims 4294967295 bytes"),
         (b"LOCKSTEP\1\0" + chunk(b"HEAD", b"[]"), "damaged"),
     ],
@@ -102,7 +136,7 @@ values = st.sampled_from(["0", "2", "-1", "1e999", "null", '"x"', "[]", "{}", '{
 
 @given(
     st.lists(values, min_size=5, max_size=5),
-    st.lists(st.tuples(st.sampled_from([b"TICK", b"ENDS", b"HEAD"]), st.binary(max_size=16))),
+    st.lists(st.tuples(st.sampled_from([b"TICK", b"ENDS", b"HEAD", b"EVNT", b"DOCU"]), st.binary(max_size=16))),
 )
 def test_well_framed_nonsense_is_a_replay_or_a_replay_error(path, fields, chunks):
     head = '{{"seats": {}, "input_size": {}, "seed": {}, "options": {}, "about": {}}}'.format(*fields)

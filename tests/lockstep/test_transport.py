@@ -7,11 +7,11 @@ import time
 
 import pytest
 import zmq
-from netsim import assert_true_to_inputs, ended, setup
+from network import assert_true_to_inputs, ended, setup
 
-from lockstep import Address, Dialler, Guest, Host, Link, Listener, Terms, new_invite
+from lockstep import Address, Dialler, Ending, Enquirer, Guest, Host, Link, Listener, Terms, new_invite
 from lockstep.core.errors import TransportError
-from lockstep.protocol.peer import Packet
+from lockstep.protocol.room.peer import Packet
 
 
 @pytest.fixture
@@ -22,12 +22,15 @@ def stack():
 
 def hosting(stack, invite=None, ip="127.0.0.1", ticks=45):
     host = Host(setup(), Terms(1, tick_limit=ticks))
-    link = stack.enter_context(contextlib.closing(Link(host, Listener(Address(ip, 0), host.knows, invite))))
+    link = Link(host, Listener(Address(ip, 0), host.knows, invite))
+    stack.callback(link.abandon)
     return link, Address(ip, link.transport.port)
 
 
-def calling(stack, address, **options):
-    return stack.enter_context(contextlib.closing(Link(Guest(setup()), Dialler(address, **options))))
+def calling(stack, address, peer=None, **options):
+    link = Link(peer or Guest(setup()), Dialler(address, **options))
+    stack.callback(link.abandon)
+    return link
 
 
 def pump(links, until):
@@ -107,11 +110,29 @@ def test_junk_and_a_third_player_leave_the_race_alone(stack):
         dealer.connect(f"tcp://{address}")
     dealers[0].send(bytes(1_000_000))
     for _ in range(200):
-        dealers[1].send_multipart([b"LS\1" + rng.randbytes(rng.randrange(60)) for _ in range(rng.choice((1, 1, 3)))])
+        dealers[1].send_multipart([b"LS\2" + rng.randbytes(rng.randrange(60)) for _ in range(rng.choice((1, 1, 3)))])
     pump((host, guest, third), lambda: third.peer.refusal)
     race(host, guest)
     assert third.peer.refusal == "the race already has two players"
     assert 0 < host.peer.bytes_dropped < 20_000
+
+
+def test_an_error_in_the_guest_leaves_its_seat_for_it(stack):
+    host, address = hosting(stack, ticks=60)
+    with pytest.raises(ZeroDivisionError), calling(stack, address) as guest:
+        pump((host, guest), lambda: host.peer.session and host.peer.session.tick > 10)
+        guest.pump(lambda: 1 / 0)
+        pump((host, guest), lambda: 1 / 0)
+    race(host, calling(stack, address, Guest(setup(), guest.peer.token)))
+    assert host.peer.session.ending is Ending.FINISHED
+
+
+def test_an_enquirer_learns_the_facts_and_troubles_nobody(stack):
+    host, address = hosting(stack)
+    enquirer = calling(stack, address, Enquirer())
+    pump((host, enquirer), lambda: enquirer.peer.host_facts)
+    assert (enquirer.peer.host_facts["game"], enquirer.peer.refusal) == ("toy", None)
+    assert (host.peer.notices, len(host.peer.room.members)) == ([], 1)
 
 
 def test_a_port_in_use_is_named(stack):

@@ -2,6 +2,7 @@
 
 import copy
 import struct
+import zlib
 
 import xxhash
 
@@ -24,7 +25,7 @@ class Toy:
     def start(self, seed, options):
         if options:
             raise ValueError(f"no option is called '{next(iter(options))}'")
-        return 0, seed ^ xxhash.xxh3_64_intdigest(self.document)
+        return 0, seed ^ zlib.crc32(self.document)
 
     def step(self, state, inputs):
         data = _STATE.pack(*state) + b"".join(inputs)

@@ -61,6 +61,7 @@ class Replica(Match[S]):
     def leave(self, now: float) -> None:
         if self.outcome is None and not self.leaving:
             self._left_at = now
+            self._reported_at = -math.inf
             self._forfeits = self._line.silence_s(now) <= self.interrupted_s
 
     def cut_off(self, ending: Ending) -> None:
@@ -236,7 +237,9 @@ class Replica(Match[S]):
         if ledger.confirmed > confirmed or self._driving or self.paused or not behind:
             self._moved_at = now
         self.outcome = self._reach_verdict() or self._give_up(now)
-        self._pulse_unanswered = True
+        if self.outcome:
+            self._pulse_unanswered = True
+            self._reported_at = -math.inf
         self.repairs.agreed(ledger.agreed)
 
     def _reach_verdict(self) -> Outcome | None:

@@ -183,12 +183,12 @@ class RoomHost(Peer, Generic[S]):
         now = self._now
         guests = self._roster.guests.values()
         candidates = [
-            Candidate(guest.member, guest.connected(now), guest.last_played, guest.last_seat)
+            Candidate(guest.member, guest.connected(now), guest.last_played, guest.last_waited, guest.last_seat)
             for guest in guests
             if guest.wishes.wants_seat
         ]
         if self._wishes.wants_seat:
-            candidates.append(Candidate(HOST_ID, True, self._numbered, self._last_seat))
+            candidates.append(Candidate(HOST_ID, True, self._numbered, 0, self._last_seat))
         seats = plan_seats(candidates, self.room.terms.seats - self.room.bots)
         ours = self._wishes
         members = [Member(HOST_ID, ours.name, ours.wants_seat, seats.get(HOST_ID), ours.ready, True, 0)]
@@ -306,6 +306,8 @@ class RoomHost(Peer, Generic[S]):
         if seat is not None:
             guest.last_played = guest.must_have_played = match.number
             guest.last_seat = seat
+        elif guest.wishes.wants_seat:
+            guest.last_waited = match.number
 
     def _review_proposal(self, proposal: _Proposal[S], now: float) -> None:
         fixture = proposal.fixture

@@ -27,6 +27,7 @@ class Visitor:
         self.token = secrets.token_hex(16)
         self.admitted = False
         self.last_played = 0  # the newest match that it had a seat in
+        self.last_waited = 0  # the newest that it wanted one in, and had none
         self.last_seat: int | None = None
         self.ping_ms = 0
         self.connect(sender, hello, now)

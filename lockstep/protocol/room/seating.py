@@ -9,15 +9,17 @@ from ..views import HOST_ID
 class Candidate(NamedTuple):
     member: int
     connected: bool
-    last_played: int
+    last_played: int  # a match's number
+    last_waited: int
     last_seat: int | None
 
 
 def plan_seats(candidates: Iterable[Candidate], places: int) -> dict[int, int]:
     """Each chosen member's seat. After the host, those who have waited longest come first, so seats go in turn."""
 
-    def priority(candidate: Candidate) -> tuple[bool, bool, int, int]:
-        return candidate.member != HOST_ID, not candidate.connected, candidate.last_played, candidate.member
+    def priority(candidate: Candidate) -> tuple[bool, bool, int, int, int]:
+        is_guest = candidate.member != HOST_ID
+        return is_guest, not candidate.connected, candidate.last_played, -candidate.last_waited, candidate.member
 
     chosen = sorted(candidates, key=priority)[:places]
     seats: dict[int, int] = {}

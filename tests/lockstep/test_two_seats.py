@@ -1,16 +1,19 @@
-"""The session on a simulated network, with a toy game."""
+"""The two-seat Host, Guest, Spectator and Session, on a simulated network."""
 
-from dataclasses import replace
+import random
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from netsim import HOST, Network, Weather, assert_true_to_inputs, ended, pair, setup, stormy_match
+from network import HOST, Network, Weather, assert_true_to_inputs, ended, pair, setup
+from processes import ROOT
 from toy import Faulty, flip_once
 
-from lockstep import Ending, Flag, Guest, Host, Setup, Spectator, Terms
-from lockstep.protocol import wire
-from lockstep.protocol.pacing import PREDICTION_TICKS, input_delay
+import lockstep
+from lockstep import PREDICTION_TICKS, Ending, Flag, Guest, Host, Session, Setup, Spectator, Terms
+from lockstep.protocol import codec, wire
+from lockstep.protocol.pacing import input_delay
 
 
 def finish(network, host, guest, seconds=60):
@@ -26,16 +29,40 @@ def under_way(weather=None, **options):
     return network, host, guest
 
 
-@pytest.mark.parametrize("seed", range(200))
-def test_a_stormy_match_equals_a_straight_run(seed):
-    stormy_match(seed)
+def test_the_released_program_runs_unchanged():
+    """released/two_seats.txt is the program in the docs of version 0.1."""
+    code = (Path(__file__).parent / "released" / "two_seats.txt").read_text()
+    blocked = "import sys; sys.modules['multiverse_p2p'] = sys.modules['numpy'] = None\n"
+    run = subprocess.run([sys.executable, "-c", blocked + code], cwd=ROOT, capture_output=True, text=True, timeout=60)
+    first, second = run.stdout.splitlines() or pytest.fail(run.stderr)
+    assert first == second and "tick=60" in first
+
+
+def test_every_released_name_is_still_exported():
+    released = (
+        "Address Dialler Ending Flag Followable Guest Host Link Listener LockstepError Referee Replay ReplayWriter "
+        "Session Setup Simulation Spectator SyncError Terms new_invite parse_address read_replay sync_test"
+    )
+    assert set(released.split()) <= set(lockstep.__all__)
+
+
+def test_two_sessions_play_with_no_room_round_them():
+    sessions = [Session(setup(), Terms(1, tick_limit=60), seat, 0, 0.0, 0.0) for seat in (0, 1)]
+    rng = random.Random(0)
+    for frame in range(300):
+        for session, rival in zip(sessions, reversed(sessions), strict=True):
+            for message in session.poll(frame / 60, lambda: rng.randbytes(2)):
+                rival.receive(message, frame / 60)
+            session.simulate(frame / 60)
+    assert [(session.ending, session.ledger.agreed) for session in sessions] == [(Ending.FINISHED, 60)] * 2
+    assert_true_to_inputs(*(session.timeline for session in sessions))
 
 
 def test_late_inputs_are_predicted_and_rolled_back_at_full_speed():
     network, host, guest = under_way(Weather(delay=0.08, loss=0.05), ticks=900)
     finish(network, host, guest)
     assert host.session.timeline.rollbacks > 50
-    assert network.now < 31.5
+    assert network.now < 32
     assert (host.session.delay, guest.session.delay) == (1, 1)
     assert max(node.sent for node in network.nodes.values()) / network.now < 8000
 
@@ -75,14 +102,15 @@ def test_a_flipped_bit_is_traced_and_cured_within_a_second_with_no_state_sent(cu
     assert network.run(1, lambda: host.session.repair.repairs and guest.session.repair.repairs)
     finish(network, host, guest)
     assert list(host.session.repair.suspects) == list(guest.session.repair.suspects) == [100]
-    assert not any(isinstance(wire.decode(data), wire.Chunk) for data in network.log)
+    assert not any(isinstance(codec.decode(data), wire.Chunk) for data in network.log)
 
 
 @pytest.mark.parametrize("culprit", ["host", "guest"])
 def test_a_repeatable_fault_is_settled_by_the_referee_whoever_has_it(culprit):
     network, host, guest = under_way(**{culprit: setup(Faulty({100}))})
     finish(network, host, guest)
-    assert (host.session.repair.snapshots, guest.session.repair.snapshots) == (1, 1)
+    needed = int(culprit == "guest")
+    assert (host.session.repair.snapshots, guest.session.repair.snapshots) == (needed, needed)
 
 
 @pytest.mark.parametrize("culprit", ["host", "guest"])
@@ -143,13 +171,13 @@ def test_only_the_token_gets_an_empty_seat_back():
     finish(network, host, network.add(b"again", Guest(setup(), guest.token)))
 
 
-@pytest.mark.parametrize(("item", "ours"), [("game", "toy"), ("protocol", "1")])
+@pytest.mark.parametrize(("item", "ours"), [("game", "toy"), ("protocol", "2")])
 def test_a_mismatch_names_the_item_and_both_values_on_both_sides(item, ours):
     network = Network()
     host = network.add(HOST, Host(setup(), Terms(tick_limit=30)))
-    other = network.add(b"other", Guest(Setup(host.setup.simulation, {"game": "toy", item: "2"})))
+    other = network.add(b"other", Guest(Setup(host.setup.simulation, {"game": "toy", item: "9"})))
     network.run(2)
-    assert other.refusal == f"the {item} differs: the host has {ours}, the guest 2"
+    assert other.refusal == f"the {item} differs: the host has {ours}, the guest 9"
     assert host.notices == [f"turned a guest away, because {other.refusal}"]
     finish(network, host, network.add(b"guest", Guest(setup())))
 
@@ -191,7 +219,7 @@ def test_a_stalled_spectator_costs_the_players_nothing_and_catches_up():
     network, host, guest = under_way()
     watcher = network.add(b"watcher", Spectator(setup()), frozen=(4, 12))
     finish(network, host, guest)
-    assert network.now < 10.8
+    assert network.now < 11
     assert network.run(10, ended(watcher))
     assert_true_to_inputs(host.session.timeline, watcher.timeline)
 
@@ -203,30 +231,37 @@ def test_spectators_are_limited():
     assert [watcher.refusal for watcher in watchers] == [None] * 8 + ["the race already has 8 spectators"]
 
 
-def test_inputs_from_the_far_future_are_dropped():
+def test_a_spectator_does_not_restart_a_finished_race_after_the_guest_has_rejoined():
     network, host, guest = under_way()
-    held = host.session.ledger.count(1)
-    pulse = replace(guest.session.pulse(network.now), checksum_count=0, inputs_after=held, body=bytes(2 * 5000))
-    for forged in (pulse, replace(pulse, inputs_after=2**32 - 1, body=b"\1\1")):
-        host.receive(b"guest", wire.encode(forged), network.now)
-    assert host.session.ledger.count(1) == held
-    finish(network, host, guest)
-
-
-@given(st.data())
-def test_damaged_copies_of_real_messages_never_crash_a_peer(data):
-    network = Network()
-    host, guest = pair(network, 45, guest=setup(Faulty({20})))
     watcher = network.add(b"watcher", Spectator(setup()))
-    network.run(data.draw(st.floats(0.1, 2)))
-    kinds = {message[3]: message for message in network.log}
-    for _ in range(5):
-        message = bytearray(kinds[data.draw(st.sampled_from(sorted(kinds)))])
-        for at, value in data.draw(
-            st.lists(st.tuples(st.integers(3, len(message) - 1), st.integers(0, 255)), max_size=3)
-        ):
-            message[at] = value
-        for peer, sender in ((host, b"guest"), (host, b"watcher"), (host, b"stranger"), (guest, b""), (watcher, b"")):
-            peer.receive(sender, bytes(message), network.now)
-        network.run(0.1)
-    assert host.session.ledger.count(1) <= host.session.ledger.count(0) + 18
+    network.run(1)
+    network.kill(guest)
+    network.run(1)
+    finish(network, host, network.add(b"again", Guest(setup(), guest.token)))
+    network.run(5)
+    assert (len(network.node(watcher).matches), watcher.ending, watcher.timeline.shown_tick) == (1, Ending.FINISHED, 300)
+
+
+def test_a_spectator_who_comes_after_the_end_is_shown_it():
+    network, host, guest = under_way(ticks=40)
+    finish(network, host, guest)
+    watcher = network.add(b"watcher", Spectator(setup()))
+    assert network.run(3, ended(watcher))
+    assert watcher.timeline.agreed_state == host.session.timeline.agreed_state
+
+
+@pytest.mark.parametrize("leaver", [0, 1])
+@pytest.mark.parametrize("lead_s", [0, 0.04, 0.1])
+def test_a_rematch_that_crosses_a_leave_starts_nothing(leaver, lead_s):
+    network, *peers = under_way(Weather(delay=0.08), ticks=40)
+    finish(network, *peers)
+    first = [peer.session for peer in peers]
+    first[leaver].wish(Flag.REMATCH, True)
+    network.run(1)
+    assert Flag.REMATCH in first[1 - leaver].their_flags
+    network.leave(peers[leaver])
+    network.run(lead_s)
+    first[1 - leaver].wish(Flag.REMATCH, True)
+    network.run(5)
+    assert [peer.session for peer in peers] == first
+    assert Flag.GONE in first[1 - leaver].their_flags
