@@ -19,11 +19,11 @@ from .protocol.room.guest import RoomGuest
 from .protocol.room.host import RoomHost
 from .protocol.room.peer import InRoom
 from .protocol.setup import Setup
+from .protocol.two_seats import Flag, Guest, Host, Session, Spectator
 from .protocol.views import HOST_ID, Ending, Member, Occupant, Outcome, Parting, Room, Senders
 from .transport.address import Address, invite_secret, new_invite, parse_address
 from .transport.link import Link
 from .transport.zeromq import LANES, Dialler, Listener
-from .two_seats import Flag, Guest, Host, Session, Spectator
 
 __all__ = [
     "CHEAP_PREDICTION_TICKS",

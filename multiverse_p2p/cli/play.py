@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import fields, replace
 
+from ..matches.lobby import Cancelled
 from ..matches.opening import open_match
 from ..matches.plan import Plan
 from ..matches.report import Report
@@ -32,13 +33,13 @@ def run(args: Namespace, report: Report) -> None:
     from_settings = Plan(bot=settings["bot"], name=settings["name"], second_name=settings["second name"])
     given = {name: value for name, value in vars(args).items() if value is not None}
     plan = replace(from_settings, **{field.name: given[field.name] for field in fields(Plan) if field.name in given})
-    with _stop_on_signals() as stop:
+    with _stop_on_signals() as stop, contextlib.suppress(Cancelled):
         if not plan.headless:
             from ..ui.app import run_window
 
             run_window(plan, settings, report, stop)
             return
-        with contextlib.closing(open_match(plan, report, announce=console.announce)) as match:
+        with contextlib.closing(open_match(plan, report, announce=console.announce, cancelled=stop.is_set)) as match:
             match.world.compile_in_background(picture=False)
             while not (match.done or stop.is_set()):
                 match.pump()

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .view import BestLap, Calling, Invitation, Outcome, Pace
+from .room import Happening, Invitation
+from .series import Series
+from .view import BestLap, Calling, Outcome, Pace
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,9 @@ Event = (
     | Pace
     | ConnectionChanged
     | StatesDiffered
+    | Happening
     | RaceEnded
+    | Series
     | BestLap
     | ReplayCutShort
     | EarlierFileMoved

@@ -3,16 +3,20 @@
 import ipaddress
 import socket
 import time
+from collections.abc import Callable
+from pathlib import Path
 
 import psutil
 
-from lockstep import Address, Caller, Dialler, Spectator
+from lockstep import Address, Caller, Dialler, Enquirer, Link
 
-from ..system.errors import MultiverseError
+from ..system.errors import MultiverseError, WorldError
+from ..worlds.bundle import find_identity
 from .events import Announce
 from .view import Calling
 
 DEFAULT_PORT = 27150
+_WAIT_S = 7
 _MOST_ADDRESSES = 4
 _QUIET_S = 0.5  # a call that is answered sooner is not announced
 
@@ -46,14 +50,14 @@ class Call:
         announce: Announce,
         *,
         private: bool,
-        wait_s: float,
+        wait_s: float | None,
     ) -> None:
         self.address = address
         self._caller = caller
         self._dialler = dialler
         self._announce = announce
         self._private = private
-        self._wait_s = wait_s
+        self._wait_s = wait_s or _WAIT_S
         self._began = time.perf_counter()
         self._announced: Calling | None = None
 
@@ -63,21 +67,26 @@ class Call:
 
     def status(self) -> Calling:
         """Raises once there is no more hope."""
-        caller = self._caller
-        now = time.perf_counter()
-        silent_since = self._began
-        if isinstance(caller, Spectator) and caller.heard_at:  # a race may be long in starting
-            silent_since = caller.heard_at
-        if now - silent_since > self._wait_s:
+        welcomed = self._caller.heard_at is not None and self._caller.excuse is None
+        if time.perf_counter() - self._began > self._wait_s and not welcomed:
             raise self._unanswered()
-        status = Calling(self.address, caller.excuse)
-        if status != self._announced and now - self._began > _QUIET_S:
+        return self._waiting(self._caller.excuse)
+
+    def admitted(self, empty_seats: int) -> Calling:
+        """We are in the room, where the wait has no limit."""
+        if not empty_seats:
+            return Calling(self.address, "the race begins when everyone is ready")
+        return self._waiting(f"the host is waiting for {'a guest' if empty_seats == 1 else f'{empty_seats} guests'}")
+
+    def _waiting(self, excuse: str | None) -> Calling:
+        status = Calling(self.address, excuse)
+        if status != self._announced and time.perf_counter() - self._began > _QUIET_S:
             self._announced = status
             self._announce(status)
         return status
 
     def _unanswered(self) -> MultiverseError:
-        if self._caller.excuse and not isinstance(self._caller, Spectator):
+        if self._caller.excuse:
             return MultiverseError(f"cannot join the race at {self.address}: {self._caller.excuse}")
         if self._dialler.rejections:
             if self._private:
@@ -91,3 +100,28 @@ class Call:
             f"no host answered at {self.address} within {self._wait_s:g} s. Likely causes: --host is not running yet, "
             "the address or port is wrong, or a firewall or router blocks that TCP port. --wait SECONDS waits longer"
         )
+
+
+class Cancelled(Exception):
+    """The player stopped waiting for the host."""
+
+
+def hosts_world(
+    address: Address, invite: str | None, wait_s: float | None, announce: Announce, cancelled: Callable[[], bool]
+) -> Path:
+    """Asks the host which world it races in, and finds that one here."""
+    enquirer = Enquirer()
+    dialler = Dialler(address, invite, lanes=0)
+    call = Call(enquirer, dialler, address, announce, private=bool(invite), wait_s=wait_s)
+    with Link(enquirer, dialler) as link:
+        while enquirer.host_facts is None:
+            if cancelled():
+                raise Cancelled
+            call.status()
+            link.pump(bytes)
+    call.check_refusal()
+    identity = enquirer.host_facts.get("world", "?")
+    folder = find_identity(identity)
+    if folder is None:
+        raise WorldError(f"the host's world ({identity}) is not installed here; give its folder with --world")
+    return folder

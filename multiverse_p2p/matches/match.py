@@ -14,7 +14,7 @@ from lockstep import Ending, Timeline
 from ..drivers.bots import Driver
 from ..system.fixed import TICK_RATE
 from ..worlds.race import Race
-from ..worlds.state import State, anyone_finished
+from ..worlds.state import SUBTICKS, State, anyone_finished
 from .events import Announce, RaceEnded
 from .names import SEAT_NAMES, shown_names
 from .records import Record, read_record, submit
@@ -77,10 +77,16 @@ class Match(ABC):
         self._announce = announce
         self._commands: queue.SimpleQueue[tuple[Command, float]] = queue.SimpleQueue()
         self._started: _Moment | None = None
-        self._trails = [Trail(seat) for seat in range(race.seats)] if self.world.abilities.cars else []
+        self._trails: list[Trail] = []
         self._contacts = Contacts(self.world)
         self._record = 0
         self._best_lap: BestLap | None = None
+        self._use_race(race)
+
+    def _use_race(self, race: Race) -> None:
+        """Its seats and track may differ from the last one's."""
+        self.race = race
+        self._trails = [Trail(seat) for seat in range(race.seats)] if self.world.abilities.cars else []
 
     @abstractmethod
     def _advance(self) -> bool: ...
@@ -88,6 +94,10 @@ class Match(ABC):
     @abstractmethod
     def close(self) -> None:
         """Leave, and finish the report and the replay."""
+
+    def abandon(self) -> None:
+        """In place of `close`, after an error of the program's own."""
+        self.close()
 
     def tell(self, command: Command, amount: float = 0) -> None:
         """From any thread."""
@@ -132,6 +142,12 @@ class Match(ABC):
     def _outcome(self, state: State) -> Outcome:
         return Outcome(state, self.names, self.report.winner, self.report.end_reason)
 
+    def _standings(self, state: State, forfeit_winner: int | None) -> list[int] | None:
+        if not self.world.abilities.cars:
+            return None
+        ranking = list(self.world.ranking(state))
+        return ranking if anyone_finished(state) else sorted(ranking, key=lambda seat: seat != forfeit_winner)
+
     def _report_result(self, state: State, checksum: int, end_reason: str, winner: int | None) -> None:
         self.concluded = True
         report = self.report
@@ -140,22 +156,29 @@ class Match(ABC):
         report.winner = winner
         report.checksum = f"{checksum:016x}"
         report.backend = self.world.backend.name
+        report.track = self.race.track.identity if self.race.track else None
+        report.standings = self._standings(state, winner)
+        if self.world.abilities.cars:
+            laps = [standing.best_lap / SUBTICKS / TICK_RATE for standing in state.standings]
+            report.best_laps = [round(lap_s, 3) if lap_s else None for lap_s in laps]
         if self._started:
             ticks = max(state.tick - self._started.tick, 0)
             report.ticks_per_s = round(ticks / (time.perf_counter() - self._started.clock_s), 2)
         self._announce(RaceEnded(self._outcome(state), checksum))
 
-    def _conclude(self, timeline: Timeline[State], ending: Ending, leaver: int | None, seat: int | None = None) -> None:
-        """Take the result from the agreed ticks alone. `seat` is ours, if we have one online."""
+    def _conclude(
+        self, timeline: Timeline[State], ending: Ending, forfeit_winner: int | None = None, we_left: bool = False
+    ) -> None:
+        """Take the result from the agreed ticks alone."""
         state = timeline.agreed_state
         reason = ending.name.lower()
         winner = state.winner
         if ending is Ending.FINISHED and not state.over:
             reason = "tick_limit"
-        elif ending is Ending.LEFT and leaver is not None:
-            reason = "left" if leaver == seat else "forfeit"
+        elif forfeit_winner is not None:
+            reason = "left" if we_left else "forfeit"
             if self.world.abilities.cars and not anyone_finished(state):
-                winner = next(stayer for stayer in self.world.ranking(state) if stayer != leaver)
+                winner = forfeit_winner
         self.report.rollbacks = timeline.rollbacks
         self.report.resimulated_ticks = timeline.resimulated_ticks
         self.report.tick_rate = timeline.tick_rate

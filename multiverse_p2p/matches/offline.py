@@ -89,10 +89,7 @@ class LocalMatch(Match):
     def _tick(self) -> None:
         timeline = self._timeline
         self._start_timing(0)
-        for inputs, driver in zip(timeline.ledger.inputs, self._drivers, strict=True):
-            inputs += driver(timeline.shown).to_bytes()
-        timeline.simulate(timeline.head + 1, 1)
-        timeline.agree(timeline.head)
+        timeline.advance([driver(timeline.shown).to_bytes() for driver in self._drivers])
         self._recorder.update(timeline)
 
     def _with_ghost(self, view: View) -> View:
@@ -101,7 +98,7 @@ class LocalMatch(Match):
         return replace(view, ghost=car, ghost_gap=self._trails[0].gap_to(self._ghost.trail))
 
     def _end(self, ending: Ending) -> None:
-        self._conclude(self._timeline, ending, leaver=None)
+        self._conclude(self._timeline, ending)
         self._recorder.finish(self._timeline, self.report)
         self._keep_record(self._timeline.agreed_state)
 

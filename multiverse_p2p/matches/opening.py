@@ -5,24 +5,13 @@ import statistics
 import time
 from collections.abc import Callable
 
-from lockstep import (
-    LANES,
-    Dialler,
-    Guest,
-    Host,
-    Link,
-    Listener,
-    Setup,
-    Spectator,
-    Tamper,
-    Terms,
-    bearable_rate,
-    new_invite,
-)
+from lockstep import bearable_rate
 
 from ..drivers.bots import Driver, RandomDriver, make_bot
 from ..system.fixed import TICK_RATE
+from ..tracks.loading import load_track
 from ..worlds.bundle import DEFAULT_WORLD
+from ..worlds.conditions import Conditions
 from ..worlds.controls import Controls
 from ..worlds.loading import open_world, race_in
 from ..worlds.race import Race
@@ -30,20 +19,20 @@ from ..worlds.state import State
 from ..worlds.world import AnyWorld
 from .events import Announce, BackendChosen, unheard
 from .ghost import Ghost
-from .lobby import Call, reachable_at
-from .match import COUNTDOWN_TICKS, Match
+from .hosting import terms_for
+from .lobby import hosts_world
+from .match import Match
 from .offline import LocalMatch
-from .online import PlayerMatch
+from .online import Player
 from .plan import Plan
 from .recording import Recorder, open_replay
 from .report import Report
-from .seat_token import TokenFile
-from .view import Invitation, Pace, View
+from .room import Choices
+from .rooms import host_room, join_room, make_setup
+from .view import Pace
 from .viewer import ReplayMatch
-from .watching import WatchMatch
 
 MakeHuman = Callable[[int | None], Driver]  # for a seat of a split screen, or with every device
-_WAIT_S = 7
 _FEWEST_TIMINGS, _MOST_TIMINGS = 3, 15
 _TIMING_S = 1
 
@@ -60,17 +49,16 @@ def _warm_step_s(race: Race) -> float:
     return statistics.median(times_s)
 
 
-def _corrupt_once(world: AnyWorld, at_tick: int) -> Tamper[State]:
-    pending = True
-
-    def tamper(tick: int, state: State) -> State:
-        nonlocal pending
-        if tick != at_tick or not pending:
-            return state
-        pending = False
-        return world.corrupt(state)
-
-    return tamper
+def _choices(plan: Plan, world: AnyWorld, seed: int) -> Choices:
+    """What the world cannot honour is passed on too, so that it says why."""
+    track = None
+    if world.abilities.tracks or plan.track:
+        track = load_track(plan.track, seed)
+    conditions = None
+    if world.abilities.conditions or plan.weather or plan.time:
+        conditions = Conditions(plan.weather or "clear", plan.time or "day")
+    random_tracks = (plan.track or "").strip().lower() == "random"
+    return Choices(plan.laps, plan.seats, plan.bots, plan.bot, track, random_tracks, conditions, plan.races)
 
 
 class _Opening:
@@ -85,12 +73,7 @@ class _Opening:
         self._make_human = make_human
         self._announce = announce
         self._recorder = Recorder(race.world, plan.record, announce)
-        self._terms = Terms(
-            seed=secrets.randbelow(10**6) if plan.seed is None else plan.seed,
-            options={"laps": plan.laps},
-            tick_limit=plan.ticks or 0,
-            countdown_ticks=COUNTDOWN_TICKS,
-        )
+        self._seed = secrets.randbelow(10**6) if plan.seed is None else plan.seed
 
     def _make_driver(self, seed: int, seat: int) -> Driver:
         plan = self._plan
@@ -104,7 +87,8 @@ class _Opening:
 
     def offline(self) -> Match:
         plan = self._plan
-        race = self._race
+        terms = terms_for(_choices(plan, self._race.world, self._seed), self._seed, plan.ticks or 0)
+        race = self._race.for_terms(terms)
         if plan.mode == "solo":
             bot_name = f"{plan.bot.title()} bot" if race.world.abilities.cars else ""
             names = [plan.name, *[bot_name] * (race.seats - 1)]
@@ -117,7 +101,7 @@ class _Opening:
             self._report,
             self._announce,
             seats=shown_seats,
-            terms=self._terms,
+            terms=terms,
             names=names,
             make_driver=self._make_driver,
             recorder=self._recorder,
@@ -127,82 +111,43 @@ class _Opening:
         if not plan.headless and (rate := bearable_rate(_warm_step_s(race), TICK_RATE)) < TICK_RATE:
             match.pace = Pace(rate, slow_here=True)
             self._announce(match.pace)
+        if plan.driver == "human":
+            match.people = match.seats
         return match
 
-    def _setup(self) -> Setup[State]:
+    def online(self) -> Match:
         plan = self._plan
-        world = self._race.world
-        facts = {"world": world.bundle.identity}
-        if world.abilities.exact:
-            facts["world signature"] = world.bundle.signature
-        return Setup(
-            self._race,
-            facts,
-            _warm_step_s(self._race),
-            plan.input_delay,
-            tamper=_corrupt_once(world, plan.corrupt_at) if plan.corrupt_at else None,
-            name=plan.name,
-            signature="" if world.abilities.exact else world.signature(),
-            adapts_rate=True,
-        )
-
-    def _player(self, link: Link[State], invitation: Invitation | None = None, call: Call | None = None) -> Match:
-        return PlayerMatch(
-            self._race,
-            self._report,
-            self._announce,
-            link=link,
-            make_driver=self._make_driver,
-            recorder=self._recorder,
-            invitation=invitation,
-            call=call,
-        )
-
-    def host(self) -> Match:
-        plan = self._plan
-        host = Host(self._setup(), self._terms)
-        code = new_invite() if plan.invite == "" else plan.invite
-        listener = Listener(plan.address, host.knows, code)
-        invitation = Invitation(reachable_at(plan.address._replace(port=listener.port)), code, plan.world)
-        self._announce(invitation)
-        match = self._player(Link(host, listener), invitation=invitation)
-        match.view = View(match.world, self._race.start(self._terms.seed, self._terms.options), match.seats)
-        return match
-
-    def _dial(self, caller: Guest[State] | Spectator[State], lanes: int) -> tuple[Link[State], Call]:
-        plan = self._plan
-        dialler = Dialler(plan.address, plan.invite, lanes)
-        link = Link(caller, dialler)
-        wait_s = plan.wait or _WAIT_S
-        return link, Call(caller, dialler, plan.address, self._announce, private=bool(plan.invite), wait_s=wait_s)
-
-    def join(self) -> Match:
-        plan = self._plan
-        guest = Guest(self._setup(), TokenFile(plan.address).read())
-        link, call = self._dial(guest, LANES if plan.lanes is None else plan.lanes)
-        return self._player(link, call=call)
-
-    def watch(self) -> Match:
-        spectator = Spectator(self._setup())
-        link, call = self._dial(spectator, lanes=0)
-        return WatchMatch(
-            self._race, self._report, self._announce, link=link, spectator=spectator, recorder=self._recorder, call=call
-        )
+        setup = make_setup(plan, self._race, _warm_step_s(self._race))
+        player = Player(self._make_driver, self._recorder, human=plan.driver == "human", ready_at_once=True)
+        if plan.mode != "host":
+            return join_room(plan, setup, player, self._report, self._announce)
+        choices = _choices(plan, self._race.world, self._seed)
+        return host_room(plan, setup, player, choices, self._seed, self._report, self._announce)
 
 
 _OPENERS = {
     "solo": _Opening.offline,
     "local": _Opening.offline,
-    "host": _Opening.host,
-    "join": _Opening.join,
-    "watch": _Opening.watch,
+    "host": _Opening.online,
+    "join": _Opening.online,
+    "watch": _Opening.online,
 }
 
 
-def open_match(plan: Plan, report: Report, make_human: MakeHuman | None = None, announce: Announce = unheard) -> Match:
+def open_match(
+    plan: Plan,
+    report: Report,
+    make_human: MakeHuman | None = None,
+    announce: Announce = unheard,
+    cancelled: Callable[[], bool] = lambda: False,
+) -> Match:
+    """A guest with no --world first waits for the host, and raises Cancelled if `cancelled` comes true meanwhile."""
     replay = None
     if plan.replay:
         replay, world = open_replay(plan.replay, plan.world, plan.backend)
+    elif plan.mode in ("join", "watch") and plan.world is None:
+        folder = hosts_world(plan.address, plan.invite, plan.wait, announce, cancelled)
+        world = open_world(folder, plan.backend, patient=False)
     else:
         world = open_world(plan.world or DEFAULT_WORLD, plan.backend, patient=False)
     report.backend = world.backend.name
@@ -210,7 +155,4 @@ def open_match(plan: Plan, report: Report, make_human: MakeHuman | None = None, 
     race = race_in(world)
     if replay:
         return ReplayMatch(race, report, replay, paced=not plan.headless, announce=announce)
-    match = _OPENERS[plan.mode](_Opening(plan, race, report, make_human, announce))
-    if plan.driver == "human" and plan.mode != "watch":
-        match.people = match.seats
-    return match
+    return _OPENERS[plan.mode](_Opening(plan, race, report, make_human, announce))

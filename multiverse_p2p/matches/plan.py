@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lockstep import Address
 
-from ..worlds.world import DEFAULT_LAPS
+from ..worlds.world import DEFAULT_LAPS, DEFAULT_SEATS
 from .lobby import DEFAULT_PORT
 
 _EVERYWHERE = Address("*", DEFAULT_PORT)
@@ -20,6 +20,12 @@ class Plan:
     backend: str = "auto"
     seed: int | None = None
     laps: int = DEFAULT_LAPS
+    seats: int = DEFAULT_SEATS
+    bots: int = 0
+    track: str | None = None
+    weather: str | None = None
+    time: str | None = None
+    races: int = 1
     ticks: int | None = None
     driver: str = "human"
     bot: str = "medium"

@@ -119,6 +119,16 @@ class Recorder:
         except OSError as error:
             self._give_up(error)
 
+    def abandon(self, timeline: Timeline[State], report: Report) -> None:
+        """The race goes on without us, so the replay gets no ending."""
+        try:
+            if self._writer:
+                self._writer.abandon(timeline.ledger)
+                self._writer = None
+                report.replay = str(self._path.absolute())
+        except OSError as error:
+            self._give_up(error)
+
     @property
     def diagnosis_path(self) -> Path:
         return self._path.with_suffix(".desync.json")

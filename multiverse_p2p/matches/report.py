@@ -25,6 +25,11 @@ class Report:
     frames_per_s: float | None = None
     picture: str | None = None
     winner: int | None = None
+    seat: int | None = None
+    standings: list[int] | None = None  # every seat, the leader first
+    best_laps: list[float | None] | None = None  # in seconds, by seat
+    track: str | None = None  # its identity
+    route: str | None = None
     end_reason: str = "left"
     replay: str | None = None
     error: str | None = None

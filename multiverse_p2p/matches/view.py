@@ -10,15 +10,7 @@ from ..worlds.painter import GhostCar
 from ..worlds.state import State
 from ..worlds.world import AnyWorld
 from .names import SEAT_NAMES
-
-
-@dataclass(frozen=True)
-class Invitation:
-    """What a friend needs in order to join."""
-
-    addresses: tuple[Address, ...]
-    code: str | None  # of a private race
-    world: str | None  # as the host named it
+from .room import Happening, Invitation, RoomView
 
 
 @dataclass(frozen=True)
@@ -118,6 +110,12 @@ class View:
     state: State  # may be a prediction
     seats: tuple[int, ...]  # whose views to show
     names: tuple[str, ...] = SEAT_NAMES  # by seat
+
+    # Online
+    room: RoomView | None = None  # from when we are let in
+    seat: int | None = None  # ours in this race; None while we watch
+    absent: frozenset[int] = frozenset()  # players' seats that a bot is driving
+    happenings: tuple[Happening, ...] = ()  # of this race so far
 
     # Before the race
     invitation: Invitation | None = None

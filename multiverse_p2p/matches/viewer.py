@@ -60,6 +60,8 @@ class Tape:
 
 class ReplayMatch(Match):
     def __init__(self, race: Race, report: Report, replay: Replay, paced: bool, announce: Announce = unheard) -> None:
+        replay.configure(race)  # raises if the replay does not suit this world
+        race = race.for_terms(replay.terms)
         super().__init__(race, report, (0,), announce)
         self.tape = Tape(race, replay, seekable=paced)
         self._replay = replay

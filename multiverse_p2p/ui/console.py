@@ -5,7 +5,9 @@ from typing import assert_never
 
 from ..matches import events
 from ..matches.names import SEAT_NAMES
-from ..matches.view import BestLap, Calling, Invitation, Pace
+from ..matches.room import Happening, Invitation
+from ..matches.series import Series
+from ..matches.view import BestLap, Calling, Pace
 from . import words
 
 _PROBLEMS = (events.PeerNotice, events.ReplayNotWritten, events.RecordNotWritten)
@@ -38,6 +40,10 @@ def _line(event: events.Event) -> str:
         case events.RaceEnded():
             outcome = event.outcome
             return f"{words.verdict(outcome)} after {outcome.state.tick} ticks, checksum {event.checksum:016x}"
+        case Happening():
+            return words.happening_line(event)
+        case Series():
+            return words.series_line(event)
         case BestLap():
             return words.best_lap_message(event)
         case events.ReplayCutShort():

@@ -16,7 +16,8 @@ import pygame
 
 from ..matches.match import Command, Match
 from ..matches.plan import Plan
-from ..matches.view import Invitation, Pace, View
+from ..matches.room import Invitation
+from ..matches.view import Pace, View
 from ..system.fixed import TICK_RATE
 from . import hud, words
 from .devices import Bindings

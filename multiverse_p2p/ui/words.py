@@ -4,8 +4,12 @@ import shlex
 import sys
 from pathlib import Path
 
+from lockstep import EventKind
+
 from ..matches.lobby import DEFAULT_PORT
-from ..matches.view import BestLap, Calling, Gap, Invitation, NetworkFigures, Outcome, Pace, Results, Sequel, View, Wish
+from ..matches.room import Happening, Invitation
+from ..matches.series import Series
+from ..matches.view import BestLap, Calling, Gap, NetworkFigures, Outcome, Pace, Results, Sequel, View, Wish
 from ..system.fixed import TICK_RATE
 from ..worlds.bundle import DEFAULT_WORLD
 from ..worlds.state import SUBTICKS, anyone_finished
@@ -59,6 +63,20 @@ def join_lines(invitation: Invitation) -> list[str]:
 
 def calling_line(calling: Calling) -> str:
     return f"Waiting: {calling.excuse}" if calling.excuse else f"Waiting for the host at {calling.address}"
+
+
+def happening_line(happening: Happening) -> str:
+    name = happening.name or "A spectator"
+    if happening.conditions:
+        return f"{name} changed the conditions to {happening.conditions.weather}, {happening.conditions.time}"
+    if happening.kind is EventKind.BACK:
+        return f"{name} is driving again"
+    return f"{name} has {'left' if happening.kind is EventKind.LEFT else 'lost touch'}; a bot is driving"
+
+
+def series_line(series: Series) -> str:
+    points = ", ".join(f"{entry.name} {entry.points}" for entry in series.table)
+    return f"After {series.scored} of {series.races} races: {points}"
 
 
 def pace_notice(pace: Pace) -> str:

@@ -9,7 +9,7 @@ from ..backends.network import Backend
 from ..backends.programs import Program, build
 from ..system.errors import BackendError
 from .bundle import DEFAULT_WORLD, Bundle, find_world, load_bundle
-from .race import ExactRace, FloatRace, Race
+from .race import ExactRace, FloatRace, PredictedRace, Race
 from .registry import world_class
 from .world import DEFAULT_SEATS, AnyWorld
 
@@ -84,4 +84,5 @@ def race_in(world: AnyWorld, seats: int = DEFAULT_SEATS) -> Race:
     """In an exact world, the NumPy reference referees when peers keep disagreeing."""
     if not world.abilities.exact:
         return FloatRace(world, seats)
-    return ExactRace(world, seats, lambda: type(world)(world.bundle, program_of(world.bundle).numpy()))
+    kind = PredictedRace if world.abilities.predicts else ExactRace
+    return kind(world, seats, lambda: type(world)(world.bundle, program_of(world.bundle).numpy()))

@@ -34,6 +34,7 @@ class Abilities:
     fewest_seats: int = DEFAULT_SEATS
     most_seats: int = DEFAULT_SEATS
     exact: bool = True  # the same bits on every machine
+    predicts: bool = False  # its painter can draw what `predict` gives, so a rollback needs no `step`
     bots: str = "cruise"  # which entry of drivers.bots.BOTS drives here
 
 

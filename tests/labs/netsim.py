@@ -16,7 +16,8 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-sys.path[:0] = [str(Path(__file__).resolve().parents[2]), str(Path(__file__).resolve().parents[1] / "lockstep")]
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "lockstep"))
 from network import (
     BOTH,
     DOWN,
@@ -69,7 +70,9 @@ class Evening:
         self.bots = rng.choice((0, 0, rng.randint(0, self.seats - tale.least_seats)))
         self.people = self.seats - self.bots
         self.game = rng.choice((Faulty, Cheap))
-        self.terms = Terms(seed, {}, rng.randrange(30, 90), rng.choice((0, 10)), 0, self.seats, rng.randbytes(seed % 99))
+        self.terms = Terms(
+            seed, {}, rng.randrange(30, 90), rng.choice((0, 10)), 0, self.seats, rng.randbytes(seed % 99)
+        )
         self.everyone = []  # the nodes, dead ones too
         self.planted_desyncs = False
         self.host = None
@@ -374,7 +377,10 @@ def the_room_changes_between_matches(evening):
     evening.expect_finished()
     assert newcomer.match.seat is not None and newcomer.match.timeline.terms == evening.terms
     assert change == "watches" or len(evening.network.node(leaver).matches) == 1
-    assert leaver.parting in {"leaves": (Parting.LEFT, None), "is removed": (Parting.REMOVED, None), "watches": (None,)}[change]
+    assert (
+        leaver.parting
+        in {"leaves": (Parting.LEFT, None), "is removed": (Parting.REMOVED, None), "watches": (None,)}[change]
+    )
 
 
 @story(calm=True)

@@ -226,7 +226,9 @@ def begin(network, host, *guests):
     host.start()
 
     def begun():
-        return host.match is not last and all(guest.match and guest.match.number == host.match.number for guest in guests)
+        return host.match is not last and all(
+            guest.match and guest.match.number == host.match.number for guest in guests
+        )
 
     assert network.run(20, begun)
 

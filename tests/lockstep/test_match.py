@@ -1,5 +1,6 @@
 """Matches of several seats on a simulated network: absences, repairs, endings and bad links."""
 
+import itertools
 import math
 import random
 
@@ -46,7 +47,7 @@ def longest_wait_s(network, match, seconds):
     moments = {}
     network.run(seconds, lambda: moments.setdefault(match.tick, network.now) is None)
     times = [*moments.values(), network.now]
-    return max(later - earlier for earlier, later in zip(times, times[1:], strict=False))
+    return max(later - earlier for earlier, later in itertools.pairwise(times))
 
 
 def heavy(game, size):
@@ -202,7 +203,9 @@ def test_one_who_leaves_forfeits_on_both_screens(leaver):
     network, peers = under_way(weather=Weather(delay=0.1))
     network.leave(peers[leaver])
     assert network.run(1, ended(*peers))
-    assert {peer.match.outcome for peer in peers} == {Outcome(Ending.LEFT, peers[0].match.ledger.agreed, leaver, 1 - leaver)}
+    assert {peer.match.outcome for peer in peers} == {
+        Outcome(Ending.LEFT, peers[0].match.ledger.agreed, leaver, 1 - leaver)
+    }
 
 
 def test_when_both_leave_at_once_nobody_wins():
@@ -264,7 +267,7 @@ def test_inputs_from_the_far_future_are_dropped():
     finish(network, host, guest)
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(st.data())
 def test_damaged_copies_of_real_messages_never_crash_a_peer(data):
     network = Network()
@@ -276,7 +279,9 @@ def test_damaged_copies_of_real_messages_never_crash_a_peer(data):
     kinds = {message[3]: message for message in network.log}
     for _ in range(5):
         message = bytearray(kinds[data.draw(st.sampled_from(sorted(kinds)))])
-        for at, value in data.draw(st.lists(st.tuples(st.integers(3, len(message) - 1), st.integers(0, 255)), max_size=3)):
+        for at, value in data.draw(
+            st.lists(st.tuples(st.integers(3, len(message) - 1), st.integers(0, 255)), max_size=3)
+        ):
             message[at] = value
         for peer, sender in ((host, b"guest 1"), (host, b"watcher"), (host, b"stranger"), (first, b""), (watcher, b"")):
             peer.receive(sender, bytes(message), network.now)

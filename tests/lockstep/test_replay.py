@@ -13,7 +13,6 @@ from lockstep import Event, EventKind, ReplayWriter, Terms, Timeline, read_repla
 from lockstep.core.errors import ReplayError
 from lockstep.core.replay import _parse
 
-
 RELEASED = Path(__file__).parent / "released"  # written by version 0.1
 
 

@@ -90,7 +90,11 @@ def test_the_host_may_watch():
     second = network.add(b"second", RoomGuest(setup(name="p2")))
     host.set_wants_seat(False)
     play(network, host, first, second)
-    assert (host.match.seat, sorted(host.match.names), host.match.outcome.ending) == (None, ["p1", "p2"], Ending.FINISHED)
+    assert (host.match.seat, sorted(host.match.names), host.match.outcome.ending) == (
+        None,
+        ["p1", "p2"],
+        Ending.FINISHED,
+    )
 
 
 def test_a_removed_guest_is_told_and_its_token_is_void():
@@ -195,7 +199,9 @@ def test_a_guest_of_protocol_1_is_told_to_update_in_words_that_it_shows():
     """It shows the reason only if the refusal's facts equal its own."""
     host = RoomHost(setup(), Terms())
     facts = {"protocol": "1", "game": "toy"}
-    host.receive(b"old", b"LS\1\0" + json.dumps({"facts": facts, "role": "player", "token": "", "step_us": 1}).encode(), 0)
+    host.receive(
+        b"old", b"LS\1\0" + json.dumps({"facts": facts, "role": "player", "token": "", "step_us": 1}).encode(), 0
+    )
     (packet,) = host.poll(0, bytes)
     assert packet.data[3] == 1
     assert json.loads(packet.data[4:]) == {

@@ -155,7 +155,7 @@ def test_leaving_forfeits():
     network, host, guest = under_way()
     guest.leave(network.now)
     assert not guest.settled(network.now)
-    assert network.run(0.3, lambda: guest.settled(network.now))
+    assert network.run(0.3, lambda: guest.session.settled(network.now))
     assert (host.session.ending, host.session.leaver) == (Ending.LEFT, 1)
 
 
@@ -239,7 +239,11 @@ def test_a_spectator_does_not_restart_a_finished_race_after_the_guest_has_rejoin
     network.run(1)
     finish(network, host, network.add(b"again", Guest(setup(), guest.token)))
     network.run(5)
-    assert (len(network.node(watcher).matches), watcher.ending, watcher.timeline.shown_tick) == (1, Ending.FINISHED, 300)
+    assert (len(network.node(watcher).matches), watcher.ending, watcher.timeline.shown_tick) == (
+        1,
+        Ending.FINISHED,
+        300,
+    )
 
 
 def test_a_spectator_who_comes_after_the_end_is_shown_it():

@@ -19,9 +19,10 @@ from multiverse_p2p.matches.offline import LocalMatch
 from multiverse_p2p.matches.plan import Plan
 from multiverse_p2p.matches.recording import Recorder
 from multiverse_p2p.matches.report import Report
+from multiverse_p2p.matches.room import Invitation
 from multiverse_p2p.matches.settings import Settings
 from multiverse_p2p.matches.telemetry import Contacts, Trail, gaps_between, wrong_way
-from multiverse_p2p.matches.view import Bumps, Invitation, Outcome, Playback, Results, Sequel, View, Wish
+from multiverse_p2p.matches.view import Bumps, Outcome, Playback, Results, Sequel, View, Wish
 from multiverse_p2p.system.fixed import HEADING, ONE, TURN, VX, X
 from multiverse_p2p.ui import app, hud, sound, stage, text, words
 from multiverse_p2p.ui.front_page import FrontPage
@@ -164,9 +165,10 @@ def test_a_bump_sounds_once_however_often_a_rollback_runs_it(world):
     race.start = lambda *_: replace(start, poses=poses)
     timeline, contacts, runs = Timeline(race, Terms()), Contacts(world), 0
     for tick in range(1, 31):
-        timeline.ledger.inputs[0] += Controls().to_bytes()
+        timeline.ledger.fill(0, tick, Controls().to_bytes())
+        timeline.ledger.seal(tick)
         if tick > 6:  # the rival's inputs come late, and are never as predicted
-            timeline.ledger.inputs[1] += Controls(throttle=tick % 2 * 10).to_bytes()
+            timeline.ledger.fill(1, tick - 6, Controls(throttle=tick % 2 * 10).to_bytes())
         timeline.simulate(tick, 12)
         timeline.agree(timeline.ledger.confirmed)
         states = [timeline.state_at(at) for at in range(timeline.ledger.agreed, tick + 1)]

@@ -55,7 +55,7 @@ class Match(ABC, Generic[S]):
         self.wants_pause = False
         self.pause_wishes: frozenset[int] = frozenset()  # the seats that ask for one
         self.follow_mode = False  # some player takes the host's ticks in place of its own; on a guest, this one
-        self.interrupted_s = max(INTERRUPTED_S, 3 / rate)  # a silence this long is worth telling of
+        self.interrupted_s = max(INTERRUPTED_S, 6 / rate)  # a silence this long is worth telling of
         self.budget = step_budget(setup.step_s * getattr(timeline.simulation, "relative_cost", 1), rate)
         self._advised_delay = 1
         self._pacer = Pacer(rate, now)

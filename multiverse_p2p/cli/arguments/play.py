@@ -6,6 +6,8 @@ from lockstep import LANES, MAX_DELAY_TICKS, Address, LockstepError, invite_secr
 
 from ...drivers.bots import STRENGTHS
 from ...matches.lobby import DEFAULT_PORT
+from ...matches.names import SEAT_NAMES
+from ...matches.series import MOST_RACES
 from ...worlds.world import DEFAULT_LAPS, MAX_LAPS
 from .commands import COMMANDS
 from .common import Parser, add_world, file_path, whole
@@ -16,8 +18,11 @@ _MODES_OF = {
     "bind": ("host", "menu"),
     "port": ("host", "join", "watch", "menu"),
     "invite": ("host", "join", "watch"),
-    "bot": ("solo", "menu"),
+    "bot": ("solo", "host", "menu"),
     "ghost": ("solo",),
+    "seats": ("host",),
+    "bots": ("host",),
+    "races": ("host",),
     "wait": ("join", "watch"),
     "lanes": ("join",),
     "corrupt_at": ("host", "join"),
@@ -62,6 +67,9 @@ def play_parser() -> Parser:
         metavar="N",
         help="the host decides; default: %(default)s",
     )
+    add("--seats", type=whole(2, len(SEAT_NAMES)), metavar="N", help="cars in the race; default: 2")
+    add("--bots", type=whole(0, len(SEAT_NAMES) - 1), metavar="N", help="how many of them bots drive")
+    add("--races", type=whole(1, MOST_RACES), metavar="N", help="a series of this many races in one room")
     add("--ticks", type=whole(1), metavar="N", help="the host decides; end the race after this many ticks")
     add("--driver", choices=("human", "bot", "random"), help="default: human, or bot when headless")
     add("--bot", choices=STRENGTHS, help="the strength of the rival in --solo; default: from your settings")

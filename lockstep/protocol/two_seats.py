@@ -7,19 +7,19 @@ from dataclasses import replace
 from enum import IntFlag
 from typing import Any, Generic
 
-from .core.simulation import S
-from .core.terms import Terms
-from .core.timeline import Timeline
-from .protocol import wire
-from .protocol.line import Line
-from .protocol.match.base import Match, ReadInput
-from .protocol.match.guest import GuestMatch
-from .protocol.match.host import HostMatch
-from .protocol.room.guest import RoomGuest
-from .protocol.room.host import RoomHost
-from .protocol.setup import Setup
-from .protocol.views import HOST_ID, Ending, Occupant
-from .protocol.wire import Fixture, Hello, MatchMessage, Pulse, Refusal, Report
+from ..core.simulation import S
+from ..core.terms import Terms
+from ..core.timeline import Timeline
+from . import wire
+from .line import Line
+from .match.base import Match, ReadInput
+from .match.guest import GuestMatch
+from .match.host import HostMatch
+from .room.guest import RoomGuest
+from .room.host import RoomHost
+from .setup import Setup
+from .views import HOST_ID, Ending, Occupant
+from .wire import Fixture, Hello, MatchMessage, Pulse, Refusal, Report
 
 _GUEST_ID = 1
 

@@ -1,0 +1,69 @@
+"""What the window shows of an online room, and what its host can choose."""
+
+from dataclasses import dataclass
+
+from lockstep import Address, EventKind, Member, Parting
+
+from ..tracks.document import Track
+from ..worlds.conditions import Conditions
+from ..worlds.world import DEFAULT_LAPS, DEFAULT_SEATS
+from .series import Series
+
+
+@dataclass(frozen=True)
+class Invitation:
+    """What a friend needs in order to join."""
+
+    addresses: tuple[Address, ...]
+    code: str | None  # of a private race
+    world: str | None  # as the host named it
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The host's, for the next race. A track and conditions are None in a world that has none."""
+
+    laps: int = DEFAULT_LAPS
+    seats: int = DEFAULT_SEATS
+    bots: int = 0
+    bot: str = "medium"  # their strength
+    track: Track | None = None
+    random_tracks: bool = False  # each race has a new one, from its seed
+    conditions: Conditions | None = None
+    races: int = 1
+    spectators_change_conditions: bool = False
+
+
+@dataclass(frozen=True)
+class RoomView:
+    members: tuple[Member, ...]  # the host first; each one's `seat` is for the next race
+    own_id: int
+    laps: int
+    seats: int
+    bots: int  # they have the last seats
+    empty_seats: int
+    track: Track | None
+    conditions: Conditions | None
+    series: Series
+    playing: bool
+    may_change_conditions: bool  # we may, in mid-race
+    route: str
+    choices: Choices | None = None  # only the host has these three
+    invitation: Invitation | None = None
+    notices: tuple[str, ...] = ()  # on callers that were turned away, and on choices that were refused
+    parting: Parting | None = None  # why we are no longer in the room
+
+    @property
+    def own(self) -> Member | None:
+        return next((member for member in self.members if member.id == self.own_id), None)
+
+
+@dataclass(frozen=True)
+class Happening:
+    """One of the log's events. Every peer sees it at the same tick."""
+
+    tick: int
+    kind: EventKind  # INPUT is a change of conditions
+    name: str  # who did it; may be empty for a spectator
+    seat: int | None
+    conditions: Conditions | None = None

@@ -1,0 +1,174 @@
+"""Rooms of the game in one process, on loopback, in the toy world."""
+
+import contextlib
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from toy_world import RingWorld
+
+from lockstep import Address, EventKind, Parting, Terms, Timeline, read_replay
+from multiverse_p2p.matches import hosting
+from multiverse_p2p.matches.match import Command
+from multiverse_p2p.matches.opening import open_match
+from multiverse_p2p.matches.plan import Plan
+from multiverse_p2p.matches.report import Report
+from multiverse_p2p.matches.series import Entry, Series
+from multiverse_p2p.tracks.loading import load_track
+from multiverse_p2p.worlds.conditions import Conditions
+from multiverse_p2p.worlds.controls import Controls
+from multiverse_p2p.worlds.loading import race_in
+
+
+class Party:
+    def __init__(self, stack):
+        self._stack = stack
+        self.matches = []
+
+    def open(self, **flags):
+        plan = Plan(**{"world": "ring", "backend": "cpu", "driver": "bot", "headless": True, "laps": 1} | flags)
+        match = open_match(plan, Report(), lambda seat: lambda state: Controls(throttle=10))
+        self._stack.callback(match.abandon)
+        self.matches.append(match)
+        return match
+
+    def host(self, **flags):
+        host = self.open(mode="host", address=Address("127.0.0.1", 0), name="Ada", **flags)
+        self.until(lambda: host.view.room)
+        self.address = host.view.invitation.addresses[0]
+        return host
+
+    def join(self, name, mode="join", **flags):
+        guest = self.open(mode=mode, address=self.address, name=name, **flags)
+        self.until(lambda: guest.view.room)
+        return guest
+
+    def until(self, condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline
+            for match in self.matches:
+                match.pump()
+
+    def finish(self):
+        self.until(lambda: all(match.done for match in self.matches))
+        return [match.report for match in self.matches]
+
+
+@pytest.fixture
+def party(ring, monkeypatch):
+    monkeypatch.setattr(hosting, "COUNTDOWN_TICKS", 3)
+    monkeypatch.setattr("multiverse_p2p.matches.opening._warm_step_s", lambda race: 0.001)
+    # The guests share this process, and must not take each other's tokens for those of a crash.
+    monkeypatch.setattr("multiverse_p2p.matches.seat_token._is_orphan", lambda path: False)
+    with contextlib.ExitStack() as stack:
+        yield Party(stack)
+
+
+@pytest.fixture
+def weathered(monkeypatch):
+    """The ring takes a track and conditions, and a change of conditions moves the first car on."""
+    step = RingWorld._step
+
+    def step_in_weather(self, state, controls, conditions):
+        state = step(self, state, controls, conditions)
+        return replace(state, places=(state.places[0] + 50, *state.places[1:])) if conditions else state
+
+    monkeypatch.setattr(
+        RingWorld, "abilities", replace(RingWorld.abilities, tracks=True, conditions=True, predicts=True)
+    )
+    monkeypatch.setattr(RingWorld, "_step", step_in_weather)
+
+
+def test_three_people_and_a_bot_race_a_series_with_a_spectator(party, ring):
+    host = party.host(seats=4, bots=1, races=2)
+    party.join("Fan", "watch")
+    party.join("Bo")
+    party.join("Cy")
+    reports = party.finish()
+    assert [report.seat for report in reports] == [0, None, 1, 2]
+    assert len({(report.checksum, str(report.best_laps)) for report in reports}) == 1
+    assert {(report.winner, tuple(report.standings), report.route) for report in reports} == {
+        (3, (3, 2, 1, 0), "direct")
+    }
+    assert reports[0].best_laps == [1.933, 1.667, 1.5, 1.333]
+    table = [(entry.name, entry.points) for entry in host.view.room.series.table]
+    assert table == [("Medium bot", 20), ("Cy", 12), ("Bo", 6), ("Ada", 2)]
+    replay = read_replay(Path(reports[1].replay))
+    assert (replay.seats, list(replay.states(race_in(ring)))[-1].tick) == (4, reports[1].ticks)
+
+
+def test_the_track_travels_and_a_spectator_may_be_let_change_the_weather(party, ring, weathered, tmp_path):
+    host = party.host(track="random", seed=4, weather="fog", laps=2)
+    fan = party.join("Fan", "watch", record=tmp_path / "fan.mvr")
+    assert (fan.view.room.track, fan.view.room.conditions) == (load_track("random", 4), Conditions("fog"))
+    host.choose(replace(host.choices, spectators_change_conditions=True))
+    guest = party.join("Bo")
+    party.until(lambda: fan.view.room.may_change_conditions and fan.view.state.tick)
+    guest.change_conditions(Conditions("clear"))
+    fan.change_conditions(Conditions("rain", "night"))
+    reports = party.finish()
+    assert {(report.checksum, report.track) for report in reports} == {
+        (reports[0].checksum, load_track("random", 4).identity)
+    }
+    assert [(one.name, one.conditions) for one in guest.view.happenings] == [("Fan", Conditions("rain", "night"))]
+    final = list(read_replay(tmp_path / "fan.mvr").states(race_in(ring)))[-1]
+    assert final.places[0] == 7 * final.tick + 50
+
+
+def test_a_human_is_asked_before_the_next_race_and_the_host_may_change_it(party):
+    host = party.host(headless=False, driver="human", ticks=10)
+    guest = party.join("Bo", headless=False, driver="human")
+    party.finish()
+    host.choose(replace(host.choices, seats=3, bots=1, laps=2))
+    host.tell(Command.REMATCH)
+    party.until(lambda: guest.view.room.seats == 3 and guest.view.room.members[0].ready)
+    assert guest.concluded
+    guest.set_ready(True)
+    party.until(lambda: guest.view.state.seats == 3 and guest.concluded)
+    host.choose(replace(host.choices, seats=5))
+    host.remove(guest.view.room.own_id)
+    party.until(lambda: guest.view.room.parting is Parting.REMOVED)
+    assert (host.view.room.seats, host.view.room.notices) == (3, ("the world 'ring' has 1 to 4 seats, not 5",))
+
+
+def test_a_bot_takes_the_car_of_one_who_retires(party):
+    host = party.host(seats=3)
+    party.join("Bo")
+    quitter = party.join("Cy")
+    party.until(lambda: quitter.view.state.tick > 5)
+    quitter.retire()
+    assert [report.end_reason for report in party.finish()] == ["finished", "finished", "left"]
+    assert [(one.kind, one.name) for one in host.view.happenings] == [(EventKind.LEFT, "Cy")]
+
+
+def test_an_error_in_the_guest_forfeits_nothing_and_keeps_its_token(party, monkeypatch):
+    host = party.host()
+    guest = party.join("Bo")
+    party.until(lambda: guest.view.state.tick > 5)
+    guest._driver = lambda state: 1 / 0
+    with pytest.raises(ZeroDivisionError), contextlib.closing(guest):
+        party.until(lambda: False)
+    party.matches.remove(guest)
+    monkeypatch.setattr("multiverse_p2p.matches.seat_token._is_orphan", lambda path: True)
+    party.join("Bo")
+    assert [(report.end_reason, report.seat) for report in party.finish()] == [("finished", 0), ("finished", 1)]
+    assert host.report.winner == 1 and guest.report.winner is None
+
+
+def test_an_unknown_race_option_is_an_error(ring):
+    with pytest.raises(ValueError, match="a race has no option 'lapz'"):
+        Timeline(race_in(ring), Terms(options={"laps": 1, "lapz": 3}))
+
+
+def test_points_add_up_for_people_who_come_and_go():
+    ada, bo, cy = (Entry(key, key) for key in "ABC")
+    series = Series(3).after([ada, bo]).after([cy, bo])
+    assert [(entry.key, entry.points) for entry in series.table] == [("B", 12), ("C", 10), ("A", 10)]
+    assert Series.from_note(series.to_note()) == series and series.under_way
+
+
+@pytest.mark.parametrize("note", ["", "[1]", "[1e999, 0, []]", '[2, 1, [["a"]]]', "[" * 3000])
+def test_a_note_that_is_no_series_is_a_single_race(note):
+    assert Series.from_note(note) == Series()
