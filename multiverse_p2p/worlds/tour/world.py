@@ -51,7 +51,14 @@ def _outline(track: Track) -> Outline:
 
 class TourWorld(World[TourState]):
     abilities = Abilities(
-        Size(HEIGHT, WIDTH), cars=True, tracks=True, conditions=True, fewest_seats=1, most_seats=MOST_SEATS, bots="tour"
+        Size(HEIGHT, WIDTH),
+        cars=True,
+        tracks=True,
+        conditions=True,
+        fewest_seats=1,
+        most_seats=MOST_SEATS,
+        predicts=True,
+        bots="tour",
     )
 
     def __init__(self, bundle: Bundle, backend: Backend, compiled: bool = False) -> None:
