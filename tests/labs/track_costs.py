@@ -5,6 +5,7 @@ python tests/labs/track_costs.py TRACK
 Times are this thread's CPU time, and the two races take turns, so that other load spoils the ratio little.
 """
 
+import dataclasses
 import sys
 import time
 import tracemalloc
@@ -18,18 +19,19 @@ STRIDE = 20  # ticks from one timed step to the next, so that the samples cover 
 def main():
     world = load_world("tour", backend="cpu")
     short = load_track("Dust Bowl", scale=700 / load_track("Dust Bowl").length_m)
+    make_bot(world, seat=0, strength="hard", seed=0)(world.start(track=short))  # loads the bot's kernels
     began = time.thread_time()
     long = load_track(sys.argv[1])
     states = [world.start(laps=99, seats=2, track=long)]
+    make_bot(world, seat=1, strength="hard", seed=0)(states[0])
     ready_s = time.thread_time() - began
     tracemalloc.start()
     world.start(track=load_track(sys.argv[1], scale=1.001))  # another track, which no cache holds
     peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
-    print(
-        f"{long.length_m:.0f} m: from the file to the first state in {ready_s:.2f} s, with a peak of {peak_mb:.0f} MB"
-    )
+    print(f"{long.length_m:.0f} m: ready, with a bot's line, in {ready_s:.2f} s, with a peak of {peak_mb:.0f} MB")
 
+    short = dataclasses.replace(short, theme=long.theme, width_dm=long.width_dm)
     states.append(world.start(laps=99, seats=2, track=short))
     bots = [[make_bot(world, seat=seat, strength="hard", seed=0) for seat in range(2)] for _ in states]
     seconds = [0.0, 0.0]
