@@ -16,10 +16,12 @@ _LONGEST_HELD_MS = 0xFFFF
 _SAMPLES = 15
 _CROWDED_S = 0.08  # of queueing
 _CROWDED_FOR_S = 0.2
+_CROWDED_SAMPLES = 4
 _DRAIN_WITHIN_S = 1
 _FLOOR_MEMORY_S = 10
-_FIRST_CALM_S = 20
-_LONGEST_CALM_S = 160
+_RAMP_S = 4
+_FIRST_CALM_S = 2
+_LONGEST_CALM_S = 150
 
 
 class Gear(NamedTuple):
@@ -27,18 +29,23 @@ class Gear(NamedTuple):
     gap_s: float  # between those messages
 
 
-_GEARS = (Gear(True, 0.0), Gear(False, 0.0), Gear(False, 0.05), Gear(False, 0.11))
+_GAPS_S = (0.0, 0.0, 0.05, 0.11)  # by the throttle's level; only level 0 sends two copies
 
 
 class Throttle:
-    """Sends less while every round trip is well above the shortest one, which means that a queue is filling."""
+    """Sends less while every round trip is well above the shortest one, which means that a queue is filling.
+
+    A run of losses can look the same, and that is when the second copy is wanted most. So it is soon tried again,
+    and only a try that fills the queue at once makes the next one wait longer.
+    """
 
     def __init__(self) -> None:
         self.level = 0
         self._floors = [math.inf, math.inf]  # the shortest round trips of this period and of the last
         self._period_ends = -math.inf
-        self._crowded_at: float | None = None
-        self._crowded_by = 0.0
+        self._queues_s: list[float] = []  # of the present run of crowded round trips
+        self._crowded_at = 0.0
+        self._credit = 0.0
         self._calm_s = _FIRST_CALM_S
         self._shifted_at = -math.inf
 
@@ -49,30 +56,36 @@ class Throttle:
         self._floors[0] = min(self._floors[0], round_trip_s)
         queue_s = round_trip_s - min(self._floors)
         if queue_s < _CROWDED_S:
-            self._crowded_at = None
-            self._relax(now)
-        elif self._crowded_at is None:
+            self._queues_s = []
+            if self.level and now - self._shifted_at > (self._calm_s if self.level == 1 else _DRAIN_WITHIN_S):
+                self._shift(-1, now)
+            return
+        if not self._queues_s:
             self._crowded_at = now
-            self._crowded_by = queue_s
-        elif now - self._crowded_at > _CROWDED_FOR_S:
-            drained_s = self._crowded_by - queue_s
+        self._queues_s.append(queue_s)
+        if len(self._queues_s) >= _CROWDED_SAMPLES and now - self._crowded_at > _CROWDED_FOR_S:
+            drained_s = max(self._queues_s) - queue_s
             draining = drained_s / (now - self._crowded_at) * _DRAIN_WITHIN_S > queue_s
             took_effect = now - round_trip_s > self._shifted_at
             if took_effect and not draining:
-                self._shift(1, now)
-            self._crowded_at = now
-            self._crowded_by = queue_s
+                self._back_off(now)
+            self._queues_s = []
 
-    def _relax(self, now: float) -> None:
-        """The second copy doubles the load, so it is tried again ever more rarely."""
-        if self.level > 1 and now - self._shifted_at > _DRAIN_WITHIN_S:
-            self._shift(-1, now)
-        elif self.level == 1 and now - self._shifted_at > self._calm_s:
-            self._shift(-1, now)
-            self._calm_s = min(2 * self._calm_s, _LONGEST_CALM_S)
+    def doubles(self, now: float) -> bool:
+        """Whether this frame's message goes twice. That comes back by degrees, so that a queue is found early."""
+        if self.level:
+            return False
+        self._credit = self._credit % 1 + min((now - self._shifted_at) / _RAMP_S, 1)
+        return self._credit >= 1
+
+    def _back_off(self, now: float) -> None:
+        if self.level == 0:
+            try_failed = now - self._shifted_at < 2 * _RAMP_S
+            self._calm_s = min(10 * self._calm_s, _LONGEST_CALM_S) if try_failed else _FIRST_CALM_S
+        self._shift(1, now)
 
     def _shift(self, levels: int, now: float) -> None:
-        self.level = min(self.level + levels, len(_GEARS) - 1)
+        self.level = min(self.level + levels, len(_GAPS_S) - 1)
         self._shifted_at = now
 
 
@@ -115,9 +128,10 @@ class Line:
         """How long an answer has been overdue."""
         return now - self._born - self._echoed_ms / 1000 - self.round_trip_s
 
-    def gear(self, interrupted: bool) -> Gear:
-        gear = _GEARS[self.throttle.level]
-        return Gear(gear.lanes, _INTO_SILENCE_S) if interrupted else gear
+    def gear(self, interrupted_s: float, now: float) -> Gear:
+        """Ask once a frame."""
+        interrupted = self.silence_s(now) > interrupted_s
+        return Gear(self.throttle.doubles(now), _INTO_SILENCE_S if interrupted else _GAPS_S[self.throttle.level])
 
 
 class Resender:

@@ -400,9 +400,10 @@ def a_start_crosses_a_leave(evening):
     evening.expect_finished()
 
 
-def play(seed):
+def play(seed, story_name=None):
     """Returns the story's name, the seats, and how many matches it had."""
-    tale = STORIES[seed % len(STORIES)]
+    tales = [tale for tale in STORIES if story_name in (None, tale.__name__)]
+    tale = tales[seed % len(tales)]
     evening = Evening(seed, tale)
     try:
         tale(evening)
@@ -415,12 +416,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("seeds", type=int)
     parser.add_argument("--first", type=int, default=0)
+    parser.add_argument("--story", choices=sorted({tale.__name__ for tale in STORIES}), help="default: all, in turn")
     args = parser.parse_args()
     matches = collections.Counter()
     failures = 0
     for seed in range(args.first, args.first + args.seeds):
         try:
-            _, seats, count = play(seed)
+            _, seats, count = play(seed, args.story)
             matches[seats] += count
         except AssertionError as error:
             failures += 1

@@ -163,7 +163,7 @@ class Replica(Match[S]):
                 self._take_ticks(read_input)
             else:
                 self._pacer.owed = 0
-            gear = self._line.gear(self._line.silence_s(now) > self.interrupted_s)
+            gear = self._line.gear(self.interrupted_s, now)
             gap_s = gear.gap_s if self._driving else max(gear.gap_s, _SLOW_GAP_S)
             if now - self._reported_at >= gap_s and (self.outcome is None or self._pulse_unanswered):
                 parcels.append(Parcel(HOST_ID, self._report(now), self._driving and gear.lanes))

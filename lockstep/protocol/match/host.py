@@ -272,7 +272,7 @@ class HostMatch(Match[S]):
         self._advised_delay = input_delay(longest_s, budget, rate)
 
     def _news(self, attendee: Attendee, now: float) -> list[Parcel]:
-        gear = attendee.line.gear(attendee.line.silence_s(now) > self.interrupted_s)
+        gear = attendee.line.gear(self.interrupted_s, now)
         urgent = attendee.playing and attendee.driving
         gap_s = gear.gap_s if attendee.playing else max(gear.gap_s, _WATCHING_GAP_S)
         if attendee.says(wire.ENDED) or now - attendee.pulsed_at < gap_s:

@@ -36,7 +36,7 @@ class Door:
 
     def objection(self, hello: Hello) -> Refusal | None:
         """Why this program cannot come in, however much room there is."""
-        if hello.role == wire.ENQUIRER:
+        if hello.role == wire.ENQUIRER and hello.facts.get("protocol") == self._facts["protocol"]:
             return self._roster.refusal("these are the host's facts")
         if difference := mismatch(self._facts, hello.facts):
             if difference not in self._explained and len(self._explained) < _MOST_NOTICES:

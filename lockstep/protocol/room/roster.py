@@ -99,7 +99,10 @@ class Roster:
         self._by_sender[sender] = visitor
 
     def remove(self, visitor: Visitor, dismissal: Dismissal) -> None:
-        self._forget(visitor.sender, dismissal)
+        if visitor.admitted or dismissal.parting is not Parting.LOST:
+            self._forget(visitor.sender, dismissal)
+        else:  # it may never have heard its Welcome, so its next hello begins afresh
+            del self._by_sender[visitor.sender]
         self.guests.pop(visitor.member, None)
 
     def _forget(self, sender: bytes, dismissal: Dismissal) -> None:

@@ -1,0 +1,186 @@
+"""Undoes one fix at a time, in a copy of the source, and shows that a test or the simulation then fails.
+
+python tests/labs/undo.py            # or some of the faults' numbers
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parents[2]
+MATCH = "lockstep/protocol/match"
+ROOM = "lockstep/protocol/room"
+
+
+class Undoing(NamedTuple):
+    fault: str
+    path: str
+    fixed: str
+    undone: str
+    test: str  # a file under tests/, then the words that pick its tests; or one of netsim's stories
+
+
+UNDOINGS = (
+    Undoing(
+        "a frozen host wins by forfeit",
+        f"{MATCH}/host.py",
+        "attendee.says(wire.FORFEITS) and attendee.line.silence_s(now) <= self.interrupted_s",
+        "True",
+        "the_host_freezes_for_too_long",
+    ),
+    Undoing(
+        "a host that was frozen races on alone",
+        f"{MATCH}/presence.py",
+        "witnessed = len(heard) > (attendee in heard)",
+        "witnessed = len(self._ledger.inputs) > 2",
+        "the_host_is_cut_off_one_way",
+    ),
+    Undoing(
+        "a link that is dead one way hangs",
+        "lockstep/protocol/line.py",
+        "return now - self._born - self._echoed_ms / 1000 - self.round_trip_s",
+        "return now - self._their_at",
+        "lockstep/test_match.py dead_one_way",
+    ),
+    Undoing(
+        "both leave, and each names the other",
+        f"{MATCH}/guest.py",
+        "self.outcome = self._reach_verdict() or self._give_up(now)",
+        "self.outcome = Outcome(Ending.LEFT, ledger.agreed, self.seat, 0) if self.leaving else self._reach_verdict()",
+        "lockstep/test_match.py both_leave",
+    ),
+    Undoing(
+        "a redial cuts each handshake short",
+        "lockstep/protocol/line.py",
+        "<= patience_s * min(1 + self._failures / 8, 2):",
+        "<= (patience_s if round_trip_s is None else 1.5):",
+        "an_outage_on_a_long_link",
+    ),
+    Undoing("a narrow link fills", "lockstep/protocol/line.py", "self._shift(1, now)", "pass", "a_narrow_link"),
+    Undoing(
+        "a lost Welcome burns the seat",
+        f"{ROOM}/door.py",
+        "visitor = roster.invite(sender, hello, now)",
+        "roster.admit(visitor := roster.invite(sender, hello, now))",
+        "lockstep/test_room.py never_hears",
+    ),
+    Undoing(
+        "a guest who gave up is told that the race is full",
+        f"{ROOM}/door.py",
+        "rival.line.silence_s(now) > _DOUBTFUL_S",
+        "False",
+        "a_caller_gives_up_and_comes_again",
+    ),
+    Undoing(
+        "spectators who have left keep their places",
+        f"{ROOM}/host.py",
+        "if wishes.gone:",
+        "if wishes.gone and wishes.wants_seat:",
+        "lockstep/test_room.py keeps_no_place",
+    ),
+    Undoing(
+        "a spectator restarts a finished race",
+        f"{ROOM}/host.py",
+        "guest.match != match.number and self._shows_to_newcomers(match) and self._is_free(guest):",
+        "self._shows_to_newcomers(match) and self._is_free(guest):\n"
+        "                if match.outcome and not guest.wishes.wants_seat:\n"
+        "                    self._fixtures[9] = replace(self._fixtures[match.number], match=9)\n"
+        "                    self._matches = {9: match}\n"
+        "                    match.number = 9",
+        "lockstep/test_two_seats.py does_not_restart",
+    ),
+    Undoing(
+        "a rematch that crosses a leave starts",
+        f"{ROOM}/host.py",
+        "if len(willing) < len(players) or (",
+        "if (",
+        "a_start_crosses_a_leave",
+    ),
+    Undoing(
+        "an error in the guest forfeits",
+        "multiverse_p2p/matches/online.py",
+        "self._failed = True\n            raise",
+        "raise",
+        "matches/test_online.py an_error",
+    ),
+    Undoing(
+        "an input of the wrong length shifts the log",
+        "lockstep/core/simulation.py",
+        " or len(data) != size:",
+        ":",
+        "lockstep/test_mistakes.py wrong_shape",
+    ),
+    Undoing(
+        "a negative or text option is taken",
+        "lockstep/core/terms.py",
+        "check_whole(f\"the option '{name}'\", value, 0, 2**64 - 1)",
+        "pass",
+        "lockstep/test_mistakes.py laps",
+    ),
+    Undoing(
+        "input_delay=20 is taken",
+        "lockstep/protocol/setup.py",
+        "if self.input_delay is not None:",
+        "if False:",
+        "lockstep/test_mistakes.py input_delay",
+    ),
+    Undoing(
+        "a negative checksum passes the sync test",
+        "lockstep/core/synctest.py",
+        "checksum_of(simulation, state)",
+        "simulation.checksum(state)",
+        "lockstep/test_mistakes.py must and return",
+    ),
+    Undoing(
+        "an unknown race option is ignored",
+        "multiverse_p2p/worlds/race.py",
+        "if name not in _OPTIONS]",
+        "if False]",
+        "matches/test_online.py unknown",
+    ),
+    Undoing(
+        "a flipped length passes for a cut",
+        "lockstep/core/chunks.py",
+        "if _has_wrong_length(kind, size, rest, kinds):",
+        "if False:",
+        "lockstep/test_replay.py no_flipped_bit",
+    ),
+)
+
+
+def is_caught(undoing, copy):
+    path = copy / undoing.path
+    source = path.read_text()
+    assert source.count(undoing.fixed) == 1, f"{undoing.path} has changed"
+    path.write_text(source.replace(undoing.fixed, undoing.undone))
+    file, _, words = undoing.test.partition(" ")
+    if words:
+        plain = ["--noconftest"] if file.startswith("lockstep") else []
+        command = ["-m", "pytest", "-n", "0", "-x", "-q", "--tb=line", *plain, f"tests/{file}", "-k", words]
+    else:
+        command = ["tests/labs/netsim.py", "12", "--story", file]
+    run = subprocess.run([sys.executable, *command], cwd=copy, capture_output=True, text=True)
+    path.write_text(source)
+    evidence = [line for line in run.stdout.splitlines() if line.startswith(("FAILED", "seed "))]
+    print(f"{'caught' if evidence else 'MISSED'}: {undoing.fault}", *evidence[:1], sep="\n    ", flush=True)
+    return bool(evidence)
+
+
+def main():
+    chosen = [UNDOINGS[int(number)] for number in sys.argv[1:]] or UNDOINGS
+    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch)
+        for name in ("lockstep", "multiverse_p2p", "tests"):
+            shutil.copytree(ROOT / name, copy / name)
+        shutil.copy(ROOT / "pyproject.toml", copy)
+        caught = [is_caught(undoing, copy) for undoing in chosen]
+    return 0 if all(caught) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
