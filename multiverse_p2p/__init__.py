@@ -3,7 +3,8 @@
 from .drivers.bots import make_bot
 from .system.errors import MultiverseError
 from .tracks.loading import load_track
+from .worlds.conditions import Conditions
 from .worlds.controls import Controls
 from .worlds.loading import load_world
 
-__all__ = ["Controls", "MultiverseError", "load_track", "load_world", "make_bot"]
+__all__ = ["Conditions", "Controls", "MultiverseError", "load_track", "load_world", "make_bot"]

@@ -14,7 +14,9 @@ from multiverse_p2p.cli import main
 ROOT = Path(__file__).resolve().parents[1]
 DEMO = ROOT / "replays" / "demo.mvr"
 
-HOST = ("--host", "--bind", "127.0.0.1", "--port", 0, "--headless")
+CIRCUIT = ("--world", "circuit")
+SOLO = ("--solo", "--headless", *CIRCUIT)
+HOST = ("--host", "--bind", "127.0.0.1", "--port", 0, "--headless", *CIRCUIT)  # a later --world takes its place
 REPORT_KEYS = {
     "ticks", "checksum", "ticks_per_s", "rollbacks", "resimulated_ticks", "desyncs", "repairs", "bytes_sent",
     "backend", "winner", "end_reason",

@@ -12,7 +12,7 @@ from typing import Any
 from lockstep import LockstepError
 
 from ..matches.report import Report
-from ..system.errors import MultiverseError
+from ..system.errors import MultiverseError, UsageError
 from ..system.files import check_writable
 from .arguments import parse
 
@@ -54,6 +54,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Each command loads only its own needs: a race never imports torch.
         module = importlib.import_module(f".{_MODULES.get(args.command, args.command)}", __name__)
         module.run(args, report)
+    except UsageError as error:
+        print(f"multiverse-p2p: {error} (see --help)", file=sys.stderr)
+        return 2
     except (MultiverseError, LockstepError, OSError, ModuleNotFoundError, KeyboardInterrupt) as error:
         failure = _explain(error, args.command)
     figures = asdict(report) if isinstance(report, Report) else report

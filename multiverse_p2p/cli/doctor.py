@@ -12,7 +12,7 @@ from ..backends.tensorrt_build import INSTALL as TENSORRT_INSTALL
 from ..lab.checks.gpu import gpu_checks
 from ..lab.checks.kernels import kernels_compile
 from ..system.errors import BackendError, MultiverseError
-from ..worlds.bundle import DEFAULT_WORLD, Bundle, find_world, load_bundle
+from ..worlds.bundle import GAME_WORLD, Bundle, find_world, load_bundle
 from ..worlds.loading import BACKEND_NAMES, class_of, load_world, network_s, program_of, proven
 
 _PACKAGES = ("numpy", "numba", "onnxruntime", "onnxruntime-gpu", "torch", "tensorrt", "tensorrt-rtx", "cuda-bindings")
@@ -81,7 +81,7 @@ def _gpu_report(bundle: Bundle, report: dict[str, Any]) -> None:
 
 
 def run(args: Namespace, report: dict[str, Any]) -> None:
-    bundle = load_bundle(find_world(args.world or DEFAULT_WORLD))
+    bundle = load_bundle(find_world(args.world or GAME_WORLD))
     report["machine"] = _machine(bundle)
     if args.gpu:
         _gpu_report(bundle, report)

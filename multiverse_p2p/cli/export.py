@@ -21,6 +21,14 @@ from ..worlds.loading import race_in
 _RUN_UP_TICKS = 10 * TICK_RATE  # for the gap, which is measured from where the leader has been
 
 
+def _seats(wanted: str, seats: int) -> tuple[int, ...]:
+    if wanted in ("all", "both"):
+        return tuple(range(seats if wanted == "all" else min(seats, 2)))
+    if int(wanted) >= seats:
+        raise MultiverseError(f"there is no seat {wanted} in this replay; its seats go from 0 to {seats - 1}")
+    return (int(wanted),)
+
+
 def run(args: Namespace, report: dict[str, Any]) -> None:
     if args.video.exists() and not args.overwrite:
         raise MultiverseError(f"{args.video} already exists; choose another name, or give --overwrite")
@@ -36,7 +44,7 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
             f"there is nothing between --from and --to: the replay lasts {replay.ticks / TICK_RATE:.1f} s"
         )
     match = ReplayMatch(race_in(world), Report(), replay, paced=False, announce=console.announce)
-    match.seats = (0, 1) if args.seat == "both" else (int(args.seat),)
+    match.seats = _seats(args.seat, replay.seats)
     film = Film(world, args.height or kind.height, len(match.seats), hud=not args.no_hud, plain=args.plain)
 
     def frames() -> Iterator[Bytes]:

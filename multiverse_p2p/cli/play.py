@@ -7,11 +7,13 @@ from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import fields, replace
 
+from ..drivers.policy import load_policy
 from ..matches.lobby import Cancelled
 from ..matches.opening import open_match
 from ..matches.plan import Plan
 from ..matches.report import Report
 from ..matches.settings import read_settings
+from ..matches.settling import settled
 from ..ui import console
 
 
@@ -30,9 +32,12 @@ def _stop_on_signals() -> Iterator[threading.Event]:
 
 def run(args: Namespace, report: Report) -> None:
     settings = read_settings()
-    from_settings = Plan(bot=settings["bot"], name=settings["name"], second_name=settings["second name"])
+    from_settings = Plan(bot=settings["bot"], name=settings["name"], other_names=(settings["second name"],))
     given = {name: value for name, value in vars(args).items() if value is not None}
     plan = replace(from_settings, **{field.name: given[field.name] for field in fields(Plan) if field.name in given})
+    plan = settled(plan)
+    if ":" in plan.driver:
+        load_policy(plan.driver)  # a slip in its name is told before the wait for a world or a guest
     with _stop_on_signals() as stop, contextlib.suppress(Cancelled):
         if not plan.headless:
             from ..ui.app import run_window

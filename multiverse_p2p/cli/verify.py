@@ -13,7 +13,7 @@ from ..worlds.loading import race_in
 def run(args: Namespace, report: Report) -> None:
     replay, world = open_replay(args.file, args.world, args.backend)
     report.backend = world.backend.name
-    match = ReplayMatch(race_in(world), report, replay, paced=False, announce=console.announce)
+    match = ReplayMatch(race_in(world), report, replay, paced=False, announce=console.announce, path=args.file)
     with contextlib.closing(match):
         while not match.done:
             match.pump()

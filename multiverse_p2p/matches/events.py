@@ -16,6 +16,17 @@ class BackendChosen:
 
 
 @dataclass(frozen=True)
+class Compiling:
+    functions: int  # begun so far
+
+
+@dataclass(frozen=True)
+class JoinedTable:
+    name: str
+    subticks: int
+
+
+@dataclass(frozen=True)
 class PeerNotice:
     text: str  # lockstep's own
 
@@ -41,7 +52,7 @@ class StatesDiffered:
 @dataclass(frozen=True)
 class RaceEnded:
     outcome: Outcome
-    checksum: int
+    checksum: int | None  # None after a jump in a replay
 
 
 @dataclass(frozen=True)
@@ -74,6 +85,8 @@ class RecordNotWritten:
 
 Event = (
     BackendChosen
+    | Compiling
+    | JoinedTable
     | Invitation
     | Calling
     | PeerNotice

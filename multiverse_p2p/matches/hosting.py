@@ -9,6 +9,7 @@ from ..worlds.race import Race, race_terms
 from ..worlds.state import State
 from .events import Announce, PeerNotice
 from .match import COUNTDOWN_TICKS
+from .names import bot_name
 from .online import SERIES_NOTE, OnlineMatch, Play, Player
 from .report import Report
 from .room import Choices, Invitation, RoomView
@@ -18,7 +19,8 @@ from .view import View
 
 def terms_for(choices: Choices, seed: int, tick_limit: int) -> Terms:
     track = load_track("random", seed) if choices.random_tracks else choices.track
-    return race_terms(seed, choices.laps, choices.seats, track, choices.conditions, tick_limit, COUNTDOWN_TICKS)
+    laps = replace(choices, track=track).race_laps
+    return race_terms(seed, laps, choices.seats, track, choices.conditions, tick_limit, COUNTDOWN_TICKS)
 
 
 class HostedMatch(OnlineMatch):
@@ -94,7 +96,7 @@ class HostedMatch(OnlineMatch):
         if not host.room.empty_seats or self._fill_with_bots or (series.under_way and self._has_rivals()):
             if series.over:
                 self._post(Series(series.races))
-            name = f"{self.choices.bot.title()} bot" if self.world.abilities.cars else ""
+            name = bot_name(self.choices.bot) if self.world.abilities.cars else ""
             host.start([name] * self.choices.seats)
 
     def _end(self, play: Play, outcome: Outcome) -> None:
@@ -104,7 +106,7 @@ class HostedMatch(OnlineMatch):
         super()._end(play, outcome)
         if self._series().races > 1:
             self._announce(self._series())
-        self._apply(self.choices, (play.timeline.terms.seed + 1) % 2**64)
+        self._apply(self.choices.after_race(), (play.timeline.terms.seed + 1) % 2**64)
 
     def _score(self, play: Play, outcome: Outcome) -> None:
         order = self._standings(play.timeline.agreed_state, outcome.forfeit_winner) or []

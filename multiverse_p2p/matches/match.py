@@ -1,5 +1,6 @@
 """What every way of playing has in common. A match runs in its own loop; the window only reads its view."""
 
+import contextlib
 import math
 import queue
 import time
@@ -7,17 +8,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from enum import Enum, auto
+from pathlib import Path
 from typing import NamedTuple
 
-from lockstep import Ending, Timeline
+from lockstep import Ending, LockstepError, Terms, Timeline, read_replay
 
 from ..drivers.bots import Driver
 from ..system.fixed import TICK_RATE
+from ..worlds.conditions import Conditions
 from ..worlds.race import Race
 from ..worlds.state import SUBTICKS, State, anyone_finished
 from .events import Announce, RaceEnded
+from .laps import best_fair_lap
 from .names import SEAT_NAMES, shown_names
-from .records import Record, read_record, submit
+from .records import Course, Record, course_of, own_best, submit
 from .report import Report
 from .telemetry import Contacts, Trail, gaps_between
 from .view import BestLap, Outcome, Pace, Results, Sequel, View, Wish
@@ -30,6 +34,7 @@ MakeDriver = Callable[[int, int], Driver]  # from the race's seed and the seat
 
 class Command(Enum):
     PAUSE = auto()
+    HALT = auto()  # pause a race on one machine, if it is not paused
     MENU = auto()  # opened (1) or closed (0)
     REMATCH = auto()
     SWITCH_SEAT = auto()
@@ -79,6 +84,7 @@ class Match(ABC):
         self._started: _Moment | None = None
         self._trails: list[Trail] = []
         self._contacts = Contacts(self.world)
+        self._course = Course(self.world.bundle.identity)
         self._record = 0
         self._best_lap: BestLap | None = None
         self._use_race(race)
@@ -102,6 +108,9 @@ class Match(ABC):
     def tell(self, command: Command, amount: float = 0) -> None:
         """From any thread."""
         self._commands.put((command, amount))
+
+    def change_conditions(self, conditions: Conditions) -> None:  # noqa: B027 (a replay has none to change)
+        """In mid-race, from any thread. It does nothing unless the view says that we may."""
 
     def _handle_command(self, command: Command, amount: float) -> None:
         if command is Command.SWITCH_SEAT:
@@ -127,12 +136,13 @@ class Match(ABC):
             self._handle_command(*self._commands.get())
         return self._advance()
 
-    def _restart(self, names: Sequence[str]) -> None:
+    def _restart(self, names: Sequence[str], terms: Terms) -> None:
         self.concluded = False
         self.names = shown_names(names)
         self._started = None
         self._best_lap = None
-        record = read_record(self.world.bundle.identity) if self.people else None
+        self._course = course_of(self.world.bundle.identity, terms)
+        record = own_best(self._course) if self.people else None
         self._record = record.lap if record else 0
 
     def _start_timing(self, tick: int) -> None:
@@ -148,13 +158,13 @@ class Match(ABC):
         ranking = list(self.world.ranking(state))
         return ranking if anyone_finished(state) else sorted(ranking, key=lambda seat: seat != forfeit_winner)
 
-    def _report_result(self, state: State, checksum: int, end_reason: str, winner: int | None) -> None:
+    def _report_result(self, state: State, checksum: int | None, end_reason: str, winner: int | None) -> None:
         self.concluded = True
         report = self.report
         report.ticks = state.tick
         report.end_reason = end_reason
         report.winner = winner
-        report.checksum = f"{checksum:016x}"
+        report.checksum = None if checksum is None else f"{checksum:016x}"
         report.backend = self.world.backend.name
         report.track = self.race.track.identity if self.race.track else None
         report.standings = self._standings(state, winner)
@@ -184,13 +194,21 @@ class Match(ABC):
         self.report.tick_rate = timeline.tick_rate
         self._report_result(state, timeline.ledger.checksums[state.tick], reason, winner)
 
+    def _record_of(self, state: State, seat: int) -> Record:
+        record = Record(self.names[seat], state.standings[seat].best_lap, seat, None)
+        if record.lap and self.report.replay:
+            path = Path(self.report.replay)
+            with contextlib.suppress(LockstepError):
+                return replace(record, lap=best_fair_lap(self.race, read_replay(path), seat, state), replay=path)
+        return record
+
     def _keep_record(self, state: State) -> None:
         """Once the replay is saved, since the record's ghost comes from it."""
         if not self.world.abilities.cars:
             return
         for seat in self.people:
-            record = Record(state.standings[seat].best_lap, self.report.replay or "", seat)
-            if submit(self.world.bundle.identity, record, self._announce):
+            record = self._record_of(state, seat)
+            if submit(self._course, record, self._announce):
                 self._best_lap = BestLap(self.names[seat], record.lap)
                 self._announce(self._best_lap)
 
@@ -204,6 +222,7 @@ class Match(ABC):
             state,
             self.seats,
             self.names,
+            track=self.race.track,
             gaps=gaps_between(self._trails),
             record=self._record,
             bumps=self._contacts.bumps,

@@ -4,7 +4,17 @@ from collections.abc import Sequence
 
 from lockstep import plain_name
 
-SEAT_NAMES = ("Orange", "Blue", "Green", "Purple")
+from ..drivers.bots import STRENGTHS
+
+SEAT_NAMES = ("Orange", "Blue", "Green", "Pink")
+
+
+def bot_name(strength: str) -> str:
+    return f"{strength.title()} bot"
+
+
+def is_a_bots(name: str) -> bool:
+    return name in map(bot_name, STRENGTHS)
 
 
 def shown_names(given: Sequence[str]) -> tuple[str, ...]:

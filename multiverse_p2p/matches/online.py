@@ -162,7 +162,7 @@ class OnlineMatch(Match):
         self._use_race(timeline.simulation)
         self.seats = tuple(range(self.race.seats)) if play.seat is None else (play.seat,)
         self.people = self.seats if self._player.human and play.seat is not None else ()
-        self._restart(play.names)
+        self._restart(play.names, timeline.terms)
         self._happenings = []
         self._events_seen = 0
         self._desyncs_announced = 0

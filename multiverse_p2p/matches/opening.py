@@ -4,41 +4,54 @@ import secrets
 import statistics
 import time
 from collections.abc import Callable
+from pathlib import Path
 
-from lockstep import bearable_rate
+from lockstep import Terms, bearable_rate, read_replay
 
 from ..drivers.bots import Driver, RandomDriver, make_bot
+from ..drivers.policy import PolicyDriver
+from ..system.compiling import watching_compiler
+from ..system.errors import MultiverseError
 from ..system.fixed import TICK_RATE
-from ..tracks.loading import load_track
-from ..worlds.bundle import DEFAULT_WORLD
-from ..worlds.conditions import Conditions
+from ..worlds.bundle import GAME_WORLD, find_world, load_bundle
 from ..worlds.controls import Controls
-from ..worlds.loading import open_world, race_in
+from ..worlds.loading import class_of, open_world, race_in
 from ..worlds.race import Race
 from ..worlds.state import State
 from ..worlds.world import AnyWorld
-from .events import Announce, BackendChosen, unheard
-from .ghost import Ghost
+from .events import Announce, BackendChosen, Compiling, unheard
+from .ghost import BEST, NONE, Ghost
 from .hosting import terms_for
 from .lobby import hosts_world
 from .match import Match
-from .offline import LocalMatch
+from .offline import LocalMatch, Players
 from .online import Player
 from .plan import Plan
-from .recording import Recorder, open_replay
+from .recording import Recorder, check_world, folder_of_world
+from .records import adopt_first_release_record, course_of, own_best
 from .report import Report
-from .room import Choices
 from .rooms import host_room, join_room, make_setup
+from .settling import choices_of, settled
 from .view import Pace
 from .viewer import ReplayMatch
 
 MakeHuman = Callable[[int | None], Driver]  # for a seat of a split screen, or with every device
+OpenWorld = Callable[[str | Path, str, Announce], AnyWorld]  # from its name or folder, and the back end's name
 _FEWEST_TIMINGS, _MOST_TIMINGS = 3, 15
 _TIMING_S = 1
 
 
+def warm_world(name_or_folder: str | Path, backend: str, announce: Announce = unheard) -> AnyWorld:
+    """With all that its step and its bots need compiled, so that none of it happens in a race or is timed."""
+    class_of(load_bundle(find_world(name_or_folder)))  # this imports the compiler, if the world needs it
+    with watching_compiler(lambda begun: announce(Compiling(begun))):
+        world = open_world(name_or_folder, backend, patient=False)
+        make_bot(world, 0)(world.start())
+    return world
+
+
 def _warm_step_s(race: Race) -> float:
-    state: State = race.world.start(seats=race.seats)
+    state: State = race.world.start(seats=race.seats, track=race.track)
     inputs = [Controls(throttle=10).to_bytes()] * race.seats
     times_s: list[float] = []
     while len(times_s) < _FEWEST_TIMINGS or (len(times_s) < _MOST_TIMINGS and sum(times_s) < _TIMING_S):
@@ -49,16 +62,24 @@ def _warm_step_s(race: Race) -> float:
     return statistics.median(times_s)
 
 
-def _choices(plan: Plan, world: AnyWorld, seed: int) -> Choices:
-    """What the world cannot honour is passed on too, so that it says why."""
-    track = None
-    if world.abilities.tracks or plan.track:
-        track = load_track(plan.track, seed)
-    conditions = None
-    if world.abilities.conditions or plan.weather or plan.time:
-        conditions = Conditions(plan.weather or "clear", plan.time or "day")
-    random_tracks = (plan.track or "").strip().lower() == "random"
-    return Choices(plan.laps, plan.seats, plan.bots, plan.bot, track, random_tracks, conditions, plan.races)
+def _ghost(plan: Plan, race: Race, terms: Terms) -> Ghost | None:
+    if plan.ghost in (None, NONE):
+        return None
+    if plan.ghost != BEST:
+        ghost = Ghost(race, Path(plan.ghost or "").expanduser(), plan.ghost_seat, one_lap=plan.mode == "trial")
+        if not ghost.suits(race):
+            where = f"'{ghost.track.name}'" if ghost.track else "another track"
+            raise MultiverseError(f"{plan.ghost} was raced on {where}; leave out --track to race it there")
+        return ghost
+    if not race.world.abilities.cars:
+        raise MultiverseError(f"a ghost needs a world with cars, and '{race.world.bundle.name}' has none")
+    record = own_best(course_of(race.world.bundle.identity, terms))
+    if record is None:
+        where = f" on '{race.track.name}' in these conditions" if race.track else ""
+        raise MultiverseError(f"there is no best lap in this world yet{where}; finish a lap, or give --ghost a replay")
+    if record.replay is None:
+        raise MultiverseError("the replay with your best lap is gone; beat that lap, or give --ghost a replay")
+    return None if plan.mode == "trial" else Ghost(race, record.replay, record.seat, one_lap=True)
 
 
 class _Opening:
@@ -72,47 +93,43 @@ class _Opening:
         self._report = report
         self._make_human = make_human
         self._announce = announce
-        self._recorder = Recorder(race.world, plan.record, announce)
+        self._recorder = Recorder(race.world, plan.record, announce, keeps=not plan.test_drive)
         self._seed = secrets.randbelow(10**6) if plan.seed is None else plan.seed
+        self._split_screen = False
 
     def _make_driver(self, seed: int, seat: int) -> Driver:
         plan = self._plan
-        if plan.mode == "solo" and seat > 0:
-            return make_bot(self._race.world, seat, plan.bot, seed)
         if plan.driver == "human" and self._make_human:
-            return self._make_human(seat if plan.mode == "local" else None)
+            return self._make_human(seat if self._split_screen else None)
         if plan.driver == "random":
             return RandomDriver(seed, seat)
+        if ":" in plan.driver:
+            return PolicyDriver(plan.driver, self._race.world, seat)
         return make_bot(self._race.world, seat, seed=seed)
 
     def offline(self) -> Match:
         plan = self._plan
-        terms = terms_for(_choices(plan, self._race.world, self._seed), self._seed, plan.ticks or 0)
+        choices = choices_of(plan, self._race.world.abilities, self._seed)
+        terms = terms_for(choices, self._seed, plan.ticks or 0)
         race = self._race.for_terms(terms)
-        if plan.mode == "solo":
-            bot_name = f"{plan.bot.title()} bot" if race.world.abilities.cars else ""
-            names = [plan.name, *[bot_name] * (race.seats - 1)]
-            shown_seats: tuple[int, ...] = (0,)
-        else:
-            names = [plan.name, plan.second_name]
-            shown_seats = (0, 1)
+        self._split_screen = choices.seats - choices.bots > 1
         match = LocalMatch(
             race,
             self._report,
             self._announce,
-            seats=shown_seats,
-            terms=terms,
-            names=names,
-            make_driver=self._make_driver,
+            players=Players((plan.name, *plan.other_names), self._make_driver, human=plan.driver == "human"),
+            choices=choices,
+            seed=self._seed,
             recorder=self._recorder,
             paced=not plan.headless,
-            ghost=Ghost(race, plan.ghost) if plan.ghost else None,
+            tick_limit=plan.ticks or 0,
+            trial=plan.mode == "trial",
+            ghost=_ghost(plan, race, terms),
+            own_ghost=plan.ghost != NONE,
         )
         if not plan.headless and (rate := bearable_rate(_warm_step_s(race), TICK_RATE)) < TICK_RATE:
             match.pace = Pace(rate, slow_here=True)
             self._announce(match.pace)
-        if plan.driver == "human":
-            match.people = match.seats
         return match
 
     def online(self) -> Match:
@@ -121,17 +138,8 @@ class _Opening:
         player = Player(self._make_driver, self._recorder, human=plan.driver == "human", ready_at_once=True)
         if plan.mode != "host":
             return join_room(plan, setup, player, self._report, self._announce)
-        choices = _choices(plan, self._race.world, self._seed)
+        choices = choices_of(plan, self._race.world.abilities, self._seed)
         return host_room(plan, setup, player, choices, self._seed, self._report, self._announce)
-
-
-_OPENERS = {
-    "solo": _Opening.offline,
-    "local": _Opening.offline,
-    "host": _Opening.online,
-    "join": _Opening.online,
-    "watch": _Opening.online,
-}
 
 
 def open_match(
@@ -140,19 +148,24 @@ def open_match(
     make_human: MakeHuman | None = None,
     announce: Announce = unheard,
     cancelled: Callable[[], bool] = lambda: False,
+    load: OpenWorld = warm_world,
 ) -> Match:
     """A guest with no --world first waits for the host, and raises Cancelled if `cancelled` comes true meanwhile."""
-    replay = None
-    if plan.replay:
-        replay, world = open_replay(plan.replay, plan.world, plan.backend)
-    elif plan.mode in ("join", "watch") and plan.world is None:
-        folder = hosts_world(plan.address, plan.invite, plan.wait, announce, cancelled)
-        world = open_world(folder, plan.backend, patient=False)
-    else:
-        world = open_world(plan.world or DEFAULT_WORLD, plan.backend, patient=False)
+    plan = settled(plan)
+    replay = read_replay(plan.replay) if plan.replay else None
+    where: str | Path = plan.world or GAME_WORLD
+    if plan.world is None and plan.replay and replay:
+        where = folder_of_world(plan.replay, replay)
+    elif plan.world is None and plan.mode in ("join", "watch"):
+        where = hosts_world(plan.address, plan.invite, plan.wait, announce, cancelled)
+    world = load(where, plan.backend, announce)
     report.backend = world.backend.name
     announce(BackendChosen(world.backend.name, world.why))
     race = race_in(world)
-    if replay:
-        return ReplayMatch(race, report, replay, paced=not plan.headless, announce=announce)
-    return _OPENERS[plan.mode](_Opening(plan, race, report, make_human, announce))
+    if plan.replay and replay:
+        check_world(plan.replay, replay, world)
+        return ReplayMatch(race, report, replay, paced=not plan.headless, announce=announce, path=plan.replay)
+    if world.abilities.cars and not world.abilities.tracks:
+        adopt_first_release_record(race, announce)
+    opening = _Opening(plan, race, report, make_human, announce)
+    return opening.online() if plan.mode in ("host", "join", "watch") else opening.offline()

@@ -65,14 +65,16 @@ def _create(path: Path, tag: str = "") -> tuple[Path, BinaryIO]:
 
 
 class Recorder:
-    def __init__(self, world: AnyWorld, wanted: Path | None, announce: Announce) -> None:
+    def __init__(self, world: AnyWorld, wanted: Path | None, announce: Announce, keeps: bool = True) -> None:
+        self.keeps = keeps
         self._about = {"world": world.bundle.identity, "world_name": world.bundle.name}
         self._wanted = wanted
         self._announce = announce
         self._races = 0
         self._path = wanted or _shelf() / f"race{SUFFIX}"
         self._writer: ReplayWriter | None = None
-        check_writable(self._path, "the replay")
+        if keeps:
+            check_writable(self._path, "the replay")
 
     def _open(self, names: Sequence[str]) -> tuple[Path, BinaryIO]:
         """No replay is overwritten: the wanted name gets the first race, and a file that had it steps aside."""
@@ -88,6 +90,8 @@ class Recorder:
         return self._wanted, self._wanted.open("wb")
 
     def begin(self, timeline: Timeline[State], names: Sequence[str]) -> None:
+        if not self.keeps:
+            return
         self._races += 1
         names = [plain_name(name) for name in names]
         about = self._about | {f"name_{seat}": name for seat, name in enumerate(names) if name}
@@ -112,12 +116,23 @@ class Recorder:
     def finish(self, timeline: Timeline[State], report: Report) -> None:
         try:
             if self._writer:
-                self._writer.close(timeline.ledger, {"end_reason": report.end_reason, "winner": report.winner})
+                outcome = {"end_reason": report.end_reason, "winner": report.winner, "best_laps": report.best_laps}
+                self._writer.close(timeline.ledger, outcome)
                 self._writer = None
                 report.replay = str(self._path.absolute())
                 self._announce(ReplaySaved(self._path))
         except OSError as error:
             self._give_up(error)
+
+    def discard(self, timeline: Timeline[State], report: Report) -> None:
+        """For a start that was given up at once. A replay that was asked for by name is kept all the same."""
+        if self._wanted or self._writer is None:
+            self.finish(timeline, report)
+            return
+        with contextlib.suppress(OSError):
+            self._writer.abandon(timeline.ledger)
+            self._path.unlink()
+        self._writer = None
 
     def abandon(self, timeline: Timeline[State], report: Report) -> None:
         """The race goes on without us, so the replay gets no ending."""
@@ -145,13 +160,17 @@ def check_world(path: Path, replay: Replay, world: AnyWorld) -> None:
         )
 
 
-def open_replay(path: Path, world_name: str | None, backend: str, patient: bool = False) -> tuple[Replay, AnyWorld]:
-    replay = read_replay(path)
-    folder = world_name or find_identity(replay.about.get("world", "?"))
+def folder_of_world(path: Path, replay: Replay) -> Path:
+    folder = find_identity(replay.about.get("world", "?"))
     if folder is None:
         raise WorldError(
             f"{path} needs the world {_world_of(replay)}, which is not installed; give its folder with --world"
         )
-    world = open_world(folder, backend, patient)
+    return folder
+
+
+def open_replay(path: Path, world_name: str | None, backend: str, patient: bool = False) -> tuple[Replay, AnyWorld]:
+    replay = read_replay(path)
+    world = open_world(world_name or folder_of_world(path, replay), backend, patient)
     check_world(path, replay, world)
     return replay, world

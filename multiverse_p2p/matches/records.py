@@ -1,46 +1,173 @@
-"""The best lap that a person has driven on this machine, for each world."""
+"""A table of best laps for each course. Every entry is a file of its own, beside its own copy of the replay."""
 
+import contextlib
+import glob
+import hashlib
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, NamedTuple
+
+from lockstep import LockstepError, Replay, Terms, plain_name, read_replay
 
 from ..system.files import data_folder, replacing
+from ..worlds.conditions import Conditions
+from ..worlds.race import Race, conditions_in, track_in
+from ..worlds.state import State
 from .events import Announce, RecordNotWritten, unheard
-from .names import SEAT_NAMES
+from .laps import best_fair_lap
+from .names import SEAT_NAMES, is_a_bots, shown_names
+from .recording import SUFFIX, names_in
+
+
+class Course(NamedTuple):
+    """What laps must share to be compared. A world with one track and one sky has only its identity."""
+
+    world: str
+    track: str | None = None
+    conditions: Conditions | None = None
+
+    @property
+    def folder(self) -> Path:
+        sky = f"-{self.conditions.weather}-{self.conditions.time}" if self.conditions else ""
+        return _shelf() / self.world / f"{self.track or 'track'}{sky}"
 
 
 @dataclass(frozen=True)
 class Record:
+    name: str
     lap: int  # in subticks
-    replay: str
     seat: int
+    replay: Path | None
+    own: bool = True  # it was driven on this machine
 
 
-def _path(identity: str) -> Path:
-    return data_folder() / "records" / f"{identity}.json"
+def _shelf() -> Path:
+    return data_folder() / "records"
 
 
-def read_record(identity: str) -> Record | None:
+def course_of(world: str, terms: Terms) -> Course:
+    track = track_in(terms)
+    return Course(world, track.identity if track else None, conditions_in(terms.options))
+
+
+def _fields(path: Path) -> dict[str, Any] | None:
     """A file that cannot be read counts as no record; the replays still hold every lap."""
     try:
-        record = Record(**json.loads(_path(identity).read_bytes()))
-    except (OSError, ValueError, TypeError, RecursionError):
+        fields = dict(json.loads(path.read_bytes()))
+        timed = type(fields["lap"]) is int and fields["lap"] > 0
+        placed = type(fields["seat"]) is int and fields["seat"] in range(len(SEAT_NAMES))
+    except (OSError, ValueError, TypeError, KeyError, RecursionError):
         return None
-    timed = type(record.lap) is int and record.lap > 0
-    placed = isinstance(record.replay, str) and record.seat in range(len(SEAT_NAMES))
-    return record if timed and placed else None
+    return fields if timed and placed else None
 
 
-def submit(identity: str, record: Record, announce: Announce = unheard) -> bool:
-    """Keeps it if it is the best so far, and says whether it was."""
-    best = read_record(identity)
-    path = _path(identity)
-    if not record.lap or (best and best.lap <= record.lap):
+def _entry(path: Path) -> Record | None:
+    fields = _fields(path)
+    if fields is None:
+        return None
+    replay = _copy_path(path, fields["lap"])
+    name = plain_name(fields.get("name", ""))
+    return Record(name, fields["lap"], fields["seat"], replay if replay.exists() else None, bool(fields.get("own")))
+
+
+def _copy_path(entry: Path, lap: int) -> Path:
+    """The lap is in its name, so that a crash between the two files cannot pair an entry with another race."""
+    return entry.with_name(f"{entry.stem}-{lap}{SUFFIX}")
+
+
+def _entries(course: Course) -> list[Record]:
+    return sorted(filter(None, map(_entry, course.folder.glob("*.json"))), key=lambda one: (one.lap, not one.own))
+
+
+def table(course: Course) -> list[Record]:
+    """Each name once, the fastest first."""
+    best: dict[str, Record] = {}
+    for record in _entries(course):
+        best.setdefault(record.name, record)
+    return list(best.values())
+
+
+def own_best(course: Course) -> Record | None:
+    return next((record for record in _entries(course) if record.own), None)
+
+
+def latest_own(world: str) -> Record | None:
+    """On any course of this world."""
+    dated = []
+    for path in (_shelf() / world).glob("*/*.json"):
+        with contextlib.suppress(OSError):
+            if (record := _entry(path)) and record.own and record.replay:
+                dated.append((path.stat().st_mtime_ns, record))
+    return max(dated, key=lambda pair: pair[0])[1] if dated else None
+
+
+def has_own(world: str) -> bool:
+    return latest_own(world) is not None or _fields(_shelf() / f"{world}.json") is not None
+
+
+def submit(course: Course, record: Record, announce: Announce = unheard) -> bool:
+    """Keeps it if it is that name's best so far, and says whether it was."""
+    key = hashlib.sha256(f"{record.own} {record.name}".encode()).hexdigest()[:16]
+    path = course.folder / f"{key}.json"
+    before = _entry(path)
+    if not record.lap or (before and before.lap <= record.lap):
         return False
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        if record.replay:
+            with replacing(_copy_path(path, record.lap)) as file:
+                file.write(record.replay.read_bytes())
         with replacing(path) as file:
-            file.write(json.dumps(asdict(record)).encode())
+            fields = {"name": record.name, "lap": record.lap, "seat": record.seat, "own": record.own}
+            file.write(json.dumps(fields).encode())
+        if before and before.replay:
+            before.replay.unlink(missing_ok=True)
     except OSError as error:
         announce(RecordNotWritten(path, error))
     return True
+
+
+def enter_replay(
+    race: Race, path: Path, replay: Replay, last: State, announce: Announce = unheard, unnamed_too: bool = False
+) -> list[Record]:
+    """The people of a replay that has verified join its course's table. Returns those who improved on their entry."""
+    if not race.world.abilities.cars:
+        return []
+    course = course_of(race.world.bundle.identity, replay.terms)
+    known = {record.name: record.lap for record in table(course)}
+    given = names_in(replay, replay.seats)
+    entered = []
+    for seat, name in enumerate(given):
+        if is_a_bots(name) or not (name or unnamed_too):
+            continue
+        record = Record(name or SEAT_NAMES[seat], best_fair_lap(race, replay, seat, last), seat, path, own=False)
+        if record.lap < known.get(record.name, record.lap + 1) and submit(course, record, announce):
+            entered.append(record)
+    return entered
+
+
+def _once_at(path: Path) -> Iterator[Path]:
+    """The file, and those that stepped aside when --record was given its name again."""
+    yield path
+    yield from sorted(path.parent.glob(f"{glob.escape(path.stem)}-earlier*{glob.escape(path.suffix)}"))
+
+
+def adopt_first_release_record(race: Race, announce: Announce = unheard) -> None:
+    """Version 0.1 kept one lap for each world, and the path that its replay then had. That file is left as it is."""
+    course = Course(race.world.bundle.identity)
+    fields = _fields(_shelf() / f"{course.world}.json")
+    best = own_best(course)
+    if fields is None or (best and best.lap <= fields["lap"]):
+        return
+    seat = fields["seat"]
+    record = Record(SEAT_NAMES[seat], fields["lap"], seat, None)
+    for path in _once_at(Path(str(fields.get("replay", "")))):
+        with contextlib.suppress(LockstepError, ValueError):
+            replay = read_replay(path)
+            suits = replay.about.get("world") == course.world and seat < replay.seats
+            if suits and best_fair_lap(race, replay, seat) == record.lap:
+                record = replace(record, name=shown_names(names_in(replay, replay.seats))[seat], replay=path)
+                break
+    submit(course, record, announce)

@@ -1,9 +1,10 @@
 """What the window shows of an online room, and what its host can choose."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lockstep import Address, EventKind, Member, Parting
 
+from ..tracks.built_in import BUILT_IN, built_in
 from ..tracks.document import Track
 from ..worlds.conditions import Conditions
 from ..worlds.world import DEFAULT_LAPS, DEFAULT_SEATS
@@ -23,15 +24,26 @@ class Invitation:
 class Choices:
     """The host's, for the next race. A track and conditions are None in a world that has none."""
 
-    laps: int = DEFAULT_LAPS
+    laps: int | None = None  # None suits the track
     seats: int = DEFAULT_SEATS
     bots: int = 0
     bot: str = "medium"  # their strength
     track: Track | None = None
     random_tracks: bool = False  # each race has a new one, from its seed
+    next_tracks: bool = False  # each race has the next built-in one
     conditions: Conditions | None = None
     races: int = 1
     spectators_change_conditions: bool = False
+
+    @property
+    def race_laps(self) -> int:
+        return self.laps or (self.track.default_laps if self.track else DEFAULT_LAPS)
+
+    def after_race(self) -> "Choices":
+        if not (self.next_tracks and self.track):
+            return self
+        number = BUILT_IN.index(self.track.name) + 1 if self.track.name in BUILT_IN else 0
+        return replace(self, track=built_in(BUILT_IN[number % len(BUILT_IN)]))
 
 
 @dataclass(frozen=True)

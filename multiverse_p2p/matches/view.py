@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from lockstep import Address
 
+from ..tracks.document import Track
 from ..worlds.painter import GhostCar
 from ..worlds.state import State
 from ..worlds.world import AnyWorld
 from .names import SEAT_NAMES
-from .room import Happening, Invitation, RoomView
+from .room import Choices, Happening, Invitation, RoomView
+from .series import Series
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Bumps(NamedTuple):
 
 
 NO_BUMPS = Bumps()
+SINGLE_RACE = Series()
 
 
 class Wish(Enum):
@@ -97,6 +100,38 @@ class NetworkFigures(NamedTuple):
     repairs: int
 
 
+class Split(NamedTuple):
+    """In subticks."""
+
+    time: int  # from the lap's start to the end of a sector
+    loss: int | None  # against our best lap, if there is one
+
+
+class Placing(NamedTuple):
+    name: str
+    lap: int  # in subticks
+    own: bool
+
+
+class Medals(NamedTuple):
+    """The laps that earn them, in subticks; 0 for one that cannot be won."""
+
+    gold: int
+    silver: int
+    bronze: int
+
+    def earned_by(self, lap: int) -> str | None:
+        return next((medal for medal, time in self._asdict().items() if 0 < lap <= time), None)
+
+
+class TrialView(NamedTuple):
+    lap_started: int  # in subticks
+    splits: tuple[Split, ...]  # of this lap or, for a moment, of the last
+    fresh: bool  # the last of them has only just been set
+    medals: Medals | None
+    table: tuple[Placing, ...]
+
+
 class Playback(NamedTuple):
     first: int
     last: int
@@ -110,6 +145,13 @@ class View:
     state: State  # may be a prediction
     seats: tuple[int, ...]  # whose views to show
     names: tuple[str, ...] = SEAT_NAMES  # by seat
+    track: Track | None = None
+
+    # On one machine. Online, the room has the first three.
+    choices: Choices | None = None
+    series: Series = SINGLE_RACE
+    may_change_conditions: bool = False
+    trial: TrialView | None = None
 
     # Online
     room: RoomView | None = None  # from when we are let in
@@ -133,6 +175,7 @@ class View:
     gaps: tuple[Gap | None, ...] = ()  # by seat: to the car in front or, for the leader, to the next
     ghost: GhostCar[State] | None = None
     ghost_gap: Gap | None = None
+    ghost_name: str = ""
     record: int = 0  # the best lap on this machine, in subticks
     bumps: Bumps = NO_BUMPS
     winner: int | None = None  # never a prediction

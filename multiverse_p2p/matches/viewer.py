@@ -1,69 +1,54 @@
-"""Watching a replay. It runs through the same step as a race, and every tick is checked."""
+"""Watching a replay. It runs through the same step as a race, and every tick that is played in order is checked."""
 
-import math
 import time
 from dataclasses import replace
+from pathlib import Path
 
-from lockstep import Replay
+from lockstep import EventKind, Replay
 
 from ..system.fixed import TICK_RATE
-from ..worlds.race import Race
+from ..worlds.race import Race, conditions_of
 from ..worlds.state import State
-from .events import Announce, ReplayCutShort, unheard
+from .events import Announce, JoinedTable, ReplayCutShort, unheard
 from .match import Command, Match, Metronome
 from .recording import names_in
+from .records import enter_replay
 from .report import Report
+from .room import Happening
+from .tape import tape_for
 from .view import Playback, Sequel, View
 
 SPEEDS = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
-MOST_KEYFRAMES = 256  # the circuit's take 369 KB each
-_LEAST_SPACING_TICKS = 2 * TICK_RATE
 _SEEK_SLICE_S = 0.15  # drawing more often would slow a long seek
 _PLAY_SLICE_S = 0.8 / TICK_RATE
 _ENDINGS = ("finished", "tick_limit", "forfeit", "left", "lost", "desync")
 
 
-class Tape:
-    """Any tick's state, from the nearest one that was kept on the way."""
-
-    def __init__(self, race: Race, replay: Replay, seekable: bool = True) -> None:
-        self._race = race
-        self._replay = replay
-        self.state = replay.start(race)
-        self.tick = replay.first
-        self.computed = replay.first
-        self.keyframes = [self.state]
-        if seekable:
-            self._spacing = max(_LEAST_SPACING_TICKS, math.ceil((replay.ticks - replay.first) / (MOST_KEYFRAMES - 1)))
-        else:
-            self._spacing = replay.ticks + 1
-
-    def _tick_of(self, keyframe: int) -> int:
-        return self._replay.first + keyframe * self._spacing
-
-    def wind(self, target: int, deadline: float = math.inf) -> State:
-        """Towards a tick, until the clock passes the deadline."""
-        keyframe = min((target - self._replay.first) // self._spacing, len(self.keyframes) - 1)
-        if not self._tick_of(keyframe) <= self.tick <= target:
-            self.tick = self._tick_of(keyframe)
-            self.state = self.keyframes[keyframe]
-        while self.tick < target:
-            self.state = self._replay.advance(self._race, self.state, self.tick + 1)
-            self.tick += 1
-            self.computed = max(self.computed, self.tick)
-            if self.tick == self._tick_of(len(self.keyframes)):
-                self.keyframes.append(self.state)
-            if time.perf_counter() > deadline:
-                break
-        return self.state
+def _happenings(replay: Replay, names: tuple[str, ...]) -> tuple[Happening, ...]:
+    return tuple(
+        Happening(event.tick, event.kind, event.name if event.seat is None else names[event.seat], event.seat, change)
+        for events in replay.events.values()
+        for event in events
+        if (change := conditions_of(event)) or event.kind is not EventKind.INPUT
+    )
 
 
 class ReplayMatch(Match):
-    def __init__(self, race: Race, report: Report, replay: Replay, paced: bool, announce: Announce = unheard) -> None:
+    def __init__(
+        self,
+        race: Race,
+        report: Report,
+        replay: Replay,
+        paced: bool,
+        announce: Announce = unheard,
+        path: Path | None = None,
+    ) -> None:
+        """With its `path`, its people join the table of best laps once every tick has been checked."""
         replay.configure(race)  # raises if the replay does not suit this world
         race = race.for_terms(replay.terms)
         super().__init__(race, report, (0,), announce)
-        self.tape = Tape(race, replay, seekable=paced)
+        self.tape = tape_for(race, replay, seekable=paced)
+        self._path = path
         self._replay = replay
         self._metronome = Metronome() if paced else None
         self._position = float(replay.first)  # the tick that is wanted, which slow motion leaves between two
@@ -71,7 +56,8 @@ class ReplayMatch(Match):
         self._paused = False
         self._in_menu = False
         self._seeking = False
-        self._restart(names_in(replay, race.seats))
+        self._restart(names_in(replay, race.seats), replay.terms)
+        self._happenings = _happenings(replay, self.names)
         self.view = self._view(self.tape.state)
 
     def _handle_command(self, command: Command, amount: float) -> None:
@@ -119,7 +105,8 @@ class ReplayMatch(Match):
             view = replace(self._view(tape.state), winner=tape.state.winner, moving=speed > 0 and not self._seeking)
         else:
             view = self._end_view(tape.state)
-        self.view = replace(view, playback=Playback(replay.first, replay.ticks, tape.computed, speed))
+        playback = Playback(replay.first, replay.ticks, tape.computed, speed)
+        self.view = replace(view, playback=playback, happenings=self._happenings)
         return True
 
     def _play(self, speed: float) -> None:
@@ -142,11 +129,14 @@ class ReplayMatch(Match):
         winner = state.winner
         if winner is None and reason in ("forfeit", "left") and outcome.get("winner") in range(self.race.seats):
             winner = int(outcome["winner"])
-        self._report_result(state, self.race.checksum(state), reason, winner)
+        self._report_result(state, self.race.checksum(state) if self.tape.checked else None, reason, winner)
         if self._replay.outcome is None:
             self._announce(ReplayCutShort())
+        if self._path and self.tape.checked:
+            for record in enter_replay(self.race, self._path, self._replay, state, self._announce):
+                self._announce(JoinedTable(record.name, record.lap))
 
     def close(self) -> None:
         if not self.concluded:
             self.report.ticks = self.tape.tick
-            self.report.checksum = f"{self.race.checksum(self.tape.state):016x}"
+            self.report.checksum = f"{self.race.checksum(self.tape.state):016x}" if self.tape.checked else None

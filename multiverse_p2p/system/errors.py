@@ -5,6 +5,10 @@ class MultiverseError(Exception):
     """The message names the cause and, where there is one, the cure."""
 
 
+class UsageError(MultiverseError):
+    """Flags that cannot go together, where it takes more than their words to see it."""
+
+
 class WorldError(MultiverseError):
     """A world is missing, damaged, or of a format that this version does not know."""
 

@@ -11,33 +11,34 @@ import pygame
 from lockstep import LockstepError
 
 from ..drivers.bots import make_bot
-from ..matches.opening import open_match
+from ..matches.lobby import Cancelled
+from ..matches.opening import open_match, warm_world
 from ..matches.plan import Plan
 from ..matches.report import Report
 from ..matches.settings import Settings, offer_template
 from ..matches.view import View
 from ..system.errors import BackendError, MultiverseError
 from ..system.fixed import TICK_RATE
-from ..worlds.bundle import DEFAULT_WORLD
-from ..worlds.loading import open_world
+from ..worlds.bundle import GAME_WORLD
 from ..worlds.world import MAX_LAPS
-from . import console, hud, words
+from . import hud, words
 from .devices import Human
 from .front_page import FrontPage
 from .pictures import Pictures
 from .stage import Stage
-from .text import BLACK, GOLD, Row, panel
+from .waiting import wait_for
 from .window import Window
 
 
 class _Backdrop:
     """Two bots race behind the menu."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, window: Window, stop: threading.Event) -> None:
+        settings = window.settings
         try:
-            world = open_world(DEFAULT_WORLD, "cpu", patient=False)  # trying the GPUs would hold up the menu
+            world = wait_for(window, stop, lambda announce, _: warm_world(GAME_WORLD, "cpu", announce))
         except BackendError:
-            world = open_world(DEFAULT_WORLD, "numpy", patient=False)
+            world = warm_world(GAME_WORLD, "numpy")
         self._world = world
         self._state = world.start(seed=1, laps=MAX_LAPS)
         self._bots = [make_bot(world, seat) for seat in range(self._state.seats)]
@@ -54,11 +55,9 @@ class _Backdrop:
 
 def _play(window: Window, plan: Plan, report: Report, stop: threading.Event) -> Path | None:
     """Returns a replay that was dropped on the window, if that is what ended the match."""
-    window.screen.fill(BLACK)
-    panel(window.screen, window.screen.get_rect(), [Row("Loading", 0.08, GOLD)], "center")
-    pygame.display.flip()
     vars(report).update(vars(Report()))  # the report is of the last match alone
-    with contextlib.closing(open_match(plan, report, partial(Human, window.devices), console.announce)) as match:
+    match = wait_for(window, stop, partial(open_match, plan, report, partial(Human, window.devices)))
+    with contextlib.closing(match):
         match.world.compile_in_background(picture=True)
         stage = Stage(window, match, plan, stop)
         stage.run()
@@ -90,12 +89,14 @@ def _choose(window: Window, page: FrontPage, backdrop: _Backdrop, stop: threadin
 
 def _menu(window: Window, page: FrontPage, report: Report, stop: threading.Event) -> None:
     """Here a failure is shown and is not the end."""
-    backdrop = _Backdrop(window.settings)
+    backdrop = _Backdrop(window, stop)
     with contextlib.closing(backdrop.pictures):
         while not stop.is_set() and (plan := _choose(window, page, backdrop, stop)):
             try:
                 if dropped := _play(window, plan, report, stop):
                     page.watch(dropped)
+            except Cancelled:
+                pass
             except (MultiverseError, LockstepError) as error:
                 page.menu.problem = words.sentence(str(error))
             report.error = None
@@ -108,6 +109,6 @@ def run_window(plan: Plan, settings: Settings, report: Report, stop: threading.E
         if plan.mode == "menu":
             _menu(window, FrontPage(plan), report, stop)
         elif dropped := _play(window, plan, report, stop):
-            page = FrontPage(Plan(backend=plan.backend, bot=plan.bot, name=plan.name, second_name=plan.second_name))
+            page = FrontPage(Plan(backend=plan.backend, bot=plan.bot, name=plan.name, other_names=plan.other_names))
             page.watch(dropped)
             _menu(window, page, report, stop)

@@ -10,6 +10,7 @@ from ..matches.series import Series
 from ..matches.view import BestLap, Calling, Pace
 from . import words
 
+_LONG_COMPILATION = 20  # functions
 _PROBLEMS = (events.PeerNotice, events.ReplayNotWritten, events.RecordNotWritten)
 
 
@@ -23,6 +24,10 @@ def _line(event: events.Event) -> str:
     match event:
         case events.BackendChosen():
             return f"The back end is {event.name}, since {event.why}"
+        case events.Compiling():
+            return "Compiling the world for this machine, on this first launch only; it takes about half a minute"
+        case events.JoinedTable():
+            return f"{event.name}'s lap of {words.clock(event.subticks)} joins the table"
         case Invitation():
             return "\n  ".join(["Ready. Your friend types:", *words.join_lines(event)])
         case Calling():
@@ -39,7 +44,8 @@ def _line(event: events.Event) -> str:
             return f"The states differed at tick {event.tick}; repairing"
         case events.RaceEnded():
             outcome = event.outcome
-            return f"{words.verdict(outcome)} after {outcome.state.tick} ticks, checksum {event.checksum:016x}"
+            checksum = "" if event.checksum is None else f", checksum {event.checksum:016x}"
+            return f"{words.verdict(outcome)} after {outcome.state.tick} ticks{checksum}"
         case Happening():
             return words.happening_line(event)
         case Series():
@@ -61,4 +67,6 @@ def _line(event: events.Event) -> str:
 
 
 def announce(event: events.Event) -> None:
+    if isinstance(event, events.Compiling) and event.functions != _LONG_COMPILATION:
+        return
     print(_line(event), file=sys.stderr if isinstance(event, _PROBLEMS) else sys.stdout, flush=True)

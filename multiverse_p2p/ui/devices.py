@@ -148,7 +148,7 @@ class Devices:
             layouts = self.layouts
             pads = list(self._pads.values())
             if seat is not None:  # the first pad goes to Blue, which leaves Orange the keyboard
-                layouts = [layouts[seat]]
+                layouts = layouts[seat : seat + 1]
                 pads = [pad for pad in pads if pad.slot % 2 != seat]
             actions: set[str] = set()
             for keys in layouts:

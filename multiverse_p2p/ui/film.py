@@ -7,6 +7,7 @@ from ..matches.view import View
 from ..system.fixed import Bytes
 from ..worlds.world import AnyWorld
 from . import hud
+from .hud import grid_of
 from .pictures import Pictures
 
 
@@ -15,7 +16,8 @@ class Film:
         pygame.font.init()
         height -= height % 6  # so that both sides are even, as video needs
         size = world.abilities.picture_size
-        self._screen = pygame.Surface((height * size.columns // size.rows * views, height), 0, 32)
+        columns, rows = grid_of(views)
+        self._screen = pygame.Surface((height * size.columns // size.rows * columns // rows // 2 * 2, height), 0, 32)
         self._figures = hud
         self._pictures = Pictures(world, "plain" if plain else "sharp")
         if not plain:

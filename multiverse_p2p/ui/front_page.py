@@ -16,7 +16,7 @@ from ..matches.plan import Plan
 from ..matches.recording import list_replays
 from ..matches.settings import settings_path
 from ..system.files import data_folder
-from ..worlds.bundle import DEFAULT_WORLD, installed
+from ..worlds.bundle import GAME_WORLD, installed
 from .menu import Item, Menu
 
 _LAPS = (1, 2, 3, 5, 10)
@@ -32,9 +32,11 @@ class FrontPage:
         self._base = base
         self.quit = False
         self.plan: Plan | None = None
-        worlds = list(dict.fromkeys([base.world or DEFAULT_WORLD, *(folder.name for folder in installed())]))
+        worlds = list(dict.fromkeys([base.world or GAME_WORLD, *(folder.name for folder in installed())]))
         self._world = Item("World", options=worlds, value=worlds[0])
-        self._laps = Item("Laps", options=[str(laps) for laps in sorted({*_LAPS, base.laps})], value=str(base.laps))
+        self._laps = Item(
+            "Laps", options=[str(laps) for laps in sorted({*_LAPS, base.laps or 3})], value=str(base.laps or 3)
+        )
         self._bot = Item("Bot", options=STRENGTHS, value=base.bot)
         self._ghost = Item("Ghost", options=("none", "my best lap's race"), value="none")
         self._private = Item("Private", options=("no", "yes"), value="no")
@@ -72,7 +74,7 @@ class FrontPage:
     def _start(self, mode: str, **changes: Any) -> None:
         self.menu.problem = ""
         base = self._base
-        laps = int(self._laps.value or base.laps)
+        laps = int(self._laps.value or 3)
         plan = replace(base, mode=mode, world=self._world.value, laps=laps, bot=self._bot.value or base.bot)
         self.plan = replace(plan, **changes)
 
@@ -115,7 +117,7 @@ class FrontPage:
             return
         with contextlib.suppress(OSError):
             _address_file().write_text(address, "utf-8")
-        self._start(mode, address=where, invite=code or None, world=flags.get("world", self._world.value))
+        self._start(mode, address=where, invite=code or None, world=flags.get("world", self._base.world))
 
     def _replays_page(self) -> None:
         items = []

@@ -17,9 +17,15 @@ _MAP_SHARE = 0.24  # of a view's height
 _KM_PER_H = 3.6  # in a metre a second
 
 
+def grid_of(views: int) -> tuple[int, int]:
+    """Columns and rows."""
+    return (views, 1) if views <= 2 else (2, 2)
+
+
 def picture_area(screen: pygame.Surface, view: View) -> pygame.Rect:
     size = view.world.abilities.picture_size
-    shape = pygame.Rect(0, 0, size.columns * len(view.seats), size.rows)
+    columns, rows = grid_of(len(view.seats))
+    shape = pygame.Rect(0, 0, size.columns * columns, size.rows * rows)
     return shape.fit(screen.get_rect()).clip(screen.get_rect())
 
 
@@ -155,10 +161,15 @@ def draw(
     whole = picture_area(screen, view)
     if whole != screen.get_rect():
         screen.fill(BLACK)
-    width = whole.width // len(view.seats)
-    if min(width, whole.height) < 8:
+    columns, rows = grid_of(len(view.seats))
+    width = whole.width // columns
+    height = whole.height // rows
+    if min(width, height) < 8:
         return
-    areas = [pygame.Rect(whole.left + i * width, whole.top, width, whole.height) for i in range(len(view.seats))]
+    if len(view.seats) < columns * rows:
+        screen.fill(BLACK)
+    corners = [(whole.left + i % columns * width, whole.top + i // columns * height) for i in range(len(view.seats))]
+    areas = [pygame.Rect(corner, (width, height)) for corner in corners]
     pictures.draw(screen, areas, view)
     for area, seat in zip(areas, view.seats, strict=True):
         if figures:

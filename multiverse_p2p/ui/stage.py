@@ -109,7 +109,7 @@ class Stage:
         self._pace_noted: Pace | None = None
 
     def _pump_match(self) -> None:
-        attended = self._plan.driver == "human" and not self._plan.ticks
+        attended = self._plan.attended
         leave_at = math.inf
         while not (self._stop.is_set() or self._leaving.is_set()) and time.perf_counter() < leave_at:
             if self._match.pump():

@@ -1,5 +1,6 @@
 """The window itself, and the events that mean the same on every screen."""
 
+import contextlib
 import os
 import sys
 
@@ -17,7 +18,7 @@ _SPLIT_SCREEN = (1280, 480)
 
 
 def _size_for(views: int) -> tuple[int, int]:
-    return _ONE_VIEW if views == 1 else _SPLIT_SCREEN
+    return _SPLIT_SCREEN if views == 2 else _ONE_VIEW
 
 
 def _switches_full_screen(event: pygame.Event) -> bool:
@@ -74,6 +75,11 @@ class Window:
             self._size = self.screen.size
         self._full = not self._full
         self._set_mode()
+
+    def wake(self) -> None:
+        """From any thread: ends the wait in `events`."""
+        with contextlib.suppress(pygame.error):  # the window has closed
+            pygame.event.post(pygame.Event(self.new_view))
 
     def events(self, wait_ms: int) -> list[pygame.Event]:
         """Waits for one. Devices and full screen are dealt with here."""

@@ -11,7 +11,7 @@ from ..matches.room import Happening, Invitation
 from ..matches.series import Series
 from ..matches.view import BestLap, Calling, Gap, NetworkFigures, Outcome, Pace, Results, Sequel, View, Wish
 from ..system.fixed import TICK_RATE
-from ..worlds.bundle import DEFAULT_WORLD
+from ..worlds.bundle import GAME_WORLD
 from ..worlds.state import SUBTICKS, anyone_finished
 
 PLACES = ("1st", "2nd", "3rd", "4th")
@@ -53,7 +53,7 @@ def join_lines(invitation: Invitation) -> list[str]:
     flags = ""
     if invitation.code:
         flags += f" --invite {invitation.code}"
-    if invitation.world and invitation.world != DEFAULT_WORLD:
+    if invitation.world and invitation.world != GAME_WORLD:
         flags += f" --world {shlex.quote(invitation.world)}"
     return [
         f"{program} --join {address.host if address.port == DEFAULT_PORT else address}{flags}"
@@ -103,6 +103,8 @@ def best_lap_message(best: BestLap) -> str:
 
 def verdict(outcome: Outcome) -> str:
     state = outcome.state
+    if state.seats == 1:
+        return "Finished" if anyone_finished(state) else "Run ended"
     if outcome.winner is not None:
         name = outcome.names[outcome.winner]
         return f"{name} wins by forfeit" if state.winner is None else f"{name} wins"

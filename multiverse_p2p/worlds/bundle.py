@@ -17,7 +17,9 @@ from ..system.fixed import Array
 from .registry import world_class
 
 FORMAT_VERSION = 1
-DEFAULT_WORLD, IMPORTED_WORLD = "circuit", "multiverse"
+GAME_WORLD = "tour"  # the command line's default
+DEFAULT_WORLD = "circuit"  # that of load_world, parallel_env, `dataset` and `train`
+IMPORTED_WORLD = "multiverse"
 MANIFEST, TENSORS = "world.json", "tensors.npz"
 _LAYER_PARTS = ("weight", "bias", "shift")
 

@@ -203,6 +203,10 @@ class World(ABC, Generic[S]):
         """How far along the whole race a car is."""
         raise NotImplementedError
 
+    def ticks_to_finish(self, state: S) -> int | None:
+        """How long the other cars have left. None until someone has finished."""
+        return None
+
     def motion(self, state: S, seat: int) -> Motion:
         raise NotImplementedError
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from processes import DEMO, ROOT, verified, wait_for
+from processes import DEMO, ROOT, SOLO, verified, wait_for
 
 from lockstep import read_replay
 from multiverse_p2p import Controls, MultiverseError, load_world
@@ -139,7 +139,7 @@ def test_a_named_back_end_never_falls_back_but_auto_does(world, pretend):
 
 def test_a_gpu_that_fails_in_mid_race_hands_over_to_the_cpu(world, pretend, run, tmp_path, caplog):
     pretend[0]["cuda"] = Pretend(world, "cuda", dies_after=40)
-    flags = "--solo", "--headless", "--ticks", 90, "--backend", "cuda", "--record", tmp_path / "r.mvr"
+    flags = *SOLO, "--ticks", 90, "--backend", "cuda", "--record", tmp_path / "r.mvr"
     status, out, _ = run(*flags, "--report", tmp_path / "r.json")
     report = json.loads((tmp_path / "r.json").read_text())
     assert (status, report["ticks"], report["backend"]) == (0, 90, "cpu") and "back end is cuda" in out
@@ -150,7 +150,7 @@ def test_a_gpu_that_fails_in_mid_race_hands_over_to_the_cpu(world, pretend, run,
 @no_gpu
 @pytest.mark.parametrize("name", ["cuda", "tensorrt"])
 def test_a_gpu_back_end_with_no_gpu_is_one_message(run, name):
-    status, _, err = run("--solo", "--headless", "--backend", name)
+    status, _, err = run(*SOLO, "--backend", name)
     assert (status, err.count("\n")) == (1, 1) and f"the {name} back end cannot run: there is no NVIDIA GPU" in err
 
 
@@ -162,7 +162,7 @@ def test_onnx_runtimes_quiet_fall_back_to_the_cpu_is_caught(world):
 
 def test_doctor_names_each_back_end_and_what_to_install(run, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "multiverse_p2p.backends.torch_integer", None)
-    status, out, _ = run("doctor", "--report", tmp_path / "d.json")
+    status, out, _ = run("doctor", "--world", "circuit", "--report", tmp_path / "d.json")
     rows = json.loads((tmp_path / "d.json").read_text())["backends"]
     assert status == 0 and set(rows) == set(loading.BACKEND_NAMES[1:]) and "Gamepads" in out
     assert rows["cpu"]["exact"] and rows["cpu"]["network_ms"] > 0
@@ -171,7 +171,7 @@ def test_doctor_names_each_back_end_and_what_to_install(run, tmp_path, monkeypat
 
 @no_gpu
 def test_doctor_passes_no_gpu_check_that_it_did_not_run(run):
-    status, out, _ = run("doctor", "--gpu")
+    status, out, _ = run("doctor", "--world", "circuit", "--gpu")
     assert status == 0 and out.count(" not run:") == 4 and "pass:" not in out and out.count("```") == 2
 
 
@@ -198,7 +198,7 @@ def test_bench_has_every_part_and_ratio(run, tmp_path):
 def test_a_first_launch_races_at_once_and_leaves_the_kernels_for_the_next(tmp_path, monkeypatch):
     monkeypatch.setenv("MULTIVERSE_P2P_CACHE", str(tmp_path / "cache"))
     code = "import sys; from multiverse_p2p.cli import main; main(sys.argv[1:]); print('numba' in sys.modules)"
-    command = [sys.executable, "-c", code, "--solo", "--headless", "--ticks", "3"]
+    command = [sys.executable, "-c", code, *SOLO, "--ticks", "3"]
 
     def used_numba():
         return subprocess.check_output(command, cwd=ROOT, text=True).split()[-1] == "True"

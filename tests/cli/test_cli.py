@@ -9,7 +9,7 @@ import sys
 from dataclasses import replace
 
 import pytest
-from processes import DEMO, HOST, ROOT, assert_agree, verified, wait_for
+from processes import DEMO, HOST, ROOT, SOLO, assert_agree, verified, wait_for
 
 from lockstep import read_replay
 from multiverse_p2p.cli import main
@@ -112,7 +112,7 @@ def test_another_world_or_protocol_is_named_on_both_sides(launch, world, tmp_pat
 
 def test_a_name_that_the_terminal_cannot_show_stops_nothing(launch):
     env = os.environ | {"PYTHONIOENCODING": "ascii"}
-    solo = launch("solo", "--solo", "--headless", "--laps", 1, "--bot", "easy", "--name", "Zoë", env=env)
+    solo = launch("solo", *SOLO, "--laps", 1, "--bot", "easy", "--name", "Zoë", env=env)
     assert solo.finish()["winner"] == 0 and "Zo? wins" in solo.out
 
 
@@ -127,6 +127,8 @@ def test_a_seeded_race_repeats_and_no_replay_is_overwritten(run, tmp_path):
         assert (
             run(
                 "--local",
+                "--world",
+                "circuit",
                 "--headless",
                 "--driver",
                 "random",
@@ -141,7 +143,7 @@ def test_a_seeded_race_repeats_and_no_replay_is_overwritten(run, tmp_path):
         )
     first, second, third = ((tmp_path / name).read_bytes() for name in ("r-earlier.mvr", "r-earlier-2.mvr", "r.mvr"))
     assert first == second != third
-    assert run("--solo", "--headless", "--ticks", 5)[0] == 0
+    assert run(*SOLO, "--ticks", 5)[0] == 0
     (saved,) = (tmp_path / "home" / "replays").iterdir()
     assert "after 5 ticks" in run("--replay", saved, "--headless")[1]
 
@@ -152,9 +154,9 @@ def test_failures_give_one_line_that_names_the_cause(run, tmp_path):
         cases = {
             f"port {port} is already in use": (*HOST, "--port", port),
             "no host answered": ("--join", f"127.0.0.1:{free_port()}", "--headless", "--wait", 1),
-            "no world or folder called 'moon'": ("--solo", "--headless", "--world", "moon"),
-            "no best lap in this world yet": ("--solo", "--headless", "--ghost", "best"),
-            "cannot write the replay": ("--solo", "--headless", "--record", tmp_path),
+            "no world or folder called 'moon'": (*SOLO, "--world", "moon"),
+            "no best lap in this world yet": (*SOLO, "--ghost", "best"),
+            "cannot write the replay": (*SOLO, "--record", tmp_path),
             "is not a replay": ("verify", ROOT / "README.md"),
             "cannot read": ("--replay", tmp_path / "none.mvr", "--headless"),
         }
@@ -175,6 +177,14 @@ def test_failures_give_one_line_that_names_the_cause(run, tmp_path):
         ("--solo --headless --driver human", "needs a window"),
         ("--solo --corrupt-at 3", "--corrupt-at goes with"),
         ("--headless", "needs one of"),
+        ("--solo --world circuit --seats 4", "'circuit' has 2 seats"),
+        ("--host --world circuit --track mirage", "has only its own track"),
+        ("--local --world circuit --weather rain", "has no weather"),
+        ("--trial --world circuit", "no place for a car alone"),
+        ("--host --bots 2", "give --seats 3"),
+        ("--solo --bots 1", "--bots goes with"),
+        ("--trial --seats 3", "--seats goes with"),
+        ("--solo --driver mine", "MODULE:NAME"),
         ("--local --ghost x", "--ghost goes with --solo"),
         ("export a.mvr a.avi", ".mp4 or .gif"),
         ("export a.mvr a.gif --to soon", "must be a time"),
@@ -190,7 +200,13 @@ def test_bad_usage_exits_with_2(run, words, cause):
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 def test_no_display_is_named(launch):
     hidden = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
-    solo = launch("solo", "--solo", env={name: value for name, value in os.environ.items() if name not in hidden})
+    solo = launch(
+        "solo",
+        "--solo",
+        "--world",
+        "circuit",
+        env={name: value for name, value in os.environ.items() if name not in hidden},
+    )
     solo.finish(1)
     assert solo.err.count("\n") == 1 and "no display" in solo.err and "--headless" in solo.err
 
@@ -203,7 +219,7 @@ def test_a_wheel_races_from_an_empty_folder(tmp_path):
     code = (
         "from multiverse_p2p.cli import main; from multiverse_p2p.worlds.bundle import find_world\n"
         "import sys; sys.modules['numba'] = None\n"
-        "print(find_world('circuit')); main(['--solo', '--headless', '--ticks', '9'])"
+        "print(find_world('circuit')); main(['--solo', '--world', 'circuit', '--headless', '--ticks', '9'])"
     )
     env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     out = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path / "empty", env=env, text=True)

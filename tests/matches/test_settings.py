@@ -5,6 +5,7 @@ import contextlib
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from processes import SOLO
 
 from multiverse_p2p import MultiverseError
 from multiverse_p2p.matches.settings import Settings, offer_template, read_settings, settings_path, template
@@ -70,8 +71,8 @@ def test_any_bytes_are_settings_or_one_message(tmp_path, at, junk, punctuation):
 def test_a_race_takes_its_name_and_bot_from_the_file_or_stops_at_its_mistake(run, tmp_path):
     settings_path().parent.mkdir()
     settings_path().write_text("name = Ada\nbot = easy\n")
-    assert "Ada wins" in run("--solo", "--headless", "--laps", 1)[1]
-    assert "Hard bot wins" in run("--solo", "--headless", "--laps", 1, "--bot", "hard")[1]
+    assert "Ada wins" in run(*SOLO, "--laps", 1)[1]
+    assert "Hard bot wins" in run(*SOLO, "--laps", 1, "--bot", "hard")[1]
     settings_path().write_text("name = Ada\ncolour = red\n")
-    status, _, err = run("--solo", "--headless")
+    status, _, err = run(*SOLO)
     assert (status, err.count("\n")) == (1, 1) and "line 2" in err

@@ -5,31 +5,36 @@ import json
 import random
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from processes import DEMO
+from processes import DEMO, SOLO
 
 from lockstep import LockstepError, read_replay
 from multiverse_p2p import MultiverseError
 from multiverse_p2p.drivers.bots import STRENGTHS
 from multiverse_p2p.drivers.circuit import Bot
-from multiverse_p2p.matches import viewer
+from multiverse_p2p.matches import tape as tapes
 from multiverse_p2p.matches.match import Command
 from multiverse_p2p.matches.opening import open_match
 from multiverse_p2p.matches.plan import Plan
-from multiverse_p2p.matches.records import Record, read_record, submit
+from multiverse_p2p.matches.records import Course, Record, own_best, submit
 from multiverse_p2p.matches.report import Report
-from multiverse_p2p.matches.viewer import ReplayMatch, Tape
+from multiverse_p2p.matches.viewer import ReplayMatch
 from multiverse_p2p.worlds.loading import race_in
 
 
 def test_a_seek_gives_the_checksum_of_playing_there_with_bounded_work_and_memory(world, monkeypatch):
-    monkeypatch.setattr(viewer, "MOST_KEYFRAMES", 32)
+    monkeypatch.setattr(tapes, "MOST_KEYFRAMES", 32)
     race, replay, rng, steps = race_in(world), read_replay(DEMO), random.Random(1), []
-    played, tape, step = [state.checksum() for state in replay.states(race)], Tape(race, replay), race.step
+    played, tape, step = (
+        [state.checksum() for state in replay.states(race)],
+        tapes.KeyframeTape(race, replay),
+        race.step,
+    )
     assert tape.wind(replay.ticks).checksum() == played[-1] and len(tape.keyframes) <= 32
     race.step = lambda *arguments: steps.append(1) or step(*arguments)
     for tick in (0, 1, replay.ticks, *rng.sample(range(replay.ticks), 25)):
@@ -59,7 +64,7 @@ def test_pause_step_speed_seek_and_either_seat(world):
 def race(world, **choices):
     """A bot sits at the player's controls."""
     report, views = Report(), []
-    plan = Plan(**{"mode": "solo", "laps": 1, "seed": 4, "headless": True} | choices)
+    plan = Plan(**{"mode": "solo", "world": "circuit", "laps": 1, "seed": 4, "headless": True} | choices)
     with contextlib.closing(open_match(plan, report, lambda seat: Bot(world.track, 0, 0.9))) as match:
         while not match.done:
             match.pump()
@@ -70,34 +75,41 @@ def race(world, **choices):
 
 def test_a_best_lap_is_kept_and_its_ghost_retraces_it_without_touching_the_race(world):
     first, views = race(world)
-    record = read_record(world.bundle.identity)
-    assert record.replay == first.replay and 35 * 30_000 < record.lap < 50 * 30_000
+    record = own_best(Course(world.bundle.identity))
+    assert record.replay.read_bytes() == Path(first.replay).read_bytes() and 35 * 30_000 < record.lap < 50 * 30_000
     haunted, again = race(world, ghost="best")
-    assert haunted.checksum == first.checksum and read_record(world.bundle.identity) == record
+    assert haunted.checksum == first.checksum and own_best(Course(world.bundle.identity)) == record
     assert all(
-        (ghost.state.poses[ghost.seat] == pose).all() for (pose, *_), (_, ghost, *_) in zip(views, again, strict=True)
+        standings[0].finished or (ghost.state.poses[ghost.seat] == pose).all()
+        for (pose, *_), (_, ghost, _, standings) in zip(views, again, strict=True)
     )
     assert race(world, ghost=str(DEMO), driver="random", ticks=200)[1][-1][2].gap_m > 0
 
 
 def test_only_a_better_lap_replaces_a_record_and_a_damaged_file_is_none(tmp_path):
-    assert [submit("w", Record(lap, "r", 0)) for lap in (0, 50, 60, 50, 40)] == [False, True, False, False, True]
-    for damage in ("", "[]", '{"lap": "x", "replay": "r", "seat": 0}', '{"lap": 1}'):
-        (tmp_path / "home" / "records" / "w.json").write_text(damage)
-        assert read_record("w") is None
+    assert [submit(Course("w"), Record("Ann", lap, 0, None)) for lap in (0, 50, 60, 50, 40)] == [
+        False,
+        True,
+        False,
+        False,
+        True,
+    ]
+    for damage in ("", "[]", '{"lap": "x", "seat": 0}', '{"lap": 1}'):
+        next(Course("w").folder.glob("*.json")).write_text(damage)
+        assert own_best(Course("w")) is None
 
 
 def test_the_bots_strengths_are_seconds_apart_and_a_bots_lap_is_no_record(world):
     finals = [race(world, driver="bot", bot=strength)[1][-1][-1] for strength in STRENGTHS]
     laps = [standings[1].best_lap / 30_000 for standings in finals]
-    assert laps[0] - 2 > laps[1] > laps[2] + 2 and read_record(world.bundle.identity) is None
+    assert laps[0] - 2 > laps[1] > laps[2] + 2 and own_best(Course(world.bundle.identity)) is None
 
 
 @pytest.mark.parametrize(
     "name", ["../../x/\\:*?", "\x1b]0;owned\x07\n\u202eA", "CON", "\u0301\u0301", "😀" * 300, "\0", "\udcff"]
 )
 def test_a_name_stays_plain_text(run, tmp_path, name):
-    status, out, _ = run("--solo", "--headless", "--ticks", 3, "--name", name)
+    status, out, _ = run(*SOLO, "--ticks", 3, "--name", name)
     (saved,) = (path for path in tmp_path.rglob("*") if path.is_file())
     assert status == 0 and saved.parent.name == "replays" and saved.stem.replace("-", "").replace("_", "").isalnum()
     assert saved.name.isascii() and saved.name.startswith("race-") and out.replace("\n", "").isprintable()
@@ -109,7 +121,7 @@ def test_a_replay_that_was_cut_short_says_so_and_one_for_another_world_names_it(
     status, out, _ = run("--replay", tmp_path / "cut.mvr", "--headless")
     assert status == 0 and "cut short" in out and f"after {read_replay(tmp_path / 'cut.mvr').ticks} ticks" in out
     (tmp_path / "other.mvr").write_bytes(with_head({"about": {"world": "feed", "world_name": "moon"}}))
-    for words in (("verify", tmp_path / "other.mvr"), ("--solo", "--headless", "--ghost", tmp_path / "other.mvr")):
+    for words in (("verify", tmp_path / "other.mvr"), (*SOLO, "--ghost", tmp_path / "other.mvr")):
         status, _, err = run(*words)
         assert (status, err.count("\n")) == (1, 1) and "'moon' (feed)" in err
 

@@ -15,11 +15,11 @@ from processes import DEMO, HOST, Launch, wait_for
 from lockstep import Address, Terms, Timeline, read_replay
 from multiverse_p2p import Controls, make_bot
 from multiverse_p2p.matches.events import unheard
-from multiverse_p2p.matches.offline import LocalMatch
+from multiverse_p2p.matches.offline import LocalMatch, Players
 from multiverse_p2p.matches.plan import Plan
 from multiverse_p2p.matches.recording import Recorder
 from multiverse_p2p.matches.report import Report
-from multiverse_p2p.matches.room import Invitation
+from multiverse_p2p.matches.room import Choices, Invitation
 from multiverse_p2p.matches.settings import Settings
 from multiverse_p2p.matches.telemetry import Contacts, Trail, gaps_between, wrong_way
 from multiverse_p2p.matches.view import Bumps, Outcome, Playback, Results, Sequel, View, Wish
@@ -75,18 +75,17 @@ def test_the_hud_and_the_speakers_take_any_world_and_four_seats(ring):
         race_in(ring, seats=4),
         Report(),
         unheard,
-        seats=(2,),
-        terms=Terms(options={"laps": 3}),
-        names=["Ann", "", "Bo", "Bo"],
-        make_driver=lambda seed, seat: make_bot(ring, seat),
+        players=Players(["Ann", "", "Bo", "Bo"], lambda seed, seat: make_bot(ring, seat), human=False),
+        choices=Choices(seats=4),
+        seed=0,
         recorder=Recorder(ring, None, unheard),
         paced=False,
     )
-    for _ in range(60):
+    for _ in range(150):
         match.pump()
     match.close()
-    view = match.view
-    assert view.names == ("Ann", "Blue", "Bo (Green)", "Bo (Purple)")
+    view = replace(match.view, seats=(2,))
+    assert view.names == ("Ann", "Blue", "Bo (Green)", "Bo (Pink)")
     assert [(gap.rival, words.gap_figure(gap)) for gap in view.gaps] == [
         (1, "+0.25 s"),
         (2, "+0.22 s"),
@@ -279,12 +278,14 @@ def test_real_keys_go_from_the_menu_to_a_race_and_out(tmp_path):
 
         try:
             wait_for(lambda: xdotool(f"search --onlyvisible --pid {game.process.pid}"), "the window")
-            xdotool("mousemove 20 20 sleep 0.5 key Return Return")
-            wait_for(lambda: list(tmp_path.glob("home/replays/*.mvr")), "the race")
+            wait_for(
+                lambda: xdotool("mousemove 20 20 key Return sleep 1") and list(tmp_path.glob("home/replays/*.mvr")),
+                "the race",
+            )
             xdotool("keydown Up keydown Left")
             wait_for(driven, "the keys to reach the replay", 30)
             xdotool("keyup Up keyup Left key Escape Up Return")
-            wait_for(lambda: "Replay saved" in game.out, "the race's end")
+            wait_for(lambda: "Race ended" in game.out, "the race's end")
             xdotool("sleep 0.5 key Escape Escape Return")
             assert game.finish()["end_reason"] == "left" and game.err == ""
         finally:

@@ -20,12 +20,12 @@ def _export_flags(parser: Parser) -> None:
     add = parser.add_argument
     add("file", type=file_path)
     add("video", type=video_path, help="ends in .mp4 or .gif")
-    add("--seat", choices=("0", "1", "both"), default="0", help="whose view; default: %(default)s")
+    add("--seat", choices=("0", "1", "2", "3", "both", "all"), default="0", help="whose view; default: %(default)s")
     add("--from", type=seconds, default=0, dest="start", metavar="SECONDS")
     add("--to", type=seconds, dest="end", metavar="SECONDS")
     add("--height", type=whole(48, 2160), metavar="PIXELS", help="default: 576 for .mp4, 288 for .gif")
     add("--no-hud", action="store_true", help="the picture alone")
-    add("--plain", action="store_true", help="bicubic in place of the upsampler")
+    add("--plain", action="store_true", help="the plain picture, enlarged, in place of the sharp one")
     add("--overwrite", action="store_true", help="replace the video if it exists")
 
 

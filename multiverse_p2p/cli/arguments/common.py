@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
-from ...worlds.bundle import DEFAULT_WORLD
+from ...worlds.bundle import GAME_WORLD
 from ...worlds.loading import BACKEND_NAMES
 
 
@@ -50,7 +50,9 @@ def seconds(text: str) -> float:
 
 
 def add_world(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--world", metavar="NAME_OR_FOLDER", help=f"default: {DEFAULT_WORLD}, or the replay's own")
+    parser.add_argument(
+        "--world", metavar="NAME_OR_FOLDER", help=f"default: {GAME_WORLD}, or the host's or the replay's"
+    )
     parser.add_argument("--backend", choices=BACKEND_NAMES, default="auto", help="cpu is ONNX Runtime")
     parser.add_argument(
         "--report", type=file_path, metavar="FILE", help="write the figures as JSON, also after a failure"

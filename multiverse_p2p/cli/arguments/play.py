@@ -8,28 +8,44 @@ from ...drivers.bots import STRENGTHS
 from ...matches.lobby import DEFAULT_PORT
 from ...matches.names import SEAT_NAMES
 from ...matches.series import MOST_RACES
-from ...worlds.world import DEFAULT_LAPS, MAX_LAPS
+from ...worlds.conditions import TIMES, WEATHERS
+from ...worlds.world import DEFAULT_SEATS, MAX_LAPS
 from .commands import COMMANDS
 from .common import Parser, add_world, file_path, whole
 
-_MODES = ("host", "join", "watch", "solo", "local", "replay")
+_MODES = ("host", "join", "watch", "solo", "local", "trial", "replay")
+_DRIVERS = ("human", "bot", "random")
+_LIVE = ("host", "join", "watch", "solo", "local", "trial")
+_RACES = ("host", "join", "watch", "solo", "local", "menu")  # a guest may repeat the host's flags, and the host decides
 # Flags that would be silently ignored outside these modes.
 _MODES_OF = {
     "bind": ("host", "menu"),
     "port": ("host", "join", "watch", "menu"),
     "invite": ("host", "join", "watch"),
-    "bot": ("solo", "host", "menu"),
-    "ghost": ("solo",),
-    "seats": ("host",),
-    "bots": ("host",),
-    "races": ("host",),
+    "bot": ("solo", "host", "local", "menu"),
+    "ghost": ("solo", "trial"),
+    "ghost_seat": ("solo", "trial"),
+    "track": (*_LIVE, "menu"),
+    "weather": (*_LIVE, "menu"),
+    "time": (*_LIVE, "menu"),
+    "seats": _RACES,
+    "races": _RACES,
+    "next_tracks": ("host", "solo", "local", "menu"),
+    "bots": ("host", "local"),
     "wait": ("join", "watch"),
     "lanes": ("join",),
     "corrupt_at": ("host", "join"),
     "input_delay": ("host", "join"),
-    "ticks": ("host", "join", "watch", "solo", "local"),
-    "record": ("host", "join", "watch", "solo", "local"),
+    "ticks": _LIVE,
+    "record": _LIVE,
 }
+
+
+def _driver(text: str) -> str:
+    module, _, name = text.rpartition(":")
+    if text not in _DRIVERS and not (module and name):
+        raise argparse.ArgumentTypeError(f"must be {', '.join(_DRIVERS)} or MODULE:NAME, not '{text}'")
+    return text
 
 
 def play_parser() -> Parser:
@@ -42,11 +58,12 @@ def play_parser() -> Parser:
         allow_abbrev=False,
     )
     modes = parser.add_mutually_exclusive_group()
-    modes.add_argument("--host", action="store_true", help="wait for a guest")
+    modes.add_argument("--host", action="store_true", help="open a room, and wait for guests")
     modes.add_argument("--join", metavar="ADDRESS", help="race a host: ip, name, ip:port or [v6]:port")
     modes.add_argument("--watch", metavar="ADDRESS", help="watch a host's race")
-    modes.add_argument("--solo", action="store_true", help="race the bot")
-    modes.add_argument("--local", action="store_true", help="two players on a split screen")
+    modes.add_argument("--solo", action="store_true", help="race bots")
+    modes.add_argument("--local", action="store_true", help="up to four players on a split screen")
+    modes.add_argument("--trial", action="store_true", help="a time trial, alone on the track")
     modes.add_argument("--replay", type=file_path, metavar="FILE", help="watch a replay")
     add_world(parser)
     add = parser.add_argument
@@ -60,20 +77,23 @@ def play_parser() -> Parser:
         help="a private race: bare on the host, with its code elsewhere",
     )
     add("--seed", type=whole(0, 2**64 - 1), metavar="N", help="the host decides; default: a random one")
-    add(
-        "--laps",
-        type=whole(1, MAX_LAPS),
-        default=DEFAULT_LAPS,
-        metavar="N",
-        help="the host decides; default: %(default)s",
-    )
+    add("--laps", type=whole(1, MAX_LAPS), metavar="N", help="the host decides; default: what suits the track")
+    add("--track", metavar="TRACK", help="the host decides; a name, a file, a share code, random or daily")
+    add("--weather", type=str.lower, choices=WEATHERS, help="the host decides; default: clear")
+    add("--time", type=str.lower, choices=TIMES, help="the host decides; default: day")
     add("--seats", type=whole(2, len(SEAT_NAMES)), metavar="N", help="cars in the race; default: 2")
     add("--bots", type=whole(0, len(SEAT_NAMES) - 1), metavar="N", help="how many of them bots drive")
     add("--races", type=whole(1, MOST_RACES), metavar="N", help="a series of this many races in one room")
+    add("--next-tracks", action="store_true", default=None, help="each race moves on to the next built-in track")
     add("--ticks", type=whole(1), metavar="N", help="the host decides; end the race after this many ticks")
-    add("--driver", choices=("human", "bot", "random"), help="default: human, or bot when headless")
-    add("--bot", choices=STRENGTHS, help="the strength of the rival in --solo; default: from your settings")
-    add("--ghost", metavar="FILE", help="race a replay's winner too; 'best' is the race with your best lap")
+    add(
+        "--driver",
+        type=_driver,
+        help="human, bot, random, or your policy as MODULE:NAME; default: human, or bot when headless",
+    )
+    add("--bot", choices=STRENGTHS, help="the strength of the bots; default: from your settings")
+    add("--ghost", metavar="FILE", help="race a replay's winner too; 'best' is your best lap, and 'none' no ghost")
+    add("--ghost-seat", type=whole(0, len(SEAT_NAMES) - 1), metavar="N", help="that car of the replay, not its winner")
     add("--name", metavar="NAME", help="default: from your settings")
     add("--headless", action="store_true", help="no window; unpaced unless networked")
     add("--record", type=file_path, metavar="FILE", help="where the replay goes; default: your data folder")
@@ -98,6 +118,11 @@ def check_play(parser: Parser, args: argparse.Namespace) -> None:
             partners = " or ".join("--" + mode for mode in modes if mode != "menu")
             instead = "" if args.mode == "menu" else f", not --{args.mode}"
             parser.error(f"--{flag.replace('_', '-')} goes with {partners}{instead}")
+    seats = args.seats or DEFAULT_SEATS
+    if (args.bots or 0) >= seats:
+        parser.error(f"--bots {args.bots} leaves no seat for a player; give --seats {args.bots + 1} or more")
+    if args.ghost_seat is not None and args.ghost in (None, "best", "none"):
+        parser.error("--ghost-seat goes with --ghost FILE")
     if args.headless and args.driver == "human":
         parser.error("--driver human needs a window; drop --headless, or choose bot or random")
     args.driver = args.driver or ("bot" if args.headless else "human")

@@ -10,6 +10,7 @@ from ...backends.network import Backend
 from ...system.fixed import HEADING, ONE, SEATS, TURN, VX, VY, Array, Ints, X, Y
 from ..bundle import Bundle
 from ..controls import Controls
+from ..state import SUBTICKS
 from ..world import Abilities, Motion, Outline, Start
 from . import compiled as kernel_cache
 from . import rules
@@ -84,6 +85,10 @@ class GuidedWorld(HistoryWorld):
 
     def metres(self, state: CircuitState, seat: int) -> float:
         return rules.metres(self.track, state.standings[seat], state.poses[seat])
+
+    def ticks_to_finish(self, state: CircuitState) -> int | None:
+        times = [standing.finished for standing in state.standings if standing.finished]
+        return max(math.ceil(min(times) / SUBTICKS) + rules.GRACE_TICKS - state.tick, 0) if times else None
 
     def motion(self, state: CircuitState, seat: int) -> Motion:
         pose = state.poses[seat].tolist()

@@ -158,6 +158,9 @@ class TourWorld(World[TourState]):
     def metres(self, state: TourState, seat: int) -> float:
         return state.field.metres[seat]
 
+    def ticks_to_finish(self, state: TourState) -> int | None:
+        return state.field.grace_ticks_left
+
     def motion(self, state: TourState, seat: int) -> Motion:
         field = state.field
         geometry = field.track.geometry

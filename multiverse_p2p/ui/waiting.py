@@ -1,0 +1,114 @@
+"""A live window while slow work goes on: loading a world, compiling it, or calling a host."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Generic, TypeVar
+
+import pygame
+
+from ..matches.events import Announce, Compiling, Event
+from ..matches.lobby import Cancelled
+from ..matches.view import Calling
+from . import console, words
+from .text import DARK, GOLD, GREY, WHITE, scale_of, text
+from .window import Window
+
+Result = TypeVar("Result")
+Work = Callable[[Announce, Callable[[], bool]], Result]  # it is told whether the player has stopped waiting
+_USUAL_FUNCTIONS = 330  # that a first launch compiles; it only scales the bar
+_FRAME_MS = 100  # drawing takes the interpreter from the compiler
+_QUIET_S = 0.15  # work that is done sooner shows nothing
+
+
+class Job(Generic[Result]):
+    """Its thread does not hold up the program's exit, since the compiler cannot be interrupted."""
+
+    def __init__(self, work: Work[Result]) -> None:
+        self.future: Future[Result] = Future()
+        self.news: Compiling | Calling | None = None
+        self._cancelled = threading.Event()
+        threading.Thread(target=self._run, args=(work,), name="waiting", daemon=True).start()
+
+    def _announce(self, event: Event) -> None:
+        console.announce(event)
+        if isinstance(event, Compiling | Calling):
+            self.news = event
+
+    def _run(self, work: Work[Result]) -> None:
+        try:
+            self.future.set_result(work(self._announce, self._cancelled.is_set))
+        except BaseException as error:
+            self.future.set_exception(error)
+
+    def cancel(self) -> None:
+        """A match that opens after this is closed again."""
+        self._cancelled.set()
+        self.future.add_done_callback(_close_result)
+
+    @property
+    def compiled_share(self) -> float | None:
+        return min(self.news.functions / _USUAL_FUNCTIONS, 0.97) if isinstance(self.news, Compiling) else None
+
+
+def _close_result(future: Future[Result]) -> None:
+    with contextlib.suppress(Exception):
+        getattr(future.result(), "close", lambda: None)()
+
+
+def draw_bar(screen: pygame.Surface, bar: pygame.Rect, share: float | None) -> None:
+    """With no share, a piece of it goes to and fro."""
+    pygame.draw.rect(screen, (44, 52, 74), bar, border_radius=bar.height // 2)
+    lit = bar.copy()
+    lit.width = max(bar.height, int(bar.width * (0.2 if share is None else share)))
+    if share is None:
+        lit.left += int((bar.width - lit.width) * abs(time.perf_counter() % 2 - 1))
+    pygame.draw.rect(screen, GOLD, lit, border_radius=bar.height // 2)
+
+
+def _draw(screen: pygame.Surface, job: Job[Result]) -> None:
+    headline = "Loading"
+    detail = ""
+    if isinstance(job.news, Compiling):
+        headline = "Building the world"
+        detail = "It is being compiled for this machine, on this first launch only."
+    elif isinstance(job.news, Calling):
+        headline = "Calling the host"
+        detail = words.calling_line(job.news)
+    area = screen.get_rect()
+    scale = scale_of(area)
+    screen.fill(DARK)
+    title = text(headline, scale // 11, WHITE)
+    screen.blit(title, title.get_rect(midbottom=(area.centerx, area.centery - scale // 20)))
+    bar = pygame.Rect(0, 0, scale * 2 // 3, max(scale // 60, 2))
+    bar.center = area.center
+    draw_bar(screen, bar, job.compiled_share)
+    if detail:
+        line = text(detail, scale // 26, GREY, max(area.width * 9 // 10, 50))
+        screen.blit(line, line.get_rect(midtop=(area.centerx, area.centery + scale // 20)))
+    pygame.display.flip()
+
+
+def _backs_out(event: pygame.Event) -> bool:
+    if event.type == pygame.KEYDOWN:
+        return event.key == pygame.K_ESCAPE
+    return event.type == pygame.CONTROLLERBUTTONDOWN and event.button == pygame.CONTROLLER_BUTTON_B
+
+
+def wait_for(window: Window, stop: threading.Event, work: Work[Result]) -> Result:
+    """Raises what the work raises, or Cancelled if the player backs out."""
+    job = Job(work)
+    job.future.add_done_callback(lambda _: window.wake())
+    quiet_until = time.perf_counter() + _QUIET_S
+    while not job.future.done():
+        events = window.events(_FRAME_MS)
+        if any(event.type == pygame.QUIT for event in events):
+            stop.set()
+        if stop.is_set() or any(map(_backs_out, events)):
+            job.cancel()
+            raise Cancelled
+        if time.perf_counter() > quiet_until:
+            _draw(window.screen, job)
+    return job.future.result()
