@@ -5,7 +5,7 @@ The network works on cells of 4 x 4 pixels. Each pixel has three channels, the m
     (kind x facing in the world + kind x facing to the camera + kind) x depth + depth
 
 where each word is a table of its own. Every table is learned for nine skies, and blended between them. A cell also
-has five channels from its kinds alone, three from the mirror, and eight of plain geometry (`ground_planes.py`).
+has five channels from its kinds alone, three from the mirror, and sixteen of plain geometry (`surroundings.py`).
 """
 
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ from .camera import HEIGHT, HORIZON_ROW, WIDTH, Camera
 from .raster import FARTHEST, NUMBER_BITS, NUMBER_MASK
 from .scene.mesh import NORMAL_BITS
 from .sky import FULL, Sky
-from .white_box import WhiteBox
+from .white_box import SAMPLE_ROWS, WhiteBox
 
 CELL = 4
 ROWS, COLUMNS = HEIGHT // CELL, WIDTH // CELL
@@ -65,6 +65,12 @@ def depth_row(key: int, row: int) -> int:
 
 
 @kernel
+def is_one_face(keys: tuple[int, int, int, int]) -> bool:
+    """Then the second sample stands for all four."""
+    return ((keys[0] ^ keys[1]) | (keys[0] ^ keys[2]) | (keys[0] ^ keys[3])) & NUMBER_MASK == 0
+
+
+@kernel
 def _embed_faces(faces: Array, camera: Camera, kinds: Ints, facings: Ints, marks: Ints) -> Ints:
     """Each face's colour lanes and mark lanes."""
     values = np.empty((len(faces), 2), np.int64)
@@ -104,20 +110,18 @@ def _level(lanes: int, channel: int) -> int:
 def _embed_view(keys: Array, values: Ints, depths: Ints, planes: Bytes) -> None:
     marks = np.zeros(COLUMNS, np.int64)
     for row in range(HEIGHT):
-        upper = keys[2 * row]
-        lower = keys[2 * row + 1]
+        samples = keys[SAMPLE_ROWS * row : SAMPLE_ROWS * (row + 1)]
         line = planes[row // CELL]
         first_channel = np.uint64(3 * CELL * (row % CELL))
         before = -1
         first = second = third = mark = 0
         for column in range(np.uint64(WIDTH)):
-            left = column + column
-            right = left + np.uint64(1)
-            key = upper[left]
-            one_face = ((key ^ upper[right]) | (key ^ lower[left]) | (key ^ lower[right])) & NUMBER_MASK == 0
+            four = samples[0, column], samples[1, column], samples[2, column], samples[3, column]
+            key = four[1]
+            one_face = is_one_face(four)
             if not one_face or key != before:  # along the ground and the sky, whole runs of pixels are alike
                 lanes = mark = 0
-                for sample in (key, upper[right], lower[left], lower[right]):
+                for sample in (key, four[0], four[2], four[3]):
                     face = np.uint64(sample & NUMBER_MASK)
                     depth = np.uint64(depth_row(sample, row))
                     lanes += values[face, 0] * depths[depth, 0] + depths[depth, 1]

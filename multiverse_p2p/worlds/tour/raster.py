@@ -9,7 +9,7 @@ import numpy as np
 
 from ...system.fixed import Array
 from ...system.jit import kernel
-from .camera import ABOVE_MM, FOCAL_PX, HORIZON_ROW, WIDTH, Camera
+from .camera import ABOVE_MM, FOCAL_PX, HEIGHT, HORIZON_ROW, WIDTH, Camera
 from .scene.layout import FULL_SIZE
 from .scene.mesh import NORMAL_BITS, Varies
 
@@ -24,6 +24,10 @@ _NEAREST = (1 << 31) - 1
 _NEAR_PLANE_MM = 800
 _FINE = 8  # bits of a sample's width, in screen positions
 _FINE_HALF = 1 << _FINE - 1
+# Four rows in turn are sampled 3, 7, 1 and 5 eighths of the way across, so a slanting edge has four steps either way.
+_STAGGER = np.array([159, 31, 223, 95])
+
+Scale = tuple[int, int]  # samples to a pixel, down and across
 
 SCENERY, BACKDROP, MIRRORED = range(3)  # ways to draw; MIRRORED turns everything upside down about the ground
 _BY_TINT, _BY_BRAKE, _BY_TYRES = int(Varies.BY_TINT), int(Varies.BY_BRAKE), int(Varies.BY_TYRES)
@@ -31,7 +35,7 @@ _BY_TINT, _BY_BRAKE, _BY_TYRES = int(Varies.BY_TINT), int(Varies.BY_BRAKE), int(
 
 @kernel
 def clear(keys: Array, with_ground: bool) -> None:
-    scale = keys.shape[1] // WIDTH
+    scale = keys.shape[0] // HEIGHT
     for row in range(keys.shape[0]):
         half_rows_down = 2 * (row - HORIZON_ROW * scale) + 1
         key = SKY_FACE
@@ -43,17 +47,19 @@ def clear(keys: Array, with_ground: bool) -> None:
 
 
 @kernel
-def project(points: Array, screen: Array, scale: int) -> int:
+def project(points: Array, screen: Array, scale: Scale) -> int:
     """From four (right, up, ahead) corners to a polygon on the screen, cut at the near plane. Returns its size."""
-    focal = FOCAL_PX * scale << _FINE
+    down, across = scale
+    focal_x = FOCAL_PX * across << _FINE
+    focal_y = FOCAL_PX * down << _FINE
     count = 0
     for corner in range(4):
         right = points[corner, 0]
         up = points[corner, 1]
         ahead = points[corner, 2]
         if ahead >= _NEAR_PLANE_MM:
-            screen[count, 0] = right * focal // ahead
-            screen[count, 1] = -up * focal // ahead
+            screen[count, 0] = right * focal_x // ahead
+            screen[count, 1] = -up * focal_y // ahead
             count += 1
         after = corner + 1 & 3
         if (ahead >= _NEAR_PLANE_MM) != (points[after, 2] >= _NEAR_PLANE_MM):
@@ -64,12 +70,12 @@ def project(points: Array, screen: Array, scale: int) -> int:
             whole = points[far, 2] - points[near, 2]
             right = points[near, 0] + (points[far, 0] - points[near, 0]) * part // whole
             up = points[near, 1] + (points[far, 1] - points[near, 1]) * part // whole
-            screen[count, 0] = right * focal // _NEAR_PLANE_MM
-            screen[count, 1] = -up * focal // _NEAR_PLANE_MM
+            screen[count, 0] = right * focal_x // _NEAR_PLANE_MM
+            screen[count, 1] = -up * focal_y // _NEAR_PLANE_MM
             count += 1
     for corner in range(count):
-        screen[corner, 0] += WIDTH // 2 * scale << _FINE
-        screen[corner, 1] += HORIZON_ROW * scale << _FINE
+        screen[corner, 0] += WIDTH // 2 * across << _FINE
+        screen[corner, 1] += HORIZON_ROW * down << _FINE
     return count
 
 
@@ -112,8 +118,7 @@ def fill(keys: Array, edges: Array, rows: tuple[int, int], plane: tuple[int, int
     lowest = FARTHEST if origin else 0
     for signed_row in range(rows[0], rows[1]):
         row = np.uint64(signed_row)
-        # Odd and even rows are sampled a quarter to either side, which doubles the steps in an upright edge.
-        rounding = _FINE_HALF // 2 - 1 + (signed_row & 1) * _FINE_HALF
+        rounding = _STAGGER[signed_row & 3]
         start = max(min(edges[0, row], edges[1, row]) + rounding >> _FINE, 0)
         end = min(max(edges[0, row], edges[1, row]) + rounding >> _FINE, width)
         if start >= end:
@@ -131,14 +136,14 @@ def fill(keys: Array, edges: Array, rows: tuple[int, int], plane: tuple[int, int
 
 
 @kernel
-def _plane(normal: tuple[int, int, int], offset: int, scale: int) -> tuple[int, int, int]:
+def _plane(normal: tuple[int, int, int], offset: int, scale: Scale) -> tuple[int, int, int]:
     """Of the points p, about the camera and in its axes, at which normal . p is the offset."""
     right, up, ahead = normal
-    focal = FOCAL_PX * scale
-    per_column = AT_ONE_MM * right // (offset * focal)
-    per_row = -AT_ONE_MM * up // (offset * focal)
+    down, across = scale
+    per_column = AT_ONE_MM * right // (offset * FOCAL_PX * across)
+    per_row = -AT_ONE_MM * up // (offset * FOCAL_PX * down)
     origin = AT_ONE_MM * ahead // offset
-    origin += (per_column * (1 - WIDTH * scale) + per_row * (1 - 2 * HORIZON_ROW * scale)) // 2
+    origin += (per_column * (1 - WIDTH * across) + per_row * (1 - 2 * HORIZON_ROW * down)) // 2
     return origin | 1, per_column, per_row
 
 
@@ -147,7 +152,7 @@ def draw(
     keys: Array, seen: Array, count: int, corners: Array, faces: Array, instances: Array, camera: Camera, way: int
 ) -> int:
     """Adds the instances' faces to the keys and to the view's list, `seen`. Returns the list's new length."""
-    scale = keys.shape[1] // WIDTH
+    scale = keys.shape[0] // HEIGHT, keys.shape[1] // WIDTH
     flip = -1 if way == MIRRORED else 1
     points = np.empty((4, 3), np.int64)
     screen = np.empty((8, 2), np.int64)

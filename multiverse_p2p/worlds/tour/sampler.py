@@ -17,8 +17,8 @@ from ...system.jit import kernel
 from .camera import Camera, motion
 from .embedding import COLUMNS, ROWS, Embedding
 from .field import Field
-from .ground_planes import GEOMETRY_END, ground_planes
 from .sky import FULL, Sky
+from .surroundings import GEOMETRY_END, surroundings
 from .white_box import Traffic, traffic_of, white_box
 
 PAIR = 2
@@ -132,7 +132,7 @@ class Sampler:
         for view, seat in enumerate(seats):
             box = white_box(moment.traffic, seat)
             self._embedding(box, moment.sky, planes[view])
-            ground_planes(moment.traffic, box, planes[view])
+            surroundings(moment.traffic, box, planes[view])
             key = xxhash.xxh3_64_intdigest(struct.pack("<3Q", moment.seed, moment.tick, seat))
             _noise(np.uint64(key), self._noise_levels, planes[view])
             conditions = conditions_of(moment.traffic, moment.controls, moment.sky, seat, box.camera)

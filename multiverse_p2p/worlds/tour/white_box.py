@@ -9,7 +9,7 @@ import numpy as np
 
 from ...system.fixed import HEADING, ONE, Array, Ints, X, Y, cos_sin
 from ...tracks.document import Track
-from ...tracks.geometry import locate
+from ...tracks.geometry import Geometry, locate
 from . import raster
 from .camera import HEIGHT, WIDTH, Camera, camera_of, motion
 from .scene.kinds import Kind
@@ -18,27 +18,40 @@ from .scene.mesh import NORMAL_BITS
 from .scene.models import library
 from .scene.roadway import millimetres
 
-SAMPLES = 2  # along each side of a pixel
+SAMPLE_ROWS = 4  # of each pixel. Each row has one sample, in a place of its own across the pixel.
+
+
+class Samples(NamedTuple):
+    """Of a pixel: how many rows of samples, and how many in each row."""
+
+    rows: int
+    columns: int
+
+
+_AS_PLAYED, _MIRRORED = Samples(SAMPLE_ROWS, 1), Samples(1, 1)
 
 
 class Traffic(NamedTuple):
     """A scene with the cars of one tick in it."""
 
     scene: Scene
+    geometry: Geometry
     poses: Ints
+    stations: Ints
     cars: Array  # INSTANCE, by seat
 
 
 class WhiteBox(NamedTuple):
+    seat: int
     camera: Camera
     keys: Array  # int32 (HEIGHT, WIDTH) times the samples; raster.py says what a key is
-    mirror: Array  # the same, half as fine, for rays that glance off the ground
+    mirror: Array  # the same, with fewer samples, for rays that glance off the ground
     faces: Array  # raster.SEEN, by their numbers in the keys
 
     def kinds(self) -> Array:
         """(HEIGHT, WIDTH), from one sample of each pixel."""
-        samples = len(self.keys) // HEIGHT
-        return self.faces["kind"][self.keys[::samples, ::samples] & raster.NUMBER_MASK]
+        rows, columns = self.keys.shape
+        return self.faces["kind"][self.keys[:: rows // HEIGHT, :: columns // WIDTH] & raster.NUMBER_MASK]
 
 
 def tyres_of(track: Track, pose: Ints, station: int) -> Kind:
@@ -64,14 +77,14 @@ def traffic_of(track: Track, poses: Ints, stations: Ints, controls: Array) -> Tr
     cars["tyres"] = [
         tyres_of(track, pose, int(station)) - Kind.TYRE for pose, station in zip(poses, stations, strict=True)
     ]
-    return Traffic(scene_of(track), poses, cars)
+    return Traffic(scene_of(track), track.geometry, poses, stations, cars)
 
 
-def white_box(traffic: Traffic, seat: int, samples: int = SAMPLES) -> WhiteBox:
+def white_box(traffic: Traffic, seat: int, samples: Samples = _AS_PLAYED, mirrored: Samples = _MIRRORED) -> WhiteBox:
     scene = traffic.scene
     camera = camera_of(traffic.poses[seat])
-    keys = np.empty((HEIGHT * samples, WIDTH * samples), np.int32)
-    mirror = np.empty((HEIGHT * samples // 2, WIDTH * samples // 2), np.int32)
+    keys = np.empty((HEIGHT * samples.rows, WIDTH * samples.columns), np.int32)
+    mirror = np.empty((HEIGHT * mirrored.rows, WIDTH * mirrored.columns), np.int32)
     raster.clear(keys, True)
     raster.clear(mirror, False)
     seen = np.empty(raster.MOST_FACES, raster.SEEN)
@@ -87,4 +100,4 @@ def white_box(traffic: Traffic, seat: int, samples: int = SAMPLES) -> WhiteBox:
         (mirror, scene.instances, raster.MIRRORED),
     ):
         count = raster.draw(target, seen, count, *scene.faces, instances, camera, way)
-    return WhiteBox(camera, keys, mirror, seen[:count])
+    return WhiteBox(seat, camera, keys, mirror, seen[:count])

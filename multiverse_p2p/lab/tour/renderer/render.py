@@ -9,14 +9,13 @@ from ....system.fixed import Array, Bytes
 from ....system.jit import loose_kernel
 from ....worlds.tour.camera import HEIGHT, HORIZON_ROW
 from ....worlds.tour.sky import Sky
-from ....worlds.tour.white_box import Traffic, WhiteBox, white_box
+from ....worlds.tour.white_box import Samples, Traffic, WhiteBox, white_box
 from .blur import blur, double, halve
 from .light import Light, light_of
 from .shading import COLOUR, DEPTH, GLARE, PUDDLE, shade
 from .shadows import ground_shade
 from .smoke import smoke
 
-_SAMPLES = 4
 _SHOULDER = 0.88  # brighter colours are eased towards white
 _ROWS_DOWN = np.maximum(np.arange(HEIGHT) - HORIZON_ROW, 0)
 
@@ -55,7 +54,7 @@ def render(history: Sequence[Traffic], seat: int, sky: Sky) -> Rendered:
     """`history` ends with the present tick. Smoke and spray come from the ticks before it."""
     traffic = history[-1]
     light = light_of(sky)
-    box = white_box(traffic, seat, _SAMPLES)
+    box = white_box(traffic, seat, Samples(4, 4), Samples(2, 2))
     ground = double(ground_shade(traffic, box.camera, light))
     shaded = shade(traffic, box, light, ground)
     reflection = double(_reflection(traffic, box, light, ground)) if light.wet else shaded[..., COLOUR].copy()

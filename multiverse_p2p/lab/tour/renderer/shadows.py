@@ -42,7 +42,7 @@ def _flatten(mask: Array, corners: Array, faces: Array, instances: Array, camera
                 points[corner, 0] = -point.imag
                 points[corner, 1] = -ABOVE_MM
                 points[corner, 2] = point.real
-            sides = raster.project(points, screen, mask.shape[1] // WIDTH)
+            sides = raster.project(points, screen, (2, 2))
             if sides:
                 raster.fill(mask, edges, raster.trace_edges(screen, sides, edges, mask.shape[1]), (0, 0, 0), 1)
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ....system.fixed import Bytes
-from ....worlds.tour.ground_planes import ground_planes
 from ....worlds.tour.sampler import CONTEXT, MEMORY_SHAPE, PAIR, PLANES, conditions_of, remember
 from ....worlds.tour.sky import Sky
+from ....worlds.tour.surroundings import surroundings
 from ....worlds.tour.white_box import Traffic, WhiteBox, white_box
 from ..dataset import Clip, read_clip
 
@@ -34,7 +34,7 @@ def example_of(clip: Clip, frame: int, traffic: Traffic, memories: Sequence[Byte
     sky = clip.sky(frame)
     boxes = [white_box(traffic, seat) for seat in clip.views]
     for view, (seat, box) in enumerate(zip(clip.views, boxes, strict=True)):
-        ground_planes(traffic, box, planes[view])
+        surroundings(traffic, box, planes[view])
         conditions = conditions_of(traffic, clip.controls[frame], sky, seat, box.camera)
         everywhere = np.broadcast_to(conditions, (*MEMORY_SHAPE[:2], len(conditions)))
         context[view] = np.concatenate([memories[0][view], memories[1][view], everywhere], 2)

@@ -24,13 +24,14 @@ from ....worlds.tour.embedding import (
     ROWS,
     TABLE_BITS,
     depth_row,
+    is_one_face,
     sky_weights,
 )
 from ....worlds.tour.raster import NUMBER_MASK
 from ....worlds.tour.scene.kinds import KINDS
 from ....worlds.tour.scene.mesh import NORMAL_BITS
 from ....worlds.tour.sky import Sky
-from ....worlds.tour.white_box import WhiteBox
+from ....worlds.tour.white_box import SAMPLE_ROWS, WhiteBox
 
 PICTURE_RANGE = 0.85  # the tables start by giving the picture itself, from minus this to this
 _KNOTS = 14  # of the depth tables, for distances and again for the backdrop's rows
@@ -43,13 +44,9 @@ def _resolve(keys: Array, mirror: Array, faces: Array, depths: Array, planes: Ar
         for column in range(WIDTH):
             cell = planes[row // CELL, column // CELL]
             first = 3 * (CELL * (row % CELL) + column % CELL)
-            four = (
-                keys[2 * row, 2 * column],
-                keys[2 * row, 2 * column + 1],
-                keys[2 * row + 1, 2 * column],
-                keys[2 * row + 1, 2 * column + 1],
-            )
-            one_face = ((four[0] ^ four[1]) | (four[0] ^ four[2]) | (four[0] ^ four[3])) & NUMBER_MASK == 0
+            top = SAMPLE_ROWS * row
+            four = keys[top + 1, column], keys[top, column], keys[top + 2, column], keys[top + 3, column]
+            one_face = is_one_face(four)
             share = np.float32(1 if one_face else 0.25)
             for sample in range(1 if one_face else 4):
                 face = np.uint64(four[sample] & NUMBER_MASK)
@@ -77,13 +74,9 @@ def _resolve_gradients(keys: Array, mirror: Array, faces: Array, depths: Array, 
         for column in range(WIDTH):
             cell = planes[row // CELL, column // CELL]
             first = 3 * (CELL * (row % CELL) + column % CELL)
-            four = (
-                keys[2 * row, 2 * column],
-                keys[2 * row, 2 * column + 1],
-                keys[2 * row + 1, 2 * column],
-                keys[2 * row + 1, 2 * column + 1],
-            )
-            one_face = ((four[0] ^ four[1]) | (four[0] ^ four[2]) | (four[0] ^ four[3])) & NUMBER_MASK == 0
+            top = SAMPLE_ROWS * row
+            four = keys[top + 1, column], keys[top, column], keys[top + 2, column], keys[top + 3, column]
+            one_face = is_one_face(four)
             samples = 1 if one_face else 4
             for sample in range(samples + (row >= HORIZON_ROW)):
                 mirrored = int(sample == samples)

@@ -11,8 +11,8 @@ from torch.nn import functional
 
 from ....system.fixed import Array, Bytes
 from ....worlds.tour.embedding import FIRST_MARK, LEARNED_CHANNELS, Embedding
-from ....worlds.tour.ground_planes import GEOMETRY_END
 from ....worlds.tour.sampler import LATENT_SHAPE, MEMORY_CHANNELS, NOISE_LEVEL, PAIR, PAST_TICKS
+from ....worlds.tour.surroundings import GEOMETRY_END
 from ...training.optimiser import Optimiser
 from ...training.unet import straight_through
 from .networks import BITS, Decoder, Encoder, Sharpener, denoiser, start_from_components, to_cells

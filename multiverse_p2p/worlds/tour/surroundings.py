@@ -1,0 +1,173 @@
+"""Sixteen channels of plain geometry for each cell: where its surface lies, and what stands near that.
+
+With them the network can place light and shade whose cause is off screen, or hidden behind a car.
+"""
+
+import numpy as np
+
+from ...system.fixed import Array, Bytes, Ints
+from ...system.jit import kernel
+from ...tracks.geometry import Geometry, locate
+from .camera import ABOVE_MM, FOCAL_PX, HORIZON_ROW, WIDTH, Camera
+from .embedding import CELL, COLUMNS, LEARNED_CHANNELS, ROWS
+from .raster import AT_ONE_MM, NUMBER_BITS
+from .white_box import SAMPLE_ROWS, Traffic, WhiteBox
+
+(
+    COLUMN,
+    ROW,
+    NEARNESS,
+    RAISED,  # how much nearer the surface is than the ground behind it
+    MIRRORED_NEARNESS,
+    BY_A_POST,
+    ACROSS_A_PATH,  # how far inside the wedge ahead of a car
+    ALONG_A_PATH,  # and how close to that car
+    ABOVE_GROUND,
+    BEHIND_A_CAR,
+    BY_A_CAR,
+    EAST_OF_CAR,
+    NORTH_OF_CAR,
+    BY_A_WALL,
+    EAST_OF_WALL,
+    NORTH_OF_WALL,
+    GEOMETRY_END,
+) = range(LEARNED_CHANNELS, LEARNED_CHANNELS + 17)
+
+_HORIZON = HORIZON_ROW // CELL
+_FARTHEST_MM = 200_000
+_WALLS_WITHIN_MM = 45_000
+# How far off each thing is still told of.
+_POST_MM = 16_000
+_PATH_MM = 46_000
+_WAKE_MM = 9000
+_CAR_MM = 3072
+_WALL_MM = 2560
+_CAR_HALF_LENGTH_MM, _CAR_HALF_WIDTH_MM = 2100, 930
+
+
+@kernel
+def _surfaces(keys: Array, mirror: Array, camera: Camera, planes: Bytes) -> Ints:
+    """Returns each cell's depth, and its surface's place on the map."""
+    points = np.empty((ROWS, COLUMNS, 3), np.int64)
+    sums = np.empty((2, WIDTH), np.int32)
+    for row in range(ROWS):
+        sums[:] = 0
+        for pixel_row in range(CELL * row, CELL * row + CELL):
+            samples = keys[SAMPLE_ROWS * pixel_row + 1 + pixel_row % 2]
+            mirrored_samples = mirror[pixel_row]
+            for x in range(WIDTH):
+                sums[0, x] += samples[x] >> NUMBER_BITS
+                sums[1, x] += mirrored_samples[x] >> NUMBER_BITS
+        rows_down = CELL * (row - _HORIZON) + CELL // 2
+        ground = AT_ONE_MM // (FOCAL_PX * ABOVE_MM) * max(rows_down, 0) >> NUMBER_BITS
+        for column in range(COLUMNS):
+            near = mirrored = 0
+            for x in range(CELL * column, CELL * column + CELL):
+                near += sums[0, x]
+                mirrored += sums[1, x]
+            ahead = (AT_ONE_MM >> NUMBER_BITS - 4) // max(near, 1)
+            right = ahead * (CELL * column + CELL // 2 - WIDTH // 2) // FOCAL_PX
+            points[row, column, 0] = ahead
+            points[row, column, 1] = camera.x + ((ahead * camera.cos + right * camera.sin) >> 16)
+            points[row, column, 2] = camera.y + ((ahead * camera.sin - right * camera.cos) >> 16)
+            planes[row, column, COLUMN] = 4 * column + 2
+            planes[row, column, ROW] = 5 * row + 10
+            planes[row, column, NEARNESS] = min(near >> 11, 255)
+            planes[row, column, RAISED] = 64 + max(0, min((near >> 4) - ground >> 5, 191))
+            planes[row, column, MIRRORED_NEARNESS] = 64 + min(mirrored >> 11, 191)
+            planes[row, column, ABOVE_GROUND] = 128 + max(0, min(ABOVE_MM - ahead * rows_down // FOCAL_PX >> 5, 127))
+    return points
+
+
+@kernel
+def _posts(points: Ints, camera: Camera, lamps: Ints, planes: Bytes) -> None:
+    in_view = np.empty_like(lamps)
+    count = 0
+    for lamp in range(len(lamps)):
+        east = lamps[lamp, 0] - camera.x
+        north = lamps[lamp, 1] - camera.y
+        ahead = (east * camera.cos + north * camera.sin) >> 16
+        right = (east * camera.sin - north * camera.cos) >> 16
+        if ahead < _FARTHEST_MM + _POST_MM and (abs(right) - _POST_MM * 5 // 4) * FOCAL_PX < ahead * (WIDTH // 2):
+            in_view[count] = lamps[lamp]
+            count += 1
+    for row in range(ROWS):
+        for column in range(COLUMNS):
+            square = _POST_MM**2
+            if points[row, column, 0] < _FARTHEST_MM:
+                for lamp in range(count):
+                    east = points[row, column, 1] - in_view[lamp, 0]
+                    north = points[row, column, 2] - in_view[lamp, 1]
+                    square = min(square, east * east + north * north)
+            planes[row, column, BY_A_POST] = 255 - square * 191 // _POST_MM**2
+
+
+@kernel
+def _cars(points: Ints, cars: Array, planes: Bytes) -> None:
+    for row in range(ROWS):
+        for column in range(COLUMNS):
+            across_path = along_path = wake = gap_east = gap_north = 0
+            gap = _CAR_MM
+            for seat in range(len(cars) if points[row, column, 0] < _FARTHEST_MM else 0):
+                car = cars[seat]
+                east = points[row, column, 1] - car.x
+                north = points[row, column, 2] - car.y
+                along = (east * car.cos + north * car.sin) >> 16
+                left = (north * car.cos - east * car.sin) >> 16
+                half_width = 1000 + along * 2 // 5
+                if 1500 < along < _PATH_MM and abs(left) < half_width:
+                    across = min((half_width - abs(left)) * 191 // half_width, (along - 1500) // 16)
+                    close = min((_PATH_MM - along) * 191 // _PATH_MM, 3 * across)
+                    across_path = max(across_path, min(across, 3 * close))
+                    along_path = max(along_path, close)
+                if along < 0:
+                    wake = max(wake, min(_WAKE_MM + along - 3 * abs(left), -3 * along))
+                past_end = along - max(-_CAR_HALF_LENGTH_MM, min(along, _CAR_HALF_LENGTH_MM))
+                past_side = left - max(-_CAR_HALF_WIDTH_MM, min(left, _CAR_HALF_WIDTH_MM))
+                distance = max(abs(past_end), abs(past_side)) + min(abs(past_end), abs(past_side)) * 3 // 8
+                if distance < gap:
+                    gap = distance
+                    gap_east = (past_end * car.cos - past_side * car.sin) >> 16
+                    gap_north = (past_end * car.sin + past_side * car.cos) >> 16
+            fade = min(_CAR_MM - gap, 1024)
+            planes[row, column, ACROSS_A_PATH] = 64 + across_path
+            planes[row, column, ALONG_A_PATH] = 64 + along_path
+            planes[row, column, BEHIND_A_CAR] = 128 + min(wake >> 6, 127)
+            planes[row, column, BY_A_CAR] = 128 + (_CAR_MM - gap) * 127 // _CAR_MM
+            planes[row, column, EAST_OF_CAR] = 128 + max(-127, min(gap_east * fade >> 14, 127))
+            planes[row, column, NORTH_OF_CAR] = 128 + max(-127, min(gap_north * fade >> 14, 127))
+
+
+@kernel
+def _walls(points: Ints, geometry: Geometry, own_station: int, planes: Bytes) -> None:
+    """Only the walls of the stretch that the car is on."""
+    for row in range(ROWS):
+        station = own_station
+        for column in range(COLUMNS):
+            close = east = north = 0
+            nearness = min(_WALLS_WITHIN_MM - points[row, column, 0] >> 6, 256)
+            if nearness > 0 and row >= _HORIZON:
+                x = (points[row, column, 1] << 16) // 1000
+                y = (points[row, column, 2] << 16) // 1000
+                place = locate(geometry, x, y, station)
+                station = place.station
+                # How far left of the nearer wall's middle the point lies.
+                if place.left > 0:
+                    left = ((place.left - geometry.wall_left[station]) * 1000 >> 16) - 250
+                else:
+                    left = ((place.left + geometry.wall_right[station]) * 1000 >> 16) + 250
+                close = max(_WALL_MM - abs(left), 0) * 127 // _WALL_MM * nearness >> 8
+                side = max(-256, min(left, 256)) * close
+                east = -side * geometry.sin[station] >> 24
+                north = side * geometry.cos[station] >> 24
+            planes[row, column, BY_A_WALL] = 128 + close
+            planes[row, column, EAST_OF_WALL] = 128 + east
+            planes[row, column, NORTH_OF_WALL] = 128 + north
+
+
+def surroundings(traffic: Traffic, box: WhiteBox, planes: Bytes) -> None:
+    """Fills the channels from LEARNED_CHANNELS to GEOMETRY_END of one view's planes."""
+    points = _surfaces(box.keys, box.mirror, box.camera, planes)
+    _posts(points, box.camera, traffic.scene.lamps, planes)
+    _cars(points, traffic.cars, planes)
+    _walls(points, traffic.geometry, int(traffic.stations[box.seat]), planes)
