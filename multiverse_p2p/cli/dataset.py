@@ -1,12 +1,15 @@
 """`dataset`: record the reference racer."""
 
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 from ..lab.circuit.reference.dataset import film, write_dataset
 from ..lab.circuit.reference.drivers import drive
+from ..lab.circuit.training.presets import Recipe
+from ..lab.tour.training.recipe import TourRecipe
 from ..system.files import new_folder
 
 
@@ -20,7 +23,21 @@ def _write_hdf5(args: Namespace) -> None:
             write_clip(folder / f"circuit_{number}.hdf5", frames, log.controls[number])
 
 
+def _record_tour(args: Namespace) -> None:
+    from ..lab.tour.dataset import record
+
+    clips = args.episodes or TourRecipe().clips
+    record(args.out, clips, args.seed)
+    print(f"{clips} clips are in {args.out}")
+
+
 def run(args: Namespace, report: dict[str, Any]) -> None:
+    args.out = args.out or Path("data", args.world)
+    if args.world == "tour":
+        _record_tour(args)
+        return
+    args.episodes = args.episodes or Recipe().episodes
+    args.ticks = args.ticks or Recipe().episode_ticks
     if args.hdf5:
         _write_hdf5(args)
     else:

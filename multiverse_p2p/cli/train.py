@@ -8,13 +8,15 @@ from typing import Any, TypeVar
 
 import torch
 
-from ..lab.circuit.training.presets import DEFAULT_FOOTAGE_PRESET, PRESETS, FramesRecipe, Recipe
+from ..lab.circuit.training.presets import DEFAULT_FOOTAGE_PRESET, FramesRecipe, Recipe
+from ..lab.presets import PRESETS
+from ..lab.tour.training.recipe import TourRecipe
 from ..system.errors import MultiverseError
 from ..system.files import check_writable
 from ..worlds.bundle import DEFAULT_WORLD, MANIFEST, Bundle
 from .tables import print_table
 
-R = TypeVar("R", Recipe, FramesRecipe)
+R = TypeVar("R", Recipe, FramesRecipe, TourRecipe)
 
 
 def _with_flags(recipe: R, args: Namespace, source: Path | None, done: int) -> R:
@@ -35,6 +37,16 @@ def _train_guided(args: Namespace, recipe: Recipe, source: Path | None, checkpoi
     if picture.recipe.batch > picture.recipe.streams:
         raise MultiverseError(f"--batch can be {picture.recipe.streams} at most with this preset")
     return train(picture, dynamics, args.data or Path("data", args.preset), checkpoint, out, args.save_every)
+
+
+def _train_tour(args: Namespace, recipe: TourRecipe, source: Path | None, checkpoint: Path, out: Path) -> Bundle:
+    from ..lab.tour.training.checkpoint import load_checkpoint
+    from ..lab.tour.training.run import train
+    from ..lab.tour.training.trainer import PictureTrainer
+
+    trainer, dynamics = load_checkpoint(source) if source else (PictureTrainer(recipe), {})
+    trainer.recipe = _with_flags(trainer.recipe, args, source, trainer.step)
+    return train(trainer, dynamics, args.data or Path("data", args.preset), checkpoint, out, args.save_every)
 
 
 def _train_frames_only(
@@ -76,6 +88,8 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
     try:
         if isinstance(recipe, FramesRecipe):
             bundle = _train_frames_only(args, recipe, source, checkpoint, out)
+        elif isinstance(recipe, TourRecipe):
+            bundle = _train_tour(args, recipe, source, checkpoint, out)
         else:
             bundle = _train_guided(args, recipe, source, checkpoint, out)
     except KeyboardInterrupt:

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..worlds.registry import GUIDED
+from ..worlds.registry import GUIDED, TOUR
 from .checks import exactness
+
+_EXACTNESS = "Ticks with the NumPy reference's checksum"
 
 
 class Section(NamedTuple):
@@ -22,9 +24,25 @@ def _circuit() -> dict[str, Section]:
         "driving": Section("Driving", driving.measure),
         "idle": Section("Standing on the grid", picture.idle),
         "shimmer": Section("Mean change in a tick while standing, in levels", upsampled.shimmer),
-        "exactness": Section("Ticks with the NumPy reference's checksum", exactness.measure),
+        "exactness": Section(_EXACTNESS, exactness.measure),
+    }
+
+
+def _tour() -> dict[str, Section]:
+    from .tour.driving import evaluation as driving
+    from .tour.evaluation import picture
+
+    return {
+        "picture": Section("Picture, in dB against the reference renderer", picture.quality),
+        "upsampled": Section("Sharp picture, in dB at 384 x 512", picture.sharp),
+        "ablations": Section("What the past latents add, in dB", picture.ablations),
+        "driving": Section("Driving", lambda world, seed, share: driving.measure(world.driving, seed, share)),
+        "idle": Section("Standing on the grid", picture.idle),
+        "shimmer": Section("Mean change in a tick while standing, in levels", picture.shimmer),
+        # The reference takes ten times as long over this network as over the circuit's.
+        "exactness": Section(_EXACTNESS, lambda world, seed, share: exactness.measure(world, seed, share / 10)),
     }
 
 
 # By the manifest's kind. Each gives its sections under their keys in the report.
-SECTIONS: dict[str, Callable[[], dict[str, Section]]] = {GUIDED: _circuit}
+SECTIONS: dict[str, Callable[[], dict[str, Section]]] = {GUIDED: _circuit, TOUR: _tour}

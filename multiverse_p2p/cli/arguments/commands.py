@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from ...worlds.bundle import DEFAULT_WORLD
@@ -50,19 +49,23 @@ def _evaluate_flags(parser: Parser) -> None:
 
 def _dataset_flags(parser: Parser) -> None:
     from ...lab.circuit.training.presets import Recipe
+    from ...lab.tour.training.recipe import TourRecipe
 
     add = parser.add_argument
     recipe = Recipe()
-    add("--out", type=file_path, default=Path("data", DEFAULT_WORLD), metavar="FOLDER", help="default: %(default)s")
+    add("--world", choices=(DEFAULT_WORLD, "tour"), default=DEFAULT_WORLD, help="whose racer; default: %(default)s")
+    add("--out", type=file_path, metavar="FOLDER", help="default: data/WORLD")
     add("--seed", type=whole(0), default=recipe.seed, metavar="N")
-    add("--episodes", type=whole(1), default=recipe.episodes, metavar="N", help="default: %(default)s")
-    add("--ticks", type=whole(2), default=recipe.episode_ticks, metavar="N", help="in each; default: %(default)s")
+    episodes = f"default: {recipe.episodes}, or {TourRecipe().clips} short clips of the tour"
+    add("--episodes", type=whole(1), metavar="N", help=episodes)
+    add("--ticks", type=whole(2), metavar="N", help=f"in each; default: {recipe.episode_ticks}")
     add("--scale", type=whole(1, 16), default=1, metavar="N", help="frames of 48N x 64N")
     add("--hdf5", action="store_true", help="write Multiverse's layout, which has frames and controls only")
 
 
 def _train_flags(parser: Parser) -> None:
-    from ...lab.circuit.training.presets import DEFAULT_FOOTAGE_PRESET, PRESETS
+    from ...lab.circuit.training.presets import DEFAULT_FOOTAGE_PRESET
+    from ...lab.presets import PRESETS
 
     add = parser.add_argument
     add("--preset", choices=PRESETS, help=f"default: {DEFAULT_FOOTAGE_PRESET} with --data, else {DEFAULT_WORLD}")
@@ -88,6 +91,11 @@ def _import_flags(parser: Parser) -> None:
     add("--out", type=file_path, metavar="FOLDER", help="default: worlds/multiverse in your data folder")
 
 
+def _check_dataset(parser: Parser, args: Namespace) -> None:
+    if args.world == "tour" and (args.ticks or args.scale != 1 or args.hdf5):
+        parser.error("the tour's clips have one length, size and layout, so --ticks, --scale and --hdf5 do not apply")
+
+
 def _check_train(parser: Parser, args: Namespace) -> None:
     from ...lab.circuit.training.presets import PRESETS, FramesRecipe
 
@@ -108,7 +116,7 @@ COMMANDS = {
     "doctor": Command("check the back ends and gamepads", _doctor_flags),
     "bench": Command("time the step and its parts", _bench_flags),
     "evaluate": Command("score a world against the reference racer", _evaluate_flags),
-    "dataset": Command("record the reference racer", _dataset_flags),
+    "dataset": Command("record the reference racer", _dataset_flags, _check_dataset),
     "train": Command("train a world", _train_flags, _check_train),
     "import": Command("make a world of Enigma Labs' Multiverse model", _import_flags),
 }

@@ -24,6 +24,7 @@ from .renderer.smoke import LIFE_TICKS
 
 FORMAT_VERSION = 1
 MANIFEST = "tour-dataset.json"
+_UNFINISHED = "unfinished"
 FRAME_TICKS = 3  # between a clip's frames, as between the past latents that the network sees
 FIRST_TRACK_SEED = 1_000_000  # lower seeds are left for scoring
 _CLIP_FRAMES = 6
@@ -41,7 +42,7 @@ class Clip:
     sharp: Bytes  # (views, 384, 512, 3): the last frame again
 
     def traffic(self, frame: int) -> Traffic:
-        return _traffic(_track(self.track.tobytes()), self.poses[frame], self.controls[frame])
+        return traffic_at(_track(self.track.tobytes()), self.poses[frame], self.controls[frame])
 
     def sky(self, frame: int) -> Sky:
         return Sky(*self.skies[frame].tolist())
@@ -50,7 +51,8 @@ class Clip:
 _track = lru_cache(64)(Track.from_bytes)
 
 
-def _traffic(track: Track, poses: Ints, controls: Array) -> Traffic:
+def traffic_at(track: Track, poses: Ints, controls: Array) -> Traffic:
+    """Each car is taken to be on the part of the track that is nearest."""
     squares = (track.geometry.x - poses[:, X, None]) ** 2 + (track.geometry.y - poses[:, Y, None]) ** 2
     return traffic_of(track, poses, squares.argmin(1), controls)
 
@@ -69,12 +71,17 @@ def make_clip(track: Track, rng: np.random.Generator) -> Clip:
     shown = (1 if rng.random() < 0.1 else rng.integers(LIFE_TICKS, 200)) + FRAME_TICKS * np.arange(_CLIP_FRAMES)
     poses, controls = drive(track, seats, shown[-1] + 1, int(rng.integers(2**31)), sky.rain)
     first = max(shown[0] - LIFE_TICKS, 0)
-    history = [_traffic(track, poses[tick], controls[tick]) for tick in range(first, len(poses))]
+    history = [traffic_at(track, poses[tick], controls[tick]) for tick in range(first, len(poses))]
     rendered = [[render(history[: tick - first + 1], seat, sky) for seat in views] for tick in shown]
     frames = np.array([[view.picture for view in pair] for pair in rendered])
     sharp = np.array([view.sharp for view in rendered[-1]])
     document = np.frombuffer(track.to_bytes(), np.uint8)
     return Clip(document, poses[shown], controls[shown], np.array([sky] * len(shown)), views, frames, sharp)
+
+
+def is_recorded(folder: Path) -> bool:
+    """False if there is no data set there, or its recording was interrupted."""
+    return (folder / MANIFEST).exists() and not (folder / _UNFINISHED).exists()
 
 
 def record(folder: Path, clips: int, seed: int) -> None:
@@ -83,7 +90,10 @@ def record(folder: Path, clips: int, seed: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if (folder / MANIFEST).exists() and _manifest(folder) != manifest:
         raise MultiverseError(f"{folder} holds a data set made with another seed; choose another folder")
+    if not (folder / MANIFEST).exists() and any(folder.iterdir()):
+        raise MultiverseError(f"{folder} holds other files; choose an empty folder for the tour's data set")
     (folder / MANIFEST).write_text(json.dumps(manifest))
+    (folder / _UNFINISHED).touch()
     tracks = lru_cache(1)(generate)
     for number in tqdm(range(clips), "data set", mininterval=1, unit="clip"):
         path = folder / f"clip-{number:06}.npz"
@@ -91,6 +101,7 @@ def record(folder: Path, clips: int, seed: int) -> None:
             track = tracks(FIRST_TRACK_SEED * (seed + 1) + number // _CLIPS_A_TRACK)
             with replacing(path) as file:
                 np.savez(file, allow_pickle=False, **vars(make_clip(track, np.random.default_rng([seed, number]))))
+    (folder / _UNFINISHED).unlink()
 
 
 def _manifest(folder: Path) -> object:

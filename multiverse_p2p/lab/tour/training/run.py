@@ -8,7 +8,7 @@ import numpy as np
 from ....system.fixed import Array
 from ....worlds.bundle import Bundle
 from ...training.progress import follow
-from ..dataset import MANIFEST, clip_paths, record
+from ..dataset import clip_paths, is_recorded, record
 from ..driving.fitting import SMOKE, DynamicsRecipe, fit_dynamics
 from .checkpoint import save_checkpoint
 from .export import export
@@ -21,7 +21,7 @@ def train(
     trainer: PictureTrainer, dynamics: dict[str, Array], data: Path, checkpoint: Path, out: Path, save_every_s: float
 ) -> Bundle:
     recipe = trainer.recipe
-    if not (data / MANIFEST).exists():
+    if not is_recorded(data):
         record(data, recipe.clips, recipe.seed)
     paths = clip_paths(data)
     streams = Streams(paths, max(recipe.streams, recipe.batch), np.random.default_rng([recipe.seed, trainer.step]))

@@ -100,13 +100,15 @@ class PictureTrainer:
     def inputs(self, examples: list[Example]) -> tuple[Tensor, Tensor]:
         """At the top noise level. Once activations are rounded, the tables are the engine's own, and fixed."""
         rounding = bool(self.model.unet.rounding)
-        if rounding:
-            self._embedding = self._embedding or Embedding(self.model.tables.tensors())
+        if not rounding:
+            self._embedding = None
+        elif self._embedding is None:
+            self._embedding = Embedding(self.model.tables.tensors())
         for example in examples:
             for box, planes in zip(example.boxes, example.planes, strict=False):
                 start = self._rng.integers(3 * math.prod(LATENT_SHAPE))
                 planes[..., GEOMETRY_END:] = self._noise[start : start + math.prod(LATENT_SHAPE)].reshape(LATENT_SHAPE)
-                if rounding and self._embedding:
+                if self._embedding:
                     self._embedding(box, example.sky, planes)
         stacked = np.concatenate([example.planes for example in examples])
         context = from_bytes(np.concatenate([example.context for example in examples]))

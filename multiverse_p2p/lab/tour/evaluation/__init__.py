@@ -1,0 +1,1 @@
+"""Scoring the integer tour, closed loop, on tracks that training never saw."""
