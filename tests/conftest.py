@@ -23,6 +23,11 @@ def world():
     return load_world("circuit", backend="cpu")
 
 
+@pytest.fixture(scope="session")
+def tour():
+    return load_world("tour", backend="cpu")
+
+
 @pytest.fixture(autouse=True)
 def private_home(tmp_path, monkeypatch):
     monkeypatch.setenv("MULTIVERSE_P2P_HOME", str(tmp_path / "home"))

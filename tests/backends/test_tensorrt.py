@@ -22,7 +22,9 @@ def trt():
     return pytest.importorskip("tensorrt_rtx", reason="needs the tensorrt extra")
 
 
-def test_the_real_tensorrt_rtx_builds_the_shipped_world(trt, world):
+@pytest.mark.parametrize("fixture", ["world", "tour"])
+def test_the_real_tensorrt_rtx_builds_the_shipped_world(trt, request, fixture):
+    world = request.getfixturevalue(fixture)
     plan = build_engine(trt, program_of(world.bundle).onnx("tensorrt"), None, None)
     assert len(plan) > sum(layer.weight.size for layer in world.bundle.layers())
     with pytest.raises(BackendError, match="cannot parse"):
@@ -159,7 +161,9 @@ def test_with_a_mock_the_runner_falls_back_and_frees_everything(trt, monkeypatch
 
 
 @pytest.mark.parametrize("name", ["tensorrt_rtx", "tensorrt", "cuda", "torch"])
-def test_on_a_real_gpu(world, name):
+@pytest.mark.parametrize("fixture", ["world", "tour"])
+def test_on_a_real_gpu(request, fixture, name):
+    world = request.getfixturevalue(fixture)
     if name == "torch":
         torch = pytest.importorskip("torch", reason="needs the torch extra")
         if not (torch.cuda.is_available() or torch.backends.mps.is_available()):
