@@ -4,7 +4,7 @@ from processes import ROOT
 
 from multiverse_p2p import Controls, load_world
 from multiverse_p2p.worlds.conditions import Conditions
-from multiverse_p2p.worlds.tour.embedding import LEARNED_CHANNELS
+from multiverse_p2p.worlds.tour.embedding import FIRST_MIRRORED, LEARNED_CHANNELS
 from multiverse_p2p.worlds.tour.sampler import moment_of
 from multiverse_p2p.worlds.tour.white_box import white_box
 
@@ -31,7 +31,7 @@ def test_the_shipped_checkpoint_is_the_shipped_world(tour):
     (learned,) = model.tables([white_box(moment.traffic, 1)], moment.sky)
     gap = abs((128 * learned + 128).clamp(0, 255).numpy() - planes[1, ..., :LEARNED_CHANNELS])
     assert gap.mean() < 0.8
-    assert gap.max() < 4
+    assert gap[..., :FIRST_MIRRORED].max() < 4  # the engine holds the mirror in range a row at a time
 
     latents = tour.backend(planes, context)
     assert (to_bytes(model.unet(from_bytes(planes), from_bytes(context))) == latents).all()

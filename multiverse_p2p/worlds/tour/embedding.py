@@ -78,8 +78,8 @@ def _embed_faces(faces: Array, camera: Camera, kinds: Ints, facings: Ints, marks
     for number in range(len(faces)):
         face = faces[number]
         for axes in range(2):
-            x = np.int64(face.normal_x)
-            y = np.int64(face.normal_y)
+            x = face.normal_x
+            y = face.normal_y
             if axes:
                 x, y = (x * camera.cos + y * camera.sin) >> 16, (y * camera.cos - x * camera.sin) >> 16
             for channel in range(3):

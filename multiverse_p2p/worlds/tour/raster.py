@@ -11,13 +11,13 @@ from ...system.fixed import Array
 from ...system.jit import kernel
 from .camera import ABOVE_MM, FOCAL_PX, HEIGHT, HORIZON_ROW, WIDTH, Camera
 from .scene.layout import FULL_SIZE
-from .scene.mesh import NORMAL_BITS, Varies
+from .scene.mesh import NORMAL_BITS, Varies, record_type
 
 NUMBER_BITS = 13
 MOST_FACES = 1 << NUMBER_BITS
 NUMBER_MASK = MOST_FACES - 1
 SKY_FACE, GROUND_FACE = 0, 1
-SEEN = np.dtype([("kind", "i4"), ("normal_x", "i4"), ("normal_y", "i4"), ("normal_z", "i4")])  # in the world's axes
+SEEN = record_type("kind", "normal_x", "normal_y", "normal_z")  # in the world's axes
 AT_ONE_MM = 1000 << 30  # the key of a surface 1 mm away, were it drawn
 FARTHEST = 16 << NUMBER_BITS  # smaller keys are the backdrop's
 _NEAREST = (1 << 31) - 1
@@ -174,8 +174,8 @@ def draw(
             continue
 
         # The model's x axis, in the camera's axes; and the camera, in the model's.
-        x_ahead = (np.int64(instance.cos) * camera.cos + np.int64(instance.sin) * camera.sin) >> 16
-        x_right = (np.int64(instance.cos) * camera.sin - np.int64(instance.sin) * camera.cos) >> 16
+        x_ahead = (instance.cos * camera.cos + instance.sin * camera.sin) >> 16
+        x_right = (instance.cos * camera.sin - instance.sin * camera.cos) >> 16
         eye_x = -(east * instance.cos + north * instance.sin) >> 16
         eye_y = -(north * instance.cos - east * instance.sin) >> 16
         eye_z = flip * ABOVE_MM + sunk
@@ -184,14 +184,14 @@ def draw(
             face = faces[np.uint64(number)]
             if face.reach < distance or count == MOST_FACES:
                 continue
-            offset = face.offset * instance.size // FULL_SIZE
+            offset = face.offset * instance.zoom // FULL_SIZE
             offset -= face.normal_x * eye_x + face.normal_y * eye_y + face.normal_z * eye_z
             if offset > -1 << NORMAL_BITS:
                 continue  # it faces away
             for corner in range(4):
-                x = np.int64(corners[np.uint64(number), corner, 0]) * instance.size
-                y = np.int64(corners[np.uint64(number), corner, 1]) * instance.size
-                z = np.int64(corners[np.uint64(number), corner, 2]) * instance.size
+                x = np.int64(corners[np.uint64(number), corner, 0]) * instance.zoom
+                y = np.int64(corners[np.uint64(number), corner, 1]) * instance.zoom
+                z = np.int64(corners[np.uint64(number), corner, 2]) * instance.zoom
                 points[corner, 0] = right + ((x * x_right - y * x_ahead) >> 24)
                 points[corner, 1] = flip * ((z >> 8) - eye_z)
                 points[corner, 2] = ahead + ((x * x_ahead + y * x_right) >> 24)
@@ -220,8 +220,8 @@ def draw(
                 entry.kind += instance.brake
             elif face.varies == _BY_TYRES:
                 entry.kind += instance.tyres
-            entry.normal_x = (np.int64(face.normal_x) * instance.cos - np.int64(face.normal_y) * instance.sin) >> 16
-            entry.normal_y = (np.int64(face.normal_x) * instance.sin + np.int64(face.normal_y) * instance.cos) >> 16
+            entry.normal_x = (face.normal_x * instance.cos - face.normal_y * instance.sin) >> 16
+            entry.normal_y = (face.normal_x * instance.sin + face.normal_y * instance.cos) >> 16
             entry.normal_z = face.normal_z
             count += 1
     return count

@@ -29,7 +29,7 @@ def triangles_near(traffic, camera, reach_mm):
         place = complex(instance["x"] - camera.x, instance["y"] - camera.y)
         if abs(place) < reach_mm + instance["radius"]:
             faces = slice(instance["first_face"], instance["end_face"])
-            points = corners[faces][records["reach"][faces] > 1.1 * abs(place)] * instance["size"] / FULL_SIZE
+            points = corners[faces][records["reach"][faces] > 1.1 * abs(place)] * instance["zoom"] / FULL_SIZE
             flat = place + (points[..., 0] + 1j * points[..., 1]) * complex(instance["cos"], instance["sin"]) / ONE
             found.append(np.stack([flat.real, flat.imag, points[..., 2] - ABOVE_MM], -1))
     quads = np.concatenate(found)
@@ -42,7 +42,8 @@ def first_hit(triangles, ray):
     across, back = np.cross(ray, second), np.cross(-triangles[:, 0], first)
     with np.errstate(all="ignore"):
         u, v, t = (
-            part / (first * across).sum(1) for part in ((-triangles[:, 0] * across).sum(1), back @ ray, (second * back).sum(1))
+            part / (first * across).sum(1)
+            for part in ((-triangles[:, 0] * across).sum(1), back @ ray, (second * back).sum(1))
         )
         return t[(u >= 0) & (v >= 0) & (u + v <= 1) & (t > 800)].min(initial=np.inf)
 
@@ -94,7 +95,7 @@ def test_no_scenery_stands_between_the_walls(name):
     geometry, scene = track.geometry, scene_of(track)
     line = (geometry.x + 1j * geometry.y) * 1000 / ONE
     for instance in scene.instances[len(line) // 8 :]:
-        corners = scene.faces.corners[instance["first_face"] : instance["end_face"]].reshape(-1, 3) * instance["size"]
+        corners = scene.faces.corners[instance["first_face"] : instance["end_face"]].reshape(-1, 3) * instance["zoom"]
         feet = corners[corners[:, 2] < 1500 * FULL_SIZE] / FULL_SIZE
         turn = complex(instance["cos"], instance["sin"]) / ONE
         points = np.unique(complex(instance["x"], instance["y"]) + (feet[:, 0] + 1j * feet[:, 1]) * turn)

@@ -29,7 +29,7 @@ def _flatten(mask: Array, corners: Array, faces: Array, instances: Array, camera
         if abs(place) > _REACH_MM or (place * view).real < -instance.radius - 2 * instance.height:
             continue
         turn = complex(instance.cos, instance.sin) / 65536
-        size = instance.size / FULL_SIZE
+        size = instance.zoom / FULL_SIZE
         for number in range(instance.first_face, instance.end_face):
             face = faces[number]
             normal = complex(face.normal_x, face.normal_y) * turn

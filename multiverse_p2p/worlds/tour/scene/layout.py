@@ -10,28 +10,25 @@ from ....tracks.document import Track
 from ....tracks.geometry import Geometry
 from .dice import Dice
 from .furniture import GANTRY_HALF_SPAN_CM, LAMP_ARM_CM
-from .mesh import Faces
+from .mesh import Faces, record_type
 from .models import BILLBOARD_WORDS, GANTRY_WORDS, Model, library
 from .roadway import CHUNK, GROUND, WALL_HEIGHT_MM, beside, millimetres, moving_sum, roadway
 
 FULL_SIZE = 256
-SCENES_KEPT = 4
-INSTANCE = np.dtype(
-    [
-        ("x", "i8"),  # mm
-        ("y", "i8"),
-        ("cos", "i4"),  # of its heading
-        ("sin", "i4"),
-        ("size", "i4"),
-        ("radius", "i4"),  # mm, at that size
-        ("height", "i4"),
-        ("reach", "i4"),  # mm; over the last quarter of it, the model sinks into the ground
-        ("first_face", "i4"),
-        ("end_face", "i4"),
-        ("tint", "i4"),
-        ("brake", "i4"),
-        ("tyres", "i4"),
-    ]
+INSTANCE = record_type(
+    "x",  # mm
+    "y",
+    "cos",  # of its heading
+    "sin",
+    "zoom",  # FULL_SIZE is as modelled
+    "radius",  # mm, at that zoom
+    "height",
+    "reach",  # mm; over the last quarter of it, the model sinks into the ground
+    "first_face",
+    "end_face",
+    "tint",
+    "brake",
+    "tyres",
 )
 _ROAD_REACH_MM = 420_000
 _CAMERA_ROOM_M = 7  # a camera may swing this far beyond a wall, so nothing bulky stands nearer
@@ -94,7 +91,7 @@ def instances_of(model: Model, x: Ints, y: Ints, cos: Ints, sin: Ints, size: Int
     instances["y"] = y
     instances["cos"] = cos
     instances["sin"] = sin
-    instances["size"] = size
+    instances["zoom"] = size
     instances["radius"] = model.radius * size // FULL_SIZE
     instances["height"] = model.height * size // FULL_SIZE
     instances["reach"] = _ROAD_REACH_MM
@@ -181,8 +178,8 @@ def _lamps(site: _Site) -> Ints:
     _face_the_road(posts, sides)
     posts = site.put(posts, -200, 260)
     arm_mm = 10 * LAMP_ARM_CM
-    x = posts["x"] - (posts["sin"].astype(np.int64) * arm_mm >> 16)
-    y = posts["y"] + (posts["cos"].astype(np.int64) * arm_mm >> 16)
+    x = posts["x"] - (posts["sin"] * arm_mm >> 16)
+    y = posts["y"] + (posts["cos"] * arm_mm >> 16)
     return np.stack([x, y], 1)
 
 
@@ -243,7 +240,7 @@ def _road_chunks(geometry: Geometry, theme: str, first_face: int) -> tuple[Faces
     return faces, instances
 
 
-@lru_cache(SCENES_KEPT)
+@lru_cache(4)
 def scene_of(track: Track) -> Scene:
     shared, models = library()
     road, chunks = _road_chunks(track.geometry, track.theme, len(shared.records))

@@ -6,7 +6,7 @@ Models are written in centimetres, with x forward, y left and z up, and stored i
 from collections.abc import Sequence
 from enum import IntEnum
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,16 +14,21 @@ from ....system.fixed import TURN, Array, Ints, cos_sin
 
 NORMAL_BITS = 14
 EVERYWHERE_M = 10_000
-FACE = np.dtype(
-    [
-        ("offset", "i8"),  # the plane is where normal . point equals this
-        ("normal_x", "i4"),
-        ("normal_y", "i4"),
-        ("normal_z", "i4"),
-        ("reach", "i4"),  # mm beyond which it is too small to draw
-        ("kind", "i4"),
-        ("varies", "i4"),
-    ]
+
+
+def record_type(*names: str) -> np.dtype[Any]:
+    """Of whole numbers, which a kernel reads by name whether it is compiled or not."""
+    return np.dtype((np.record, [(name, np.int64) for name in names]))
+
+
+FACE = record_type(
+    "offset",  # the plane is where normal . point equals this
+    "normal_x",
+    "normal_y",
+    "normal_z",
+    "reach",  # mm beyond which it is too small to draw
+    "kind",
+    "varies",
 )
 _SQUARES = np.arange(1 << 16, dtype=np.int64) ** 2
 
