@@ -4,8 +4,9 @@ from argparse import Namespace
 from typing import Any
 
 from ..lab.checks import speed
-from ..worlds.bundle import DEFAULT_WORLD
+from ..worlds.bundle import GAME_WORLD
 from ..worlds.loading import load_world
+from ..worlds.registry import TOUR
 from ..worlds.world import AnyWorld
 from .tables import print_table
 
@@ -16,7 +17,8 @@ def _exact_ratios(world: AnyWorld, times: dict[str, dict[str, float]], report: d
     print_table("The same network in other forms, and this core's peak", rows)
     ratios = {"whole step / network": times[speed.WHOLE]["p50_ms"] / times[speed.NETWORK]["p50_ms"]}
     if deepest := times.get(f"rollback of {speed.MOST_ROLLBACK_TICKS} ticks"):
-        ratios[f"{speed.MOST_ROLLBACK_TICKS} steps / tick"] = deepest["share_of_tick"]
+        rerun = "predictions" if world.abilities.predicts else "steps"
+        ratios[f"{speed.MOST_ROLLBACK_TICKS} {rerun} / tick"] = deepest["share_of_tick"]
     for name in (speed.FLOAT_TORCH, speed.FLOAT_ONNX):
         if name in rows:
             ratios[f"{name} / network"] = rows[name]["p50_ms"] / rows[speed.OURS]["p50_ms"]
@@ -26,7 +28,7 @@ def _exact_ratios(world: AnyWorld, times: dict[str, dict[str, float]], report: d
 
 
 def run(args: Namespace, report: dict[str, Any]) -> None:
-    world = load_world(args.world or DEFAULT_WORLD, args.backend)
+    world = load_world(args.world or GAME_WORLD, args.backend)
     ticks = args.ticks or (1200 if world.abilities.exact else 3)
     report |= {
         "world": world.bundle.identity,
@@ -44,4 +46,11 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
 
         report["yardsticks"], report["ratios"] = against_torch(world, ticks)
         print_table("A whole tick: the step, then the upsampler", report["yardsticks"])
+    if world.bundle.kind == TOUR:
+        from ..lab.tour.speed import online_frame
+
+        rows, ratios = online_frame(world, ticks)
+        report["times"] |= rows
+        report["ratios"] |= ratios
+        print_table("A frame of a race, and its parts", rows)
     print_table("Ratios", report["ratios"])

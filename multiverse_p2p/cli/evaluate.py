@@ -5,7 +5,7 @@ from typing import Any
 
 from ..lab.evaluation import SECTIONS
 from ..system.errors import MultiverseError
-from ..worlds.bundle import DEFAULT_WORLD
+from ..worlds.bundle import GAME_WORLD
 from ..worlds.loading import load_world
 from .tables import print_table
 
@@ -13,7 +13,7 @@ _QUICK_SHARE = 0.1
 
 
 def run(args: Namespace, report: dict[str, Any]) -> None:
-    world = load_world(args.world or DEFAULT_WORLD, args.backend)
+    world = load_world(args.world or GAME_WORLD, args.backend)
     bundle = world.bundle
     if bundle.kind not in SECTIONS:
         raise MultiverseError(

@@ -23,7 +23,10 @@ class Film:
         if not plain:
             self._pictures.painter.load_sharp()
 
-    def shoot(self, view: View) -> Bytes:
+    def draw(self, view: View) -> None:
         hud.draw(self._screen, self._pictures, view, figures=self._figures)
+
+    def shoot(self, view: View) -> Bytes:
+        self.draw(view)
         pixels = np.frombuffer(pygame.image.tobytes(self._screen, "RGB"), np.uint8)
         return pixels.reshape(self._screen.height, -1, 3)

@@ -50,10 +50,16 @@ class Stopwatch:
         return rows
 
 
-def _steps(world: AnyWorld, state: State, *inputs: list[Controls]) -> State:
+def steps(world: AnyWorld, state: State, *inputs: list[Controls]) -> State:
     for controls in inputs:
         state = world.step(state, controls)
         world.checksum(state)
+    return state
+
+
+def _predictions(world: AnyWorld, state: State, *inputs: list[Controls]) -> State:
+    for controls in inputs:
+        state = world.predict(state, controls)
     return state
 
 
@@ -76,7 +82,7 @@ def _race(world: AnyWorld, script: list[list[Controls]], step: Callable[..., Sta
 def step_times(world: AnyWorld, ticks: int) -> dict[str, dict[str, float]]:
     """The network is timed inside the very steps that it is compared with. The other parts get a race of their own."""
     watch, script, timed = Stopwatch(), _script(world, ticks), copy.copy(world)
-    whole, timed.backend = watch.timing(WHOLE, _steps), watch.timing(NETWORK, world.backend)
+    whole, timed.backend = watch.timing(WHOLE, steps), watch.timing(NETWORK, world.backend)
     deque(_race(timed, script, whole), 0)
 
     parts: Any = copy.copy(world)
@@ -95,10 +101,11 @@ def step_times(world: AnyWorld, ticks: int) -> dict[str, dict[str, float]]:
     if world.abilities.exact:
         painter.load_sharp()
     paint = watch.timing("upsampler, one view", painter.paint)
+    replay = _predictions if world.abilities.predicts else steps
     rollbacks = [
-        watch.timing(f"rollback of {n} tick{'s' * (n > 1)}", _steps) for n in range(1, MOST_ROLLBACK_TICKS + 1)
+        watch.timing(f"rollback of {n} tick{'s' * (n > 1)}", replay) for n in range(1, MOST_ROLLBACK_TICKS + 1)
     ]
-    states = [state for state in _race(parts, script, _steps) if world.abilities.exact and state.tick % 4 == 0]
+    states = [state for state in _race(parts, script, steps) if world.abilities.exact and state.tick % 4 == 0]
     for number, state in enumerate(states):
         if painter.sharp_ready:
             paint(state, (0,), Quality.SHARP)

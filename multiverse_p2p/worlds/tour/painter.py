@@ -47,8 +47,8 @@ class TourPainter(Painter[TourState]):
         moment = moment_of(state.field)
         cells = state.cells.copy()
         for pair in pairs(state.seats):
-            if any(seat in pair for seat in seats):
-                cells[pair] = self._draw_pair(moment, pair, self._memories)
+            if shown := [seat for seat in pair if seat in seats]:  # a view that nobody looks at is left blank
+                cells[shown] = self._draw_pair(moment, shown, self._memories)
         self._memories.append(remember(cells))
         return cells
 
