@@ -176,7 +176,7 @@ def test_doctor_passes_no_gpu_check_that_it_did_not_run(run):
 
 
 def test_bench_has_every_part_and_ratio(run, tmp_path):
-    assert run("bench", "--ticks", 48, "--report", tmp_path / "b.json")[0] == 0
+    assert run("bench", "--world", "circuit", "--ticks", 48, "--report", tmp_path / "b.json")[0] == 0
     report = json.loads((tmp_path / "b.json").read_text())
     parts = {
         "dynamics and rules",
@@ -193,6 +193,14 @@ def test_bench_has_every_part_and_ratio(run, tmp_path):
     assert {"whole step / network", "float ONNX Runtime / network", "network's share of the peak"} <= report[
         "ratios"
     ].keys()
+
+
+def test_bench_follows_the_default_world_and_times_its_online_frame(run, tour, tmp_path):
+    assert run("bench", "--ticks", 4, "--report", tmp_path / "b.json")[0] == 0
+    report = json.loads((tmp_path / "b.json").read_text())
+    assert report["world"] == tour.bundle.identity
+    assert {"backend", "compiled", "ticks", "times", "yardsticks", "ratios"} <= report.keys()
+    assert {"four-seat online frame / tick", "a pair's step / the circuit's step"} <= report["ratios"].keys()
 
 
 def test_a_first_launch_races_at_once_and_leaves_the_kernels_for_the_next(tmp_path, monkeypatch):

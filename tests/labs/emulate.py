@@ -1,11 +1,12 @@
-"""Verifies the demo replay's first 100 ticks, and the world's extreme inputs, on emulated CPUs.
+"""Verifies the start of a demo replay, and its world's known answer, on emulated CPUs.
 
-    python tests/labs/emulate.py [FOLDER]
+    python tests/labs/emulate.py [FOLDER] [--world circuit] [--machines NAME ...]
 
 It needs x86-64 Linux, micromamba, and Debian's qemu-user. FOLDER (default: build/emulate) gets an ARM
 Python and conda-forge's ARM emulator, since ONNX Runtime does not start under Debian's.
 """
 
+import argparse
 import json
 import os
 import subprocess
@@ -13,22 +14,23 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-TICKS = 100
-COMPILED_ON = ("this machine", "Nehalem", "Cortex-A53")  # numba takes minutes under emulation
-CHECK = f"""
+DEMOS = {"tour": ("tour.mvr", 30), "circuit": ("demo.mvr", 100)}  # and how many of its ticks
+COMPILED_ON = ("this machine", "Nehalem", "Cortex-A53")  # the circuit can do without numba, which takes minutes there
+CHECK = """
 import itertools, json, platform, sys
 from pathlib import Path
 import numpy
 from lockstep import read_replay
 from multiverse_p2p import load_world
 from multiverse_p2p.worlds.loading import race_in
-if sys.argv[2] == "False":
+backend, compiled, name, demo, ticks = sys.argv[1:]
+if compiled == "False":
     sys.modules["numba"] = None
-world = load_world(backend=sys.argv[1])  # which proves the signature, extreme inputs included
-*_, last = itertools.islice(read_replay(Path("replays/demo.mvr")).states(race_in(world)), {TICKS + 1})
+world = load_world(name, backend)  # which proves the signature, extreme inputs included
+*_, last = itertools.islice(read_replay(Path("replays", demo)).states(race_in(world)), int(ticks) + 1)
 features = numpy._core._multiarray_umath.__cpu_features__
 found = [name for name in ("SSE42", "AVX", "AVX2", "AVX512VNNI", "ASIMD", "ASIMDDP") if features.get(name)]
-print(json.dumps([platform.machine(), found, world.compiled, last.tick, f"{{last.checksum():016x}}"]))
+print(json.dumps([platform.machine(), found, compiled == "True", last.tick, f"{last.checksum():016x}"]))
 """
 
 
@@ -51,7 +53,12 @@ def arm_emulator(folder):
 
 
 def main():
-    folder = Path(sys.argv[1] if len(sys.argv) > 1 else ROOT / "build" / "emulate").resolve()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "build" / "emulate")
+    parser.add_argument("--world", choices=DEMOS, default="tour")
+    parser.add_argument("--machines", nargs="+", metavar="NAME", help="beside this one; default: all")
+    args = parser.parse_args()
+    folder = args.folder.resolve()
     arm, arm_python = arm_emulator(folder), folder / "python/bin/python3.11"
     machines = {
         "this machine": [sys.executable],
@@ -62,6 +69,9 @@ def main():
     }
     answers = set()
     for name, command in machines.items():
+        if args.machines and name not in ("this machine", *args.machines):
+            continue
+        with_numba = args.world == "tour" or name in COMPILED_ON
         env = os.environ | {
             "PYTHONPATH": os.pathsep.join(map(str, [ROOT, *[folder / "site"] * (arm_python in command)])),
             "MULTIVERSE_P2P_CACHE": str(folder / "cache"),
@@ -70,7 +80,7 @@ def main():
         env.pop("OPENBLAS_CORETYPE", None)  # it would force this machine's kernels on the emulated one
         for backend in ("numpy", "cpu"):
             done = subprocess.run(
-                [*command, "-c", CHECK, backend, str(name in COMPILED_ON)],
+                [*command, "-c", CHECK, backend, str(with_numba), args.world, *map(str, DEMOS[args.world])],
                 cwd=ROOT,
                 env=env,
                 capture_output=True,
