@@ -14,7 +14,9 @@ STRENGTHS = ("easy", "medium", "hard")
 
 
 def _circuit_bot(world: Any, seat: int, strength: str | None, seed: int) -> Driver:
-    return circuit.Bot(world.track, seat, circuit.PACES[strength])
+    if strength is None:
+        return circuit.Bot(world.track, seat)
+    return circuit.Racer(world.track, seat, strength, seed)
 
 
 def _cruiser(world: AnyWorld, seat: int, strength: str | None, seed: int) -> Driver:

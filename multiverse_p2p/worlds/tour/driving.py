@@ -86,12 +86,15 @@ class Driving:
         wet = sky.rain * ONE // FULL
         poses, places = dynamics.advance(self.networks, geometry, field.poses, field.stations, obeyed, solid, wet)
 
+        timing = not field.over  # nobody finishes once time is up
         standings = []
         for seat, (before, place) in enumerate(zip(field.standings, places.tolist(), strict=True)):
             if obeyed[seat, _RESPAWN] and not field.controls[seat, _RESPAWN]:
                 poses[seat] = rules.pose_at(geometry, before.gate)
                 standings.append(before._replace(along=0, immunity=rules.IMMUNE_TICKS))
             else:
-                after = rules.timed(geometry, before, rules.moved(geometry, before, *place), tick, field.laps)
+                after = rules.moved(geometry, before, *place)
+                if timing:
+                    after = rules.timed(geometry, before, after, tick, field.laps)
                 standings.append(rules.less_immune(after, poses, seat))
         return Field(tick, field.seed, field.laps, field.track, poses, tuple(standings), given, sky, conditions)

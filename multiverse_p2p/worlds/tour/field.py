@@ -138,12 +138,10 @@ class Field:
 
 def _check_standing(field: Field, standing: Standing) -> None:
     times = (standing.lap_started, standing.last_lap, standing.best_lap, standing.finished)
-    next_line = (standing.lap + 1) * len(field.track.geometry.x)
     if (
         not 0 <= standing.lap <= field.laps
         or bool(standing.finished) != (standing.lap == field.laps)
         or abs(standing.gate) > _LAST_TICK
-        or (standing.gate >= next_line and not standing.finished)
         or min(times) < 0
         or max(times) > field.tick * SUBTICKS
         or not 0 <= standing.immunity <= rules.IMMUNE_TICKS
