@@ -20,10 +20,10 @@ def main():
     failed = False
     for name in BUILT_IN:
         track = built_in(name)
-        plan = optimiser.best_plan(track, round(TRIALS_PER_KM * track.length_m / 1000))
         drivers = {strength: TourBot(0, skill).drive for strength, skill in SKILLS.items()}
-        drivers |= {"newcomer": laps.Newcomer(track), "Up": laps.holds_up, "optimiser": laps.follower(*plan)}
+        drivers |= {"newcomer": laps.Newcomer(track), "Up": laps.holds_up}
         times = {who: laps.flying_lap(driving, track, driver) for who, driver in drivers.items()}
+        times["optimiser"] = optimiser.best_lap(track, round(TRIALS_PER_KM * track.length_m / 1000))
         loss = times["hard"] / times["optimiser"]
         failed |= loss > MOST_LOSS or times["newcomer"] > times["easy"]
         row = "  ".join(f"{who} {seconds:6.2f}" for who, seconds in times.items())

@@ -10,7 +10,7 @@ import numpy as np
 
 from ....drivers.tour.line import TOP_SPEED, Line, line_through, speed_limits
 from ....drivers.tour.pilot import Bearings, bearings, course_error, levels, pedal, steering, value_at
-from ....system.fixed import TICK_RATE, Floats, X, Y, to_fixed, to_float
+from ....system.fixed import TICK_RATE, X, Y, to_fixed, to_float
 from ....tracks.document import Track
 from ....tracks.geometry import locate
 from ....worlds.conditions import Conditions
@@ -60,17 +60,6 @@ def _bearings(field: Field) -> Bearings:
 
 def centre_line(track: Track) -> Line:
     return line_through(track.geometry, np.zeros(len(track.geometry.x)))
-
-
-def follower(line: Line, limits: Floats) -> Driver:
-    """It keeps to a plan, and to nothing else."""
-
-    def drive(field: Field) -> Controls:
-        car = _bearings(field)
-        steer = steering(line, car, value_at(line.left, car.station))
-        return Controls(*levels(pedal(line, limits, car, 1.0, TOP_SPEED), steer))
-
-    return drive
 
 
 def never_lifts(line: Line) -> Driver:

@@ -41,33 +41,33 @@ def _lap_seconds(geometry: Geometry, line: Line, limits: Floats, cars: Floats, s
     return np.inf
 
 
-def _trial(geometry: Geometry, left: Floats, pace: Floats) -> tuple[float, Line, Floats]:
+def _trial(geometry: Geometry, left: Floats, pace: Floats) -> float:
     line = line_through(geometry, left)
     limits = speed_limits(line, 0.0, 0.9, 0.92) * pace
-    # The lap is timed from its slowest corner, where the run-up has the least say in the car's speed.
-    slowest = int(np.argmax(abs(geometry.curvature)))
-    stations = np.array([(slowest - _RUN_UP_STATIONS) % len(left)])
+    # The lap is timed from its tightest corner, where the run-up has the least say in the car's speed.
+    tightest = int(np.argmax(abs(geometry.curvature)))
+    stations = np.array([(tightest - _RUN_UP_STATIONS) % len(left)])
     cars = physics.placed(geometry, stations, left[stations])
-    return _lap_seconds(geometry, line, limits, cars, stations, _RUN_UP_STATIONS), line, limits
+    return _lap_seconds(geometry, line, limits, cars, stations, _RUN_UP_STATIONS)
 
 
-def best_plan(track: Track, trials: int, seed: int = 0) -> tuple[Line, Floats]:
-    """A line and its speeds, for `laps.follower`."""
+def best_lap(track: Track, trials: int, seed: int = 0) -> float:
+    """Its seconds. The plan behind it leaves no margin, and may crash from any other start."""
     rng = np.random.default_rng(seed)
     geometry = track.geometry
     count = len(geometry.x)
     left = line_of(track).left
     pace = np.ones(count)
-    best, line, limits = _trial(geometry, left, pace)
+    best = _trial(geometry, left, pace)
     for _ in range(trials):
         away = (np.arange(count) - rng.integers(count) + count // 2) % count - count // 2
         reach = rng.uniform(8, 50)
         bump = np.cos(np.pi / 2 * np.clip(away / reach, -1, 1)) ** 4
         moved = left + bump * rng.normal(0, reach / 35) * (rng.random() < 0.7)
         quickened = pace + bump * rng.normal(0.01, 0.04) * (rng.random() < 0.5)
-        seconds, trial_line, trial_limits = _trial(geometry, moved, quickened)
+        seconds = _trial(geometry, moved, quickened)
         if seconds < best:
             best = seconds
-            left, pace = moved, quickened
-            line, limits = trial_line, trial_limits
-    return line, limits
+            left = moved
+            pace = quickened
+    return best
