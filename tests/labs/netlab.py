@@ -131,7 +131,9 @@ class Trial:
         os.environ["MULTIVERSE_P2P_HOME"] = str(folder)
         flags = ("--host", "--bind", HOST_ADDRESS, "--seed", 1, "--seats", args.seats, "--ticks", 30 * args.seconds)
         self.peers = {0: self.launch(0, "host", *flags, *["--invite"] * args.invite)}
-        self.joining = (*self.peers[0].join_flags(), "--lanes", args.lanes, "--wait", 60)
+        host = self.peers[0]
+        wait_for(lambda: "--join" in host.out or host.err, "the host, which may be compiling", PATIENCE_S)
+        self.joining = (*host.join_flags(), "--lanes", args.lanes, "--wait", 60)
         for peer in range(1, args.seats):
             self.peers[peer] = self.launch(peer, f"guest{peer}", *self.joining)
 
