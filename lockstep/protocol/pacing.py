@@ -57,7 +57,7 @@ class Pacer:
         return min((now - self._framed_at) / self._tick_s, 1)
 
     def begin_frame(self, now: float, lead_ticks: float) -> None:
-        """A small lead costs a few percent; a slow rival costs what it must."""
+        """A small lead costs a few percent; a slow rival costs what it must, down to half speed."""
         excess = max(lead_ticks - 0.2, 0)
         period = self._tick_s * (1 + min(0.02 * excess + 0.1 * max(excess - 1.7, 0) ** 2, 1))
         frames = 1 + int((now - self.due) / period)

@@ -51,7 +51,8 @@ def make_setup(plan: Plan, race: Race, step_s: float) -> Setup[State]:
     facts = {"world": world.bundle.identity}
     if world.abilities.exact:
         facts["world signature"] = world.bundle.signature
-    make_bot(world, 0)(world.start())  # whatever a bot must compile, it does not do so in mid-race
+    if plan.mode == "host" or (plan.mode == "join" and plan.driver == "bot"):
+        make_bot(world, 0)(world.start())  # whatever a bot must compile, it does not do so in mid-race
     return Setup(
         race,
         facts,

@@ -135,7 +135,9 @@ class Trial:
         wait_for(lambda: "--join" in host.out or host.err, "the host, which may be compiling", PATIENCE_S)
         self.joining = (*host.join_flags(), "--lanes", args.lanes, "--wait", 60)
         for peer in range(1, args.seats):
-            self.peers[peer] = self.launch(peer, f"guest{peer}", *self.joining)
+            guest = self.peers[peer] = self.launch(peer, f"guest{peer}", *self.joining)
+            if peer + 1 < args.seats and not self.toy:  # one at a time, or each would time its step against the others
+                wait_for(lambda guest=guest: "is waiting" in guest.out or guest.err, "a guest", PATIENCE_S)
 
     def launch(self, peer, name, *flags):
         args = self.args
@@ -151,19 +153,23 @@ class Trial:
         self.stack.callback(launched.kill)
         return launched
 
+    def wait(self, condition, what):
+        wait_for(lambda: condition() or self.peers[0].process.poll() is not None, what, PATIENCE_S)
+        assert condition(), f"the race ended before {what}; give it more --seconds"
+
     def wait_ticks(self, ticks):
         star = self.star
         if self.args.invite:  # its ticks cannot be read, so its bytes are counted
             wanted = star.bytes_up[1] + (30 * COUNTDOWN_S + ticks) * BYTES_PER_TICK
-            wait_for(lambda: star.bytes_up[1] >= wanted, "the race", PATIENCE_S)
+            self.wait(lambda: star.bytes_up[1] >= wanted, "the race")
             return
         wanted = max(star.tick_times, default=0) + ticks
-        wait_for(lambda: max(star.tick_times, default=0) >= wanted, f"tick {wanted}", PATIENCE_S)
+        self.wait(lambda: max(star.tick_times, default=0) >= wanted, f"tick {wanted}")
 
     def stage(self, event):
         """The last guest still running is the victim."""
         victim = max(self.peers)
-        self.wait_ticks(60)
+        self.wait_ticks(45)
         if event == "outage":
             self.star.dead_until[victim] = time.monotonic() + self.args.outage
         elif event == "freeze":
@@ -175,7 +181,7 @@ class Trial:
         if event == "restart":
             again = self.peers[victim] = self.launch(victim, f"guest{victim}-again", *self.joining)
             if self.args.seats > 2 and not self.toy:
-                wait_for(lambda: "is driving again" in again.out, "the guest's return", PATIENCE_S)
+                self.wait(lambda: "is driving again" in again.out, "the guest's return")
 
     def kill(self, victim):
         killed_at = time.monotonic()

@@ -427,6 +427,8 @@ def main():
         except AssertionError as error:
             failures += 1
             print(error, flush=True)
+        if (seed + 1) % 500 == 0:
+            print(f"through seed {seed}: {matches.total()} matches, {failures} failures", flush=True)
     print(f"{args.seeds - failures} of {args.seeds} seeds passed, in {time.process_time():.0f} s of CPU")
     print(f"{matches.total()} matches; by seats, {dict(sorted(matches.items()))}")
     return 1 if failures else 0

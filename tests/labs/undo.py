@@ -156,13 +156,14 @@ def is_caught(undoing, copy):
     path = copy / undoing.path
     source = path.read_text()
     assert source.count(undoing.fixed) == 1, f"{undoing.path} has changed"
-    path.write_text(source.replace(undoing.fixed, undoing.undone))
     file, _, words = undoing.test.partition(" ")
     if words:
         plain = ["--noconftest"] if file.startswith("lockstep") else []
         command = ["-m", "pytest", "-n", "0", "-x", "-q", "--tb=line", *plain, f"tests/{file}", "-k", words]
     else:
         command = ["tests/labs/netsim.py", "12", "--story", file]
+        subprocess.run([sys.executable, *command], cwd=copy, capture_output=True, check=True)  # with the fix, it passes
+    path.write_text(source.replace(undoing.fixed, undoing.undone))
     run = subprocess.run([sys.executable, *command], cwd=copy, capture_output=True, text=True)
     path.write_text(source)
     evidence = [line for line in run.stdout.splitlines() if line.startswith(("FAILED", "seed "))]

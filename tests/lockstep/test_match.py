@@ -135,12 +135,14 @@ def test_two_players_race_on_while_a_repairs_snapshot_travels():
 
 
 def test_a_machine_that_is_no_faster_than_the_match_still_gets_its_seat_back():
-    network, (host, first, second) = under_way(3, ticks=600)
+    games = {seat: setup(heavy(Cheap(), 300_000), step_s=0.035) for seat in range(3)}
+    network, (host, first, second) = under_way(3, Weather(bits_per_s=1e6), ticks=600, setups=games)
     network.kill(second)
     network.run(3)
-    again = network.add(b"again", RoomGuest(setup(Cheap(), step_s=0.035), second.token), step_s=0.035)
+    again = network.add(b"again", RoomGuest(games[2], second.token), step_s=0.035)
     assert network.run(12, lambda: again.match and not again.match.recovering)
     finish(network, host, first, again)
+    assert [event.kind for event in host.match.events] == [EventKind.AWAY, EventKind.BACK]
 
 
 @pytest.mark.parametrize("culprit", range(4))

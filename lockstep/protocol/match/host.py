@@ -39,6 +39,7 @@ class HostMatch(Match[S]):
         self._verdict: Verdict | None = None
         self._ended_at = math.inf
         self._countdowns = 0
+        self._easing = False  # running at half speed, so that a returning player can catch up
         self._log_ticks = min(_MOST_LOG_TICKS, _MOST_LOG_BYTES // (len(self.occupants) * self.ledger.input_size))
         self._outbox: list[Parcel] = []
         for seat, occupant in enumerate(self.occupants):
@@ -215,7 +216,8 @@ class HostMatch(Match[S]):
 
     def _frame(self, now: float, read_input: ReadInput) -> None:
         driving = [attendee for attendee in self._attendees.values() if attendee.driving]
-        self._pacer.begin_frame(now, max((attendee.skew.lead for attendee in driving), default=0))
+        lead_ticks = max((attendee.skew.lead for attendee in driving), default=0)
+        self._pacer.begin_frame(now, math.inf if self._easing and not self._verdict else lead_ticks)
         self._frame_due = True
         if self._verdict is None:
             self._review_pause()
@@ -235,11 +237,13 @@ class HostMatch(Match[S]):
         if not self._presence.review(now, not (self.paused or self.hold), self.interrupted_s, self.setup.give_up_s):
             self._end(Outcome(Ending.LOST, self.ledger.agreed), now)
             return
+        self._easing = False
         for attendee in self._attendees.values():
             if attendee.playing and not attendee.driving and attendee.line.silence_s(now) <= self.interrupted_s:
                 all_were_waiting = not self._scribe.speaks_for(attendee.seat)
-                if self._presence.hand_back(attendee, now) and all_were_waiting:
+                if self._presence.hand_back(attendee) and all_were_waiting:
                     self._count_down()
+                self._easing |= self._presence.should_ease(attendee)
 
     def _review_pause(self) -> None:
         players = self._presence.awaited()

@@ -19,7 +19,8 @@ from .scribe import Scribe
 STAND_IN_S = 1.5
 _SNAPSHOT_LAG_S = 3  # a player who is further behind is sent the state, and does not step its way there
 _NEAR_TICKS = 8  # behind the host, beyond the round trip
-_GAIN_WITHIN_S = 2
+_EASE_AFTER_S = 2  # of catching up
+_EASE_FOR_FRAMES = 900
 
 
 @dataclass
@@ -28,8 +29,7 @@ class _Watch:
     late_s: float = 0.0
     witnessed: bool = False
     had_snapshot: bool = False  # in this absence
-    lag_ticks: float = math.inf  # when it was last looked at
-    look_at: float = 0.0
+    chasing_frames: int = 0  # spent stepping towards the present
 
 
 class Presence(Generic[S]):
@@ -82,6 +82,11 @@ class Presence(Generic[S]):
                 self.take_seat(attendee, EventKind.AWAY)
         return True
 
+    def should_ease(self, attendee: Attendee) -> bool:
+        """A machine that is no faster than the match would never catch up, unless the match slowed for a while."""
+        eased_frames = self._watches[attendee.member].chasing_frames - _EASE_AFTER_S * self._timeline.tick_rate
+        return 0 < eased_frames < _EASE_FOR_FRAMES
+
     def take_seat(self, attendee: Attendee, kind: EventKind) -> None:
         assert attendee.seat is not None
         self._scribe.take_over(attendee.seat, kind, attendee.name)
@@ -90,8 +95,8 @@ class Presence(Generic[S]):
             attendee.rewind(self._ledger.agreed)  # it may have stepped inputs that are now not in the log
             self.restart(attendee)
 
-    def hand_back(self, attendee: Attendee, now: float) -> bool:
-        """Help a player who is heard again to catch up, and then give it its seat. Returns whether it has it."""
+    def hand_back(self, attendee: Attendee) -> bool:
+        """Once a frame, help a player who is heard again to catch up. Returns whether it now has its seat."""
         assert attendee.seat is not None
         ledger = self._ledger
         rate = self._timeline.tick_rate
@@ -104,8 +109,8 @@ class Presence(Generic[S]):
             self._ladder.offer_snapshot(attendee)
             return False
         trip_ticks = math.ceil(attendee.line.round_trip_s * rate)
-        lag_ticks = ledger.confirmed - attendee.verified
-        if lag_ticks > trip_ticks + _NEAR_TICKS and self._is_gaining(watch, lag_ticks, now):
+        if ledger.confirmed - attendee.verified > trip_ticks + _NEAR_TICKS:
+            watch.chasing_frames += 1
             return False
         if self._scribe.speaks_for(attendee.seat):
             attendee.handed = self._scribe.hand_back(attendee.seat, attendee.name, min(trip_ticks + 2, rate))
@@ -113,13 +118,3 @@ class Presence(Generic[S]):
             attendee.handed = ledger.count(attendee.seat)
         self.restart(attendee)
         return True
-
-    @staticmethod
-    def _is_gaining(watch: _Watch, lag_ticks: int, now: float) -> bool:
-        """A machine that is no faster than the match would never catch up, unless the others waited for it."""
-        if now < watch.look_at:
-            return True
-        gaining = lag_ticks < watch.lag_ticks - _NEAR_TICKS or now > watch.look_at + _GAIN_WITHIN_S
-        watch.lag_ticks = lag_ticks
-        watch.look_at = now + _GAIN_WITHIN_S
-        return gaining
