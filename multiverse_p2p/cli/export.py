@@ -1,8 +1,6 @@
 """`export`: a replay as a video."""
 
 from argparse import Namespace
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from tqdm import tqdm
@@ -12,13 +10,11 @@ from ..matches.report import Report
 from ..matches.viewer import ReplayMatch
 from ..system.errors import MultiverseError
 from ..system.files import check_writable
-from ..system.fixed import TICK_RATE, Bytes
+from ..system.fixed import TICK_RATE
 from ..ui import console
-from ..ui.film import Film
+from ..ui.film import Film, frames_of
 from ..ui.video import FORMATS, write_video
 from ..worlds.loading import race_in
-
-_RUN_UP_TICKS = 10 * TICK_RATE  # for the gap, which is measured from where the leader has been
 
 
 def _seats(wanted: str, seats: int) -> tuple[int, ...]:
@@ -47,12 +43,7 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
     match.seats = _seats(args.seat, replay.seats)
     film = Film(world, args.height or kind.height, len(match.seats), hud=not args.no_hud, plain=args.plain)
 
-    def frames() -> Iterator[Bytes]:
-        for tick in range(max(replay.first, first - _RUN_UP_TICKS), first):
-            match.seek(tick)
-        for tick in tqdm(range(first, last + 1, kind.every), "export", unit="frame", disable=None):
-            match.seek(tick)
-            yield film.shoot(replace(match.view, playback=None))
-
-    report["frames"] = write_video(args.video, kind, frames())
+    ticks = range(first, last + 1, kind.every)
+    with tqdm(desc="export", total=len(ticks), unit="frame", disable=None) as bar:
+        report["frames"] = write_video(args.video, kind, frames_of(match, film, ticks, bar.update))
     print(f"{report['frames']} frames are in {args.video}")

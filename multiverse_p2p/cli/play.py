@@ -32,7 +32,7 @@ def _stop_on_signals() -> Iterator[threading.Event]:
 
 def run(args: Namespace, report: Report) -> None:
     settings = read_settings()
-    from_settings = Plan(bot=settings["bot"], name=settings["name"], other_names=(settings["second name"],))
+    from_settings = Plan(bot=settings["bot"], name=settings["name"], other_names=settings.names[1:])
     given = {name: value for name, value in vars(args).items() if value is not None}
     plan = replace(from_settings, **{field.name: given[field.name] for field in fields(Plan) if field.name in given})
     plan = settled(plan)
@@ -42,7 +42,7 @@ def run(args: Namespace, report: Report) -> None:
         if not plan.headless:
             from ..ui.app import run_window
 
-            run_window(plan, settings, report, stop)
+            run_window(replace(plan, name=args.name or "") if plan.mode == "menu" else plan, settings, report, stop)
             return
         with contextlib.closing(open_match(plan, report, announce=console.announce, cancelled=stop.is_set)) as match:
             match.world.compile_in_background(picture=False)

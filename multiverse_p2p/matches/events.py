@@ -21,6 +21,12 @@ class Compiling:
 
 
 @dataclass(frozen=True)
+class Progress:
+    work: str
+    share: float
+
+
+@dataclass(frozen=True)
 class JoinedTable:
     name: str
     subticks: int
@@ -86,6 +92,7 @@ class RecordNotWritten:
 Event = (
     BackendChosen
     | Compiling
+    | Progress
     | JoinedTable
     | Invitation
     | Calling

@@ -20,7 +20,8 @@ from .view import View
 def terms_for(choices: Choices, seed: int, tick_limit: int) -> Terms:
     track = load_track("random", seed) if choices.random_tracks else choices.track
     laps = replace(choices, track=track).race_laps
-    return race_terms(seed, laps, choices.seats, track, choices.conditions, tick_limit, COUNTDOWN_TICKS)
+    grid = choices.grid if len(choices.grid) == choices.seats else ()
+    return race_terms(seed, laps, choices.seats, track, choices.conditions, tick_limit, COUNTDOWN_TICKS, grid)
 
 
 class HostedMatch(OnlineMatch):
@@ -106,7 +107,7 @@ class HostedMatch(OnlineMatch):
         super()._end(play, outcome)
         if self._series().races > 1:
             self._announce(self._series())
-        self._apply(self.choices.after_race(), (play.timeline.terms.seed + 1) % 2**64)
+        self._apply(self.choices.after_race(self.report.standings or ()), (play.timeline.terms.seed + 1) % 2**64)
 
     def _score(self, play: Play, outcome: Outcome) -> None:
         order = self._standings(play.timeline.agreed_state, outcome.forfeit_winner) or []

@@ -34,7 +34,6 @@ MakeDriver = Callable[[int, int], Driver]  # from the race's seed and the seat
 
 class Command(Enum):
     PAUSE = auto()
-    HALT = auto()  # pause a race on one machine, if it is not paused
     MENU = auto()  # opened (1) or closed (0)
     REMATCH = auto()
     SWITCH_SEAT = auto()

@@ -1,7 +1,6 @@
 """A match with no network: one machine drives every seat."""
 
-import queue
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from lockstep import Ending, EventKind, Timeline, plain_name
@@ -72,7 +71,6 @@ class LocalMatch(Match):
             self._trial = Trial(race, terms, course, with_medals=paced and recorder.keeps)
         self._timeline: Timeline[State] = Timeline(race, terms)
         self._series = Series(choices.races)
-        self._orders: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._drivers: list[Driver] = []
         self._timer: LapTimer | None = None
         self._change: Conditions | None = None
@@ -86,7 +84,7 @@ class LocalMatch(Match):
 
     def choose(self, choices: Choices) -> None:
         """For the next race. From any thread."""
-        self._orders.put(lambda: self._apply(choices))
+        self.choices = choices
 
     def change_conditions(self, conditions: Conditions) -> None:
         if self._may_change_conditions:
@@ -99,13 +97,6 @@ class LocalMatch(Match):
     @property
     def done(self) -> bool:
         return self.concluded and not self._series.under_way
-
-    def _apply(self, choices: Choices) -> None:
-        series = self._series
-        if series.races != choices.races:
-            keeps_points = series.under_way and series.scored < choices.races
-            self._series = replace(series, races=choices.races) if keeps_points else Series(choices.races)
-        self.choices = choices
 
     def _begin(self) -> None:
         timeline = self._timeline
@@ -138,8 +129,9 @@ class LocalMatch(Match):
         before = self._timeline.terms
         moves_on = not self._trial and (self.concluded or self.choices.races == 1)
         self.close()
-        if self._series.over:
-            self._series = Series(self.choices.races)
+        series = self._series
+        races = self.choices.races
+        self._series = replace(series, races=races) if series.under_way and series.scored < races else Series(races)
         terms = terms_for(self.choices, (before.seed + 1) % 2**64 if moves_on else before.seed, before.tick_limit)
         self._use_race(self.race.for_terms(terms))
         self._timeline = Timeline(self.race, terms)
@@ -147,22 +139,14 @@ class LocalMatch(Match):
         self._begun = False
 
     def _handle_command(self, command: Command, amount: float) -> None:
-        self._take_orders()
         if command is Command.MENU:
             self._in_menu = bool(amount)
         elif command is Command.PAUSE and self._begun:
             self._paused = not self._paused
-        elif command is Command.HALT and self._begun:
-            self._paused = True
         elif command is Command.REMATCH:
             self._next_race()
 
-    def _take_orders(self) -> None:
-        while not self._orders.empty():
-            self._orders.get()()
-
     def _advance(self) -> bool:
-        self._take_orders()
         if self.concluded and self._series.under_way and not self._players.human:
             self._next_race()
         timeline = self._timeline
@@ -235,7 +219,7 @@ class LocalMatch(Match):
             self._trial.read_table()
         elif ending is Ending.FINISHED:
             self._series = self._series.after([Entry(str(seat), self.names[seat]) for seat in self._ranking(state)])
-            self.choices = self.choices.after_race()
+            self.choices = self.choices.after_race(self._ranking(state))
             if self._series.races > 1:
                 self._announce(self._series)
 

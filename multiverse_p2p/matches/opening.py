@@ -135,7 +135,9 @@ class _Opening:
     def online(self) -> Match:
         plan = self._plan
         setup = make_setup(plan, self._race, _warm_step_s(self._race))
-        player = Player(self._make_driver, self._recorder, human=plan.driver == "human", ready_at_once=True)
+        player = Player(
+            self._make_driver, self._recorder, human=plan.driver == "human", ready_at_once=not plan.attended
+        )
         if plan.mode != "host":
             return join_room(plan, setup, player, self._report, self._announce)
         choices = choices_of(plan, self._race.world.abilities, self._seed)

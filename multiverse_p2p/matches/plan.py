@@ -28,6 +28,7 @@ class Plan:
     time: str | None = None
     races: int = 1
     next_tracks: bool = False
+    grid: tuple[int, ...] = ()  # only the menu orders it
     ticks: int | None = None
     driver: str = "human"
     bot: str = "medium"

@@ -23,7 +23,7 @@ from .report import Report
 SUFFIX = ".mvr"
 
 
-def _shelf() -> Path:
+def own_shelf() -> Path:
     return data_folder() / "replays"
 
 
@@ -35,7 +35,7 @@ class SavedReplay(NamedTuple):
 def list_replays() -> list[SavedReplay]:
     """The player's own and the clone's, newest first."""
     found = []
-    for shelf in (_shelf(), Path(__file__).parents[2] / "replays"):
+    for shelf in (own_shelf(), Path(__file__).parents[2] / "replays"):
         for path in shelf.glob(f"*{SUFFIX}"):
             with contextlib.suppress(OSError):
                 found.append(SavedReplay(path, path.stat().st_mtime))
@@ -71,7 +71,7 @@ class Recorder:
         self._wanted = wanted
         self._announce = announce
         self._races = 0
-        self._path = wanted or _shelf() / f"race{SUFFIX}"
+        self._path = wanted or own_shelf() / f"race{SUFFIX}"
         self._writer: ReplayWriter | None = None
         if keeps:
             check_writable(self._path, "the replay")

@@ -1,5 +1,6 @@
 """What the window shows of an online room, and what its host can choose."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from lockstep import Address, EventKind, Member, Parting
@@ -33,17 +34,22 @@ class Choices:
     next_tracks: bool = False  # each race has the next built-in one
     conditions: Conditions | None = None
     races: int = 1
+    grid: tuple[int, ...] = ()  # every seat, pole position first; otherwise they line up in order
     spectators_change_conditions: bool = False
 
     @property
     def race_laps(self) -> int:
         return self.laps or (self.track.default_laps if self.track else DEFAULT_LAPS)
 
-    def after_race(self) -> "Choices":
-        if not (self.next_tracks and self.track):
+    def after_race(self, order: Sequence[int]) -> "Choices":
+        """The winner starts the next one last. Only a world that takes tracks has a grid to order."""
+        if self.track is None:
             return self
-        number = BUILT_IN.index(self.track.name) + 1 if self.track.name in BUILT_IN else 0
-        return replace(self, track=built_in(BUILT_IN[number % len(BUILT_IN)]))
+        track = self.track
+        if self.next_tracks:
+            number = BUILT_IN.index(track.name) + 1 if track.name in BUILT_IN else 0
+            track = built_in(BUILT_IN[number % len(BUILT_IN)])
+        return replace(self, track=track, grid=tuple(reversed(order)))
 
 
 @dataclass(frozen=True)

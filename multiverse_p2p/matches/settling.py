@@ -112,6 +112,7 @@ def choices_of(plan: Plan, abilities: Abilities, seed: int) -> Choices:
         next_tracks=plan.next_tracks,
         conditions=Conditions(plan.weather or "clear", plan.time or "day") if abilities.conditions else None,
         races=plan.races,
+        grid=plan.grid if abilities.tracks else (),
     )
     if plan.mode == "trial" and track:
         laps = plan.laps or max(track.default_laps, _FEWEST_TRIAL_LAPS)

@@ -1,8 +1,10 @@
 """What the HUD and the speakers make of the states: gaps, going the wrong way, and contacts."""
 
 import bisect
+import cmath
 import math
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +19,9 @@ _TRAIL_TICKS = 120 * TICK_RATE
 _LEVEL_M = 0.5  # cars nearer than this along the track have no gap in metres
 _IMPACT_M_PER_S = 1.6  # a change of velocity in one tick; tyres manage half of it
 _LOUDEST_M_PER_S = 8
+_CAR_LENGTH_M = 4.4
+_NEAR_M = 30
+_ROAD_M = 11
 _QUIET_TICKS = PREDICTION_TICKS + 2
 
 
@@ -26,6 +31,29 @@ def wrong_way(world: AnyWorld, state: State, seat: int) -> bool:
     road = motion.road_heading
     onward_m_per_s = motion.east_m_per_s * math.cos(road) + motion.north_m_per_s * math.sin(road)
     return math.cos(state.cars[seat].heading - road) < -0.2 and onward_m_per_s < -2
+
+
+class Neighbour(NamedTuple):
+    """A rival that is too close, and too far back, to be in the picture."""
+
+    seat: int
+    behind_m: float
+    left_m: float
+
+    @property
+    def alongside(self) -> bool:
+        return self.behind_m < _CAR_LENGTH_M
+
+
+def neighbours(state: State, seat: int) -> list[Neighbour]:
+    own = state.cars[seat]
+    found = []
+    for other, car in enumerate(state.cars):
+        offset = complex(car.x - own.x, car.y - own.y) * cmath.exp(-1j * own.heading)
+        same_way = math.cos(car.heading - own.heading) > 0  # the far side of a hairpin is no threat
+        if other != seat and same_way and -_NEAR_M < offset.real < _CAR_LENGTH_M / 2 and abs(offset.imag) < _ROAD_M:
+            found.append(Neighbour(other, max(-offset.real, 0), offset.imag))
+    return found
 
 
 class Trail:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from lockstep import Address
 
 from ..tracks.document import Track
+from ..worlds.conditions import Conditions
 from ..worlds.painter import GhostCar
 from ..worlds.state import State
 from ..worlds.world import AnyWorld
@@ -184,3 +185,11 @@ class View:
     playback: Playback | None = None
 
     results: Results | None = None
+
+    @property
+    def conditions(self) -> Conditions | None:
+        return getattr(self.state, "conditions", None)
+
+    @property
+    def before_first_race(self) -> bool:
+        return bool(self.invitation or self.calling)

@@ -1,8 +1,11 @@
-"""The program with a window: the menu, and one match after another."""
+"""The program with a window: the menu, the editor, and one match after another."""
 
 import contextlib
+import sys
 import threading
 import time
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,105 +13,167 @@ import pygame
 
 from lockstep import LockstepError
 
-from ..drivers.bots import make_bot
+from ..matches.ghost import NONE
 from ..matches.lobby import Cancelled
-from ..matches.opening import open_match, warm_world
+from ..matches.opening import open_match
 from ..matches.plan import Plan
 from ..matches.report import Report
 from ..matches.settings import Settings, offer_template
-from ..matches.view import View
 from ..system.errors import BackendError, MultiverseError
 from ..system.fixed import TICK_RATE
-from ..worlds.bundle import GAME_WORLD
-from ..worlds.world import MAX_LAPS
-from . import hud, words
+from ..tracks.importing import READERS
+from ..worlds.bundle import DEFAULT_WORLD, GAME_WORLD
+from .backdrop import Backdrop
 from .devices import Human
-from .front_page import FrontPage
-from .pictures import Pictures
+from .editor.page import EditorPage, Wish
+from .pages.choices import shown_track, with_track
+from .pages.front import FrontPage, SoloPage
+from .pages.home import Edit, Home, Quit
 from .stage import Stage
 from .waiting import wait_for
 from .window import Window
+from .worlds import Worlds
+
+_TEST_DRIVE_LAPS = 99
 
 
-class _Backdrop:
-    """Two bots race behind the menu."""
+class App:
+    def __init__(self, window: Window, report: Report, stop: threading.Event) -> None:
+        self._window = window
+        self._report = report
+        self._stop = stop
+        self._worlds = Worlds()
+        self._wait = partial(wait_for, window, stop)
 
-    def __init__(self, window: Window, stop: threading.Event) -> None:
-        settings = window.settings
+    def play(self, plan: Plan) -> Path | None:
+        """Returns a file that was dropped on the window, or a replay that was asked for, if that ended the match."""
+        report = self._report
+        vars(report).update(vars(Report()))  # the report is of the last match alone
+        make_human = partial(Human, self._window.devices)
+        match = self._wait(partial(open_match, plan, report, make_human, load=self._worlds.load))
         try:
-            world = wait_for(window, stop, lambda announce, _: warm_world(GAME_WORLD, "cpu", announce))
-        except BackendError:
-            world = warm_world(GAME_WORLD, "numpy")
-        self._world = world
-        self._state = world.start(seed=1, laps=MAX_LAPS)
-        self._bots = [make_bot(world, seat) for seat in range(self._state.seats)]
-        self.pictures = Pictures(world, settings["picture"])
-        world.compile_in_background(picture=True)
-        self.pictures.load_in_background()
+            match.world.compile_in_background(picture=True)
+            stage = Stage(self._window, match, plan, self._stop)
+            stage.run()
+        except BaseException:
+            match.abandon()
+            raise
+        match.close()
+        return stage.dropped
 
-    def draw(self, screen: pygame.Surface) -> None:
-        began = time.perf_counter()
-        self._state = self._world.step(self._state, [bot(self._state) for bot in self._bots])
-        hud.draw(screen, self.pictures, View(self._world, self._state, seats=(1,)), figures=False)
-        self.pictures.took(time.perf_counter() - began, began)
-
-
-def _play(window: Window, plan: Plan, report: Report, stop: threading.Event) -> Path | None:
-    """Returns a replay that was dropped on the window, if that is what ended the match."""
-    vars(report).update(vars(Report()))  # the report is of the last match alone
-    match = wait_for(window, stop, partial(open_match, plan, report, partial(Human, window.devices)))
-    with contextlib.closing(match):
-        match.world.compile_in_background(picture=True)
-        stage = Stage(window, match, plan, stop)
-        stage.run()
-    return stage.dropped
-
-
-def _choose(window: Window, page: FrontPage, backdrop: _Backdrop, stop: threading.Event) -> Plan | None:
-    window.fit(1)
-    window.devices.in_menu = True
-    pygame.key.set_repeat(300, 40)
-    due = 0.0
-    while not (page.plan or page.quit or stop.is_set()):
-        for event in window.events(round((due - time.perf_counter()) * 1000)):
-            if event.type == pygame.QUIT:
-                stop.set()
-            elif event.type == pygame.DROPFILE:
-                page.watch(Path(event.file))
-            else:
-                page.menu.handle(event)
-        if (now := time.perf_counter()) >= due:
+    def _frames(self) -> Iterator[list[pygame.Event]]:
+        """Each frame's events, at the tick rate. The caller draws."""
+        window = self._window
+        window.fit(1)
+        window.set_in_menu(True)
+        due = time.perf_counter()
+        while not self._stop.is_set():
+            events = window.events(1)
+            while (now := time.perf_counter()) < due:
+                events += window.events(round((due - now) * 1000))
             due = max(due + 1 / TICK_RATE, now)
-            backdrop.draw(window.screen)
-            page.menu.draw(window.screen)
-            pygame.display.flip()
-    plan = page.plan
-    page.plan = None
-    return plan
+            if any(event.type == pygame.QUIT for event in events):
+                self._stop.set()
+            yield events
+            window.flip()
 
+    def _edit(self, home: Home, wish: Edit) -> None:
+        window = self._window
+        with contextlib.closing(
+            EditorPage(window.screen.size, partial(self._worlds.load, GAME_WORLD), wish.track)
+        ) as page:
+            if wish.dropped:
+                page.handle(pygame.Event(pygame.DROPFILE, file=str(wish.dropped)))
+            while self._run_editor(page) is Wish.TEST_DRIVE:
+                plan = home.plan("trial", world=GAME_WORLD, track=page.draft.track, laps=_TEST_DRIVE_LAPS)
+                with contextlib.suppress(Cancelled):
+                    self.play(replace(plan, ghost=NONE, test_drive=True))
+                page.wish = None
+        pygame.key.start_text_input()
+        if page.wish is Wish.RACE:
+            if not home.abilities.tracks:
+                home.set_world(GAME_WORLD)
+            home.choose(with_track(home.choices, page.draft.track))
+            home.pages.clear()
+            home.pages.open(FrontPage(home))
+            home.pages.open(SoloPage(home))
 
-def _menu(window: Window, page: FrontPage, report: Report, stop: threading.Event) -> None:
-    """Here a failure is shown and is not the end."""
-    backdrop = _Backdrop(window, stop)
-    with contextlib.closing(backdrop.pictures):
-        while not stop.is_set() and (plan := _choose(window, page, backdrop, stop)):
-            try:
-                if dropped := _play(window, plan, report, stop):
-                    page.watch(dropped)
-            except Cancelled:
-                pass
-            except (MultiverseError, LockstepError) as error:
-                page.menu.problem = words.sentence(str(error))
-            report.error = None
+    def _run_editor(self, page: EditorPage) -> Wish | None:
+        before = time.perf_counter()
+        for events in self._frames():
+            for event in events:
+                page.handle(event)
+            if page.wish:
+                break
+            now = time.perf_counter()
+            page.update(now - before)
+            before = now
+            page.draw(self._window.screen)
+        return page.wish
+
+    @staticmethod
+    def _take_file(home: Home, path: Path) -> None:
+        if path.suffix.lower() in READERS:
+            home.wish = Edit(dropped=path)
+        else:
+            home.watch(path)
+
+    def _choose(self, home: Home, backdrop: Backdrop) -> None:
+        """Until there is a wish."""
+        window = self._window
+        home.pages.refresh()
+        for events in self._frames():
+            for event in events:
+                if event.type == pygame.DROPFILE:
+                    self._take_file(home, Path(event.file))
+                elif home.wish is None:
+                    home.pages.handle(event)
+            if home.wish:
+                return
+            backdrop.pictures.follow(window.settings["picture"])
+            backdrop.draw(window.screen, shown_track(home.choices) or home.choices.track, home.choices.conditions)
+            home.pages.draw(window.screen)
+
+    def _backdrop(self, base: Plan) -> Backdrop:
+        name = DEFAULT_WORLD if base.world == DEFAULT_WORLD else GAME_WORLD
+        picture = self._window.settings["picture"]
+        try:
+            return self._wait(lambda announce, _: Backdrop(self._worlds.load(name, "cpu", announce), picture))
+        except BackendError:
+            return self._wait(lambda announce, _: Backdrop(self._worlds.load(name, "numpy", announce), picture))
+
+    def menu(self, base: Plan, dropped: Path | None = None) -> None:
+        """Here a failure is shown, and is not the end."""
+        with contextlib.closing(self._backdrop(base)) as backdrop:
+            home = Home(self._window, self._worlds, self._wait, base)
+            home.pages.open(FrontPage(home))
+            while not (self._stop.is_set() or isinstance(home.wish, Quit)):
+                if dropped:
+                    self._take_file(home, dropped)
+                wish = home.wish
+                home.wish = dropped = None
+                try:
+                    if isinstance(wish, Plan):
+                        dropped = self.play(wish)
+                    elif isinstance(wish, Edit):
+                        self._edit(home, wish)
+                    else:
+                        self._choose(home, backdrop)
+                except Cancelled:
+                    pass
+                except (MultiverseError, LockstepError) as error:
+                    home.pages.tell(error)
+                self._report.error = None
 
 
 def run_window(plan: Plan, settings: Settings, report: Report, stop: threading.Event) -> None:
-    views = 2 if plan.mode in ("local", "watch") else 1
+    views = plan.seats - plan.bots if plan.mode == "local" else 1
     with contextlib.closing(Window(views, settings)) as window:
         offer_template()
+        for clash in window.devices.clashes(views):
+            print(f"multiverse-p2p: in your settings, {clash}", file=sys.stderr)
+        app = App(window, report, stop)
         if plan.mode == "menu":
-            _menu(window, FrontPage(plan), report, stop)
-        elif dropped := _play(window, plan, report, stop):
-            page = FrontPage(Plan(backend=plan.backend, bot=plan.bot, name=plan.name, other_names=plan.other_names))
-            page.watch(dropped)
-            _menu(window, page, report, stop)
+            app.menu(plan)
+        elif dropped := app.play(plan):
+            app.menu(Plan(backend=plan.backend, bot=plan.bot), dropped)

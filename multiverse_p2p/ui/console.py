@@ -16,7 +16,7 @@ _PROBLEMS = (events.PeerNotice, events.ReplayNotWritten, events.RecordNotWritten
 
 def _race_began(event: events.RaceBegan) -> str:
     rivals = ", ".join(name for seat, name in enumerate(event.names) if seat != event.seat)
-    length = "a free drive" if event.laps is None else f"{event.laps} laps"
+    length = "a free drive" if event.laps is None else words.laps(event.laps)
     return f"Racing as {SEAT_NAMES[event.seat]} against {rivals}, seed {event.seed}, {length}"
 
 
@@ -24,8 +24,12 @@ def _line(event: events.Event) -> str:
     match event:
         case events.BackendChosen():
             return f"The back end is {event.name}, since {event.why}"
+        case events.Compiling() if event.functions != _LONG_COMPILATION:
+            return ""
         case events.Compiling():
             return "Compiling the world for this machine, on this first launch only; it takes about half a minute"
+        case events.Progress():
+            return ""
         case events.JoinedTable():
             return f"{event.name}'s lap of {words.clock(event.subticks)} joins the table"
         case Invitation():
@@ -67,6 +71,5 @@ def _line(event: events.Event) -> str:
 
 
 def announce(event: events.Event) -> None:
-    if isinstance(event, events.Compiling) and event.functions != _LONG_COMPILATION:
-        return
-    print(_line(event), file=sys.stderr if isinstance(event, _PROBLEMS) else sys.stdout, flush=True)
+    if line := _line(event):
+        print(line, file=sys.stderr if isinstance(event, _PROBLEMS) else sys.stdout, flush=True)

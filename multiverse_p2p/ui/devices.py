@@ -1,8 +1,8 @@
-"""Keyboards and gamepads. The window feeds events in; the match loop reads controls out, once a tick."""
+"""Keyboards, gamepads and wheels. The window feeds events in; the match loop reads controls out, once a tick."""
 
+import contextlib
 import math
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
@@ -12,9 +12,10 @@ from pygame._sdl2 import controller
 
 from lockstep import plain
 
-from ..matches.settings import ACTIONS, Settings
+from ..matches.settings import KEYBOARDS, Settings
 from ..worlds.controls import Controls
 from ..worlds.state import State
+from .bindings import Bindings, Layouts, key_name
 
 _HYSTERESIS = 0.65  # of a level: a trembling stick would cause a rollback every tick
 _FULL_TRAVEL = 0.97  # a worn stick never reaches 1
@@ -25,19 +26,10 @@ _BRAKE_AXIS = pygame.CONTROLLER_AXIS_TRIGGERLEFT
 _STEER_AXIS = pygame.CONTROLLER_AXIS_LEFTX
 # Some pads report 0 for a trigger until it is first touched, and SDL maps that to exactly half way.
 _UNTOUCHED = (16383, 16384)
-_BUTTON_NAMES = "a b x y back guide start leftstick rightstick leftshoulder rightshoulder dpup dpdown dpleft dpright"
-_BUTTONS = {name: number for number, name in enumerate(_BUTTON_NAMES.split())}  # SDL's names, in SDL's order
-_KEY_ALIASES = {"enter": "return", "esc": "escape", "shift": "left shift", "ctrl": "left ctrl", "alt": "left alt"}
-
-
-class Bindings(NamedTuple):
-    """The key or button for each action."""
-
-    throttle: int
-    brake: int
-    left: int
-    right: int
-    respawn: int
+_SOLO_KEYBOARDS = 2  # a player alone has both WASD and the arrows
+# By the number of players: the seat of each pad. The first go to those with the worst place at the keyboard.
+_PAD_SEATS = {2: (1, 0), 3: (2, 1, 0), 4: (2, 3, 1, 0)}
+WHEEL_EVENTS = (pygame.JOYAXISMOTION, pygame.JOYBUTTONDOWN, pygame.JOYBUTTONUP)
 
 
 class Reading(NamedTuple):
@@ -51,24 +43,9 @@ def _is_untouched_trigger(event: pygame.Event) -> bool:
     return event.axis in (_THROTTLE_AXIS, _BRAKE_AXIS) and event.value in _UNTOUCHED
 
 
-def _key_code(name: str) -> int:
-    name = " ".join(name.replace("arrow", "").replace("_", " ").split()) or name
-    return pygame.key.key_code(_KEY_ALIASES.get(name, name))
-
-
-def _button_code(name: str) -> int:
-    return _BUTTONS["".join(filter(str.isalpha, name)).replace("dpad", "dp")]
-
-
-def _bindings(settings: Settings, prefix: str, code_of: Callable[[str], int], kind: str) -> Bindings:
-    codes = {}
-    for action in ACTIONS:
-        key = prefix + action
-        try:
-            codes[action] = code_of(settings[key])
-        except (ValueError, KeyError):
-            raise settings.error(key, f"'{plain(settings[key], 40)}' is not the name of {kind}") from None
-    return Bindings(**codes)
+def seat_of_pad(slot: int, players: int) -> int:
+    seats = _PAD_SEATS.get(players, (0,))
+    return seats[slot % len(seats)]
 
 
 @dataclass
@@ -78,35 +55,66 @@ class _Device:
     tapped: set[int] = field(default_factory=set)  # so that a press shorter than a tick still counts
     axes: dict[int, float] = field(default_factory=dict)  # only those that have moved
 
-    def press(self, button: int, down: bool) -> None:
-        if down:
-            self.held.add(button)
-            self.tapped.add(button)
-        else:
+    def press(self, button: int, down: bool, tap: bool) -> None:
+        if not down:
             self.held.discard(button)
+            return
+        self.held.add(button)
+        if tap:
+            self.tapped.add(button)
 
     def read(self, bindings: Bindings) -> set[str]:
         down = self.held | self.tapped
-        self.tapped -= set(bindings)
-        return {action for action, button in bindings._asdict().items() if button in down}
+        self.tapped -= set(bindings.values())
+        return {action for action, button in bindings.items() if button in down}
 
 
 class Devices:
     def __init__(self, settings: Settings) -> None:
-        """pygame's display must be initialised, for the names of keys."""
         self.settings = settings
-        self.in_menu = False
-        self.layouts = [_bindings(settings, prefix, _key_code, "a key") for prefix in ("", "second ")]
-        self._buttons = _bindings(settings, "pad ", _button_code, f"a button ({_BUTTON_NAMES.replace(' ', ', ')})")
+        self.layouts = Layouts(settings)
+        self.in_menu = False  # nothing drives, though what is held is remembered
+        self.players = 2  # on a split screen
+        self.wheels: dict[int, pygame.joystick.JoystickType] = {}  # whatever SDL has no mapping for
         self._lock = threading.Lock()
         self._keyboard = _Device()
+        self._wheel = _Device()
         self._pads: dict[int, _Device] = {}
         self._gone: set[int] = set()  # SDL never uses an id twice, and may still have events for these
         self._opened: dict[int, controller.Controller] = {}  # SDL reports only the pads that are held open
 
-    def drives(self, event: pygame.Event) -> bool:
-        """Whether a player has bound this key, which then does nothing else."""
-        return event.type == pygame.KEYDOWN and any(event.key in keys for keys in self.layouts)
+    def rebind(self) -> None:
+        """After the settings have changed."""
+        self.layouts = Layouts(self.settings)
+
+    def pad_names(self) -> dict[int, str]:
+        """By slot."""
+        return {self._pads[instance].slot: plain(pad.name) for instance, pad in self._opened.items()}
+
+    def describe(self, seat: int, players: int) -> str:
+        """What drives this seat: throttle, left, brake and right, then respawn."""
+        keys = self.layouts.keyboards[seat]
+        names = [key_name(keys[action]) if action in keys else "-" for action in ("throttle", "left", "brake", "right")]
+        driving = "Arrows" if names == ["Up", "Left", "Down", "Right"] else " ".join(names)
+        if driving.count("Keypad ") > 1:
+            driving = f"Keypad {driving.replace('Keypad ', '')}"
+        pads = [
+            f"pad {slot + 1}" for slot in sorted(self.pad_names()) if players > 1 and seat_of_pad(slot, players) == seat
+        ]
+        respawn = [f"{key_name(keys['respawn'])} respawns"] if "respawn" in keys and not pads else []
+        return ", ".join([*pads, driving, *respawn])
+
+    def clashes(self, players: int) -> list[str]:
+        """Those that these players would meet."""
+        unused = KEYBOARDS[max(players, _SOLO_KEYBOARDS) :]
+        return [clash for key, clash in self.layouts.clashes.items() if not key.startswith(unused)]
+
+    def drives(self, event: pygame.Event, players: int = 1) -> bool:
+        """Whether a player has bound this key or button, which then does nothing else."""
+        if event.type == pygame.CONTROLLERBUTTONDOWN:
+            return event.button in self.layouts.pad.values()
+        keyboards = self.layouts.keyboards[: max(players, _SOLO_KEYBOARDS)]
+        return event.type == pygame.KEYDOWN and any(event.key in keys.values() for keys in keyboards)
 
     def _pad(self, instance: int) -> _Device:
         if instance in self._gone:
@@ -116,9 +124,10 @@ class Devices:
         return self._pads.setdefault(instance, _Device(free))
 
     def handle(self, event: pygame.Event) -> None:
+        tap = not self.in_menu
         with self._lock:
             if event.type in (pygame.KEYDOWN, pygame.KEYUP):
-                self._keyboard.press(event.key, event.type == pygame.KEYDOWN and not self.in_menu)
+                self._keyboard.press(event.key, event.type == pygame.KEYDOWN, tap)
             elif event.type == pygame.WINDOWFOCUSLOST:
                 self._keyboard = _Device()
             elif event.type == pygame.CONTROLLERDEVICEADDED:
@@ -128,10 +137,23 @@ class Devices:
                 self._pads.pop(event.instance_id, None)
                 self._opened.pop(event.instance_id, None)
             elif event.type in (pygame.CONTROLLERBUTTONDOWN, pygame.CONTROLLERBUTTONUP):
-                down = event.type == pygame.CONTROLLERBUTTONDOWN and not self.in_menu
-                self._pad(event.instance_id).press(event.button, down)
+                self._pad(event.instance_id).press(event.button, event.type == pygame.CONTROLLERBUTTONDOWN, tap)
             elif event.type == pygame.CONTROLLERAXISMOTION and not _is_untouched_trigger(event):
                 self._pad(event.instance_id).axes[event.axis] = event.value / 32767
+            else:
+                self._handle_wheel(event, tap)
+
+    def _handle_wheel(self, event: pygame.Event, tap: bool) -> None:
+        if event.type == pygame.JOYDEVICEADDED and not controller.is_controller(event.device_index):
+            with contextlib.suppress(pygame.error):  # unplugged again already
+                wheel = pygame.Joystick(event.device_index)
+                self.wheels[wheel.get_instance_id()] = wheel
+        elif event.type == pygame.JOYDEVICEREMOVED and self.wheels.pop(event.instance_id, None):
+            self._wheel = _Device()
+        elif event.type == pygame.JOYAXISMOTION and event.instance_id in self.wheels:
+            self._wheel.axes[event.axis] = event.value
+        elif event.type in WHEEL_EVENTS and event.instance_id in self.wheels:
+            self._wheel.press(event.button, event.type == pygame.JOYBUTTONDOWN, tap)
 
     def _open(self, index: int) -> None:
         try:
@@ -139,41 +161,58 @@ class Devices:
             instance = pad.as_joystick().get_instance_id()
         except RuntimeError:  # the base of both of pygame's error types
             return  # unplugged again already
-        self._opened[instance] = pad
         self._pad(instance)
+        self._opened[instance] = pad
+
+    def _read_wheel(self) -> Reading:
+        levers = self.layouts.wheel
+        actions = self._wheel.read({action: one.number for action, one in levers.items() if one.kind == "button"})
+        shares = {
+            action: lever.share(self._wheel.axes.get(lever.number, lever.rest))
+            for action, lever in levers.items()
+            if lever.kind == "axis"
+        }
+        if shares.get("respawn", 0) > 0.5:
+            actions.add("respawn")
+        steer = shares.get("right", 0) - shares.get("left", 0)
+        return Reading(actions, shares.get("throttle", 0), shares.get("brake", 0), steer)
+
+    def _read_pad(self, pad: _Device) -> Reading:
+        return Reading(
+            pad.read(self.layouts.pad),
+            *(pad.axes.get(axis, 0.0) for axis in (_THROTTLE_AXIS, _BRAKE_AXIS, _STEER_AXIS)),
+        )
 
     def read(self, seat: int | None) -> Reading:
-        """With no seat, every device counts."""
+        """With no seat, every device counts. A wheel is the first seat's."""
         with self._lock:
-            layouts = self.layouts
-            pads = list(self._pads.values())
-            if seat is not None:  # the first pad goes to Blue, which leaves Orange the keyboard
-                layouts = layouts[seat : seat + 1]
-                pads = [pad for pad in pads if pad.slot % 2 != seat]
-            actions: set[str] = set()
-            for keys in layouts:
-                actions |= self._keyboard.read(keys)
-            for pad in pads:
-                actions |= pad.read(self._buttons)
-            if self.in_menu:
-                return Reading(set())
-
-            def furthest(axis: int) -> float:
-                return max((pad.axes.get(axis, 0.0) for pad in pads), key=abs, default=0.0)
-
-            return Reading(actions, furthest(_THROTTLE_AXIS), furthest(_BRAKE_AXIS), furthest(_STEER_AXIS))
+            keyboards = self.layouts.keyboards[:_SOLO_KEYBOARDS] if seat is None else [self.layouts.keyboards[seat]]
+            pads = [pad for pad in self._pads.values() if seat in (None, seat_of_pad(pad.slot, self.players))]
+            readings = [Reading(self._keyboard.read(keys)) for keys in keyboards]
+            readings += map(self._read_pad, pads)
+            if not seat:
+                readings.append(self._read_wheel())
+        if self.in_menu:
+            return Reading(set())
+        return Reading(
+            actions=set().union(*(reading.actions for reading in readings)),
+            throttle=max(reading.throttle for reading in readings),
+            brake=max(reading.brake for reading in readings),
+            steer=max((reading.steer for reading in readings), key=abs),
+        )
 
 
 class _Analogue:
     """A trigger or a stick, as whole levels."""
 
-    def __init__(self, top: int, dead_zone: float) -> None:
+    def __init__(self, top: int, settings: Settings) -> None:
         self._top = top
-        self._dead_zone = dead_zone
+        self._settings = settings
         self._level = 0
 
     def level(self, position: float) -> int:
-        travel = min(max(abs(position) - self._dead_zone, 0) / (_FULL_TRAVEL - self._dead_zone), 1)
+        dead_zone = self._settings["dead zone"] / 100
+        travel = min(max(abs(position) - dead_zone, 0) / (_FULL_TRAVEL - dead_zone), 1)
         exact = math.copysign(travel, position) * self._top
         if abs(exact - self._level) >= _HYSTERESIS:
             self._level = round(exact)
@@ -184,11 +223,9 @@ class Human:
     def __init__(self, devices: Devices, seat: int | None) -> None:
         self._devices = devices
         self._seat = seat
-        dead_zone = devices.settings["dead zone"] / 100
-        self._throttle = _Analogue(_TOP_PEDAL, dead_zone)
-        self._brake = _Analogue(_TOP_PEDAL, dead_zone)
-        self._stick = _Analogue(_TOP_STEER, dead_zone)
-        self._turn_per_tick: float = _TOP_STEER / devices.settings["steering ticks"]
+        self._throttle = _Analogue(_TOP_PEDAL, devices.settings)
+        self._brake = _Analogue(_TOP_PEDAL, devices.settings)
+        self._stick = _Analogue(_TOP_STEER, devices.settings)
         self._wheel = 0.0
 
     def _key_steering(self, actions: set[str]) -> int:
@@ -199,7 +236,7 @@ class Human:
             self._wheel = 0.0
             return 0
         way = 1 if right else -1
-        lock = min(max(self._wheel * way, 0) + self._turn_per_tick, _TOP_STEER)
+        lock = min(max(self._wheel * way, 0) + _TOP_STEER / self._devices.settings["steering ticks"], _TOP_STEER)
         self._wheel = way * lock
         return way * math.ceil(lock - 1e-9)
 
@@ -219,7 +256,7 @@ class Human:
 def list_gamepads() -> list[str]:
     controller.init()
     pygame.joystick.init()
-    unmapped = " (SDL has no mapping for it; SDL_GAMECONTROLLERCONFIG can give one)"
+    unmapped = " (SDL has no mapping for it; bind it under Settings, Wheel)"
     return [
         plain(pygame.Joystick(index).get_name()) + ("" if controller.is_controller(index) else unmapped)
         for index in range(pygame.joystick.get_count())

@@ -1,14 +1,20 @@
 """Drawing views with no window, for a video."""
 
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
 import numpy as np
 import pygame
 
 from ..matches.view import View
-from ..system.fixed import Bytes
+from ..matches.viewer import ReplayMatch
+from ..system.fixed import TICK_RATE, Bytes
 from ..worlds.world import AnyWorld
 from . import hud
 from .hud import grid_of
 from .pictures import Pictures
+
+_RUN_UP_TICKS = 10 * TICK_RATE  # for the gap, which is measured from where the leader has been
 
 
 class Film:
@@ -30,3 +36,13 @@ class Film:
         self.draw(view)
         pixels = np.frombuffer(pygame.image.tobytes(self._screen, "RGB"), np.uint8)
         return pixels.reshape(self._screen.height, -1, 3)
+
+
+def frames_of(match: ReplayMatch, film: Film, ticks: range, tell: Callable[[], object]) -> Iterator[Bytes]:
+    """`tell` is called after each one."""
+    for tick in range(max(match.tape.tick, ticks.start - _RUN_UP_TICKS), ticks.start):
+        match.seek(tick)
+    for tick in ticks:
+        match.seek(tick)
+        yield film.shoot(replace(match.view, playback=None))
+        tell()

@@ -1,20 +1,16 @@
-"""Draws a view: each seat's picture, with the race's figures on top."""
-
-import math
+"""Draws a view: each seat's picture, with the race's figures and messages on top."""
 
 import pygame
 
-from ..matches.telemetry import wrong_way
-from ..matches.view import Gap, Outcome, Playback, View
-from ..worlds.state import SUBTICKS, Car, anyone_finished
-from . import words
+from ..matches.view import Playback, View
+from ..system.fixed import TICK_RATE
+from ..worlds.state import SUBTICKS
+from . import boards, gauges, words
 from .pictures import Pictures
-from .text import BLACK, DARK, GOLD, GREEN, GREY, RED, SEAT_COLOURS, WHITE, Colour, Row, panel
+from .text import BLACK, DARK, GOLD, GREEN, Row, panel, plate, scale_of, write
 
-_GHOST_COLOUR = (190, 240, 255)
 _COMPUTED_COLOUR = (120, 126, 140)
-_MAP_SHARE = 0.24  # of a view's height
-_KM_PER_H = 3.6  # in a metre a second
+_HAPPENING_TICKS = 4 * TICK_RATE
 
 
 def grid_of(views: int) -> tuple[int, int]:
@@ -34,101 +30,34 @@ def seek_bar(whole: pygame.Rect) -> pygame.Rect:
     return pygame.Rect(whole.left, whole.bottom - thickness, whole.width, thickness)
 
 
-def _draw_minimap(screen: pygame.Surface, area: pygame.Rect, view: View, seat: int) -> None:
-    outline = view.world.outline(view.state)
-    west, south = outline.south_west
-    wide_m, high_m = outline.size_m
-    scale = area.height * _MAP_SHARE / max(high_m, wide_m / 2)
-    width = max(1, area.height // 200)
-
-    def place(x: float, y: float) -> tuple[float, float]:
-        return area.left + (x - west) * scale, area.bottom - (y - south) * scale
-
-    def draw_dot(car: Car, colour: Colour) -> None:
-        pygame.draw.aacircle(screen, DARK, place(car.x, car.y), 3 * width)
-        pygame.draw.aacircle(screen, colour, place(car.x, car.y), 2.3 * width)
-
-    line = [place(x, y) for x, y in outline.centre_line[::4].tolist()]
-    pygame.draw.lines(screen, DARK, True, line, 3 * width)
-    pygame.draw.lines(screen, WHITE, True, line, width)
-    start_x, start_y = line[0]
-    pygame.draw.line(screen, GOLD, (start_x, start_y - 2 * width), (start_x, start_y + 2 * width), width)
-    if view.ghost:
-        draw_dot(view.ghost.state.cars[view.ghost.seat], _GHOST_COLOUR)
-    cars = view.state.cars
-    for rival, car in enumerate(cars):
-        if rival != seat:
-            draw_dot(car, SEAT_COLOURS[rival])
-    draw_dot(cars[seat], SEAT_COLOURS[seat])  # on top
-
-
-def _gap_row(name: str, gap: Gap) -> Row:
-    return Row(f"{name}  {words.gap_figure(gap)}", 0.05, RED if gap.gap_m > 0 else GREEN)
-
-
-def _position_rows(view: View, seat: int) -> list[Row]:
-    state = view.state
-    rows = [Row(view.names[seat], 0.05, SEAT_COLOURS[seat])]
-    if state.tick:
-        rows.append(Row(words.PLACES[view.world.ranking(state).index(seat)], 0.11, SEAT_COLOURS[seat]))
-    if state.standings[seat].finished:
-        rows.append(Row("Finished", 0.055))
-    else:
-        rows.append(Row(f"Lap {min(state.cars[seat].lap + 1, state.laps)}/{state.laps}", 0.055))
-    if anyone_finished(state):
-        return rows
-    if view.gaps and (gap := view.gaps[seat]):
-        rows.append(_gap_row(view.names[gap.rival], gap))
-    if view.ghost_gap:
-        rows.append(_gap_row("Ghost", view.ghost_gap))
-    return rows
-
-
-def _time_rows(view: View, seat: int) -> list[Row]:
-    times = view.state.standings[seat]
-    rows = [Row(words.clock(times.finished or view.state.tick * SUBTICKS, decimals=2), 0.075)]
-    for name, lap, colour in (
-        ("Last", times.last_lap, GREY),
-        ("Best", times.best_lap, GOLD),
-        ("Record", view.record, GREY),
-    ):
-        if lap:
-            rows.append(Row(f"{name} {words.clock(lap)}", 0.042, colour))
-    return rows
-
-
-def _draw_figures(screen: pygame.Surface, area: pygame.Rect, view: View, seat: int) -> None:
-    state = view.state
-    if not view.world.abilities.cars:
-        panel(screen, area, [Row(view.names[seat], 0.07, SEAT_COLOURS[seat]), Row("Free drive", 0.05)], "topleft")
-        panel(screen, area, [Row(words.clock(state.tick * SUBTICKS, decimals=1), 0.075)], "topright")
-        return
-    panel(screen, area, _position_rows(view, seat), "topleft")
-    panel(screen, area, _time_rows(view, seat), "topright")
-    panel(screen, area, [Row(f"{state.cars[seat].speed * _KM_PER_H:.0f} km/h", 0.075)], "bottomright")
-    _draw_minimap(screen, area, view, seat)
-    still_racing = not (state.standings[seat].finished or view.results)
-    if still_racing and wrong_way(view.world, state, seat):
-        panel(screen, area.move(0, -area.height // 12), [Row("WRONG WAY", 0.13, RED)], "center")
-
-
-def _result_rows(outcome: Outcome) -> list[Row]:
-    standings = outcome.state.standings
-    rows = []
-    for seat in sorted(range(len(standings)), key=lambda seat: standings[seat].finished or math.inf):
-        times = standings[seat]
-        total = words.clock(times.finished) if times.finished else "did not finish"
-        best = f"   best lap {words.clock(times.best_lap)}" if times.best_lap else ""
-        rows.append(Row(f"{outcome.names[seat]}   {total}{best}", 0.06, SEAT_COLOURS[seat]))
-    return rows
+def _draw_results(screen: pygame.Surface, whole: pygame.Rect, view: View) -> None:
+    """Where no page shows them: in a replay or a video."""
+    unit = scale_of(whole) / 100
+    lines = boards.result_lines(view)
+    notes = [line for line in words.lines(view) if line]
+    box = pygame.Rect(0, 0, 84 * unit, (19 + 6.6 * len(lines) + 4.2 * len(notes)) * unit)
+    box.center = whole.center
+    plate(screen, box, 2 * unit, (*DARK, 215))
+    column = boards.Column(screen, box.inflate(-6 * unit, -3 * unit), unit)
+    title = column.take(12)
+    write(screen, words.headline(view), 11 * unit, GOLD, within=title.width, italic=True, center=title.center)
+    column.lines(lines, 6)
+    for note in notes:
+        column.note(note)
 
 
 def _draw_message(screen: pygame.Surface, whole: pygame.Rect, view: View) -> None:
-    rows = [Row(words.headline(view), 0.13 if view.countdown_s is None else 0.22, GOLD)]
-    if view.results:
-        rows += _result_rows(view.results.outcome)
-    rows += [Row(line, 0.05) for line in words.lines(view)]
-    panel(screen, whole.move(0, whole.height // 4), rows, "midtop")
+    scale = scale_of(whole)
+    rows = [Row(line, 0.045) for line in words.lines(view)]
+    if view.countdown_s is None or view.paused:
+        rows.insert(0, Row(words.headline(view), 0.12, GOLD))
+    else:
+        colour = GOLD if view.countdown_s else GREEN
+        place = whole.centerx, whole.top + whole.height * 0.36
+        write(screen, words.headline(view), 0.34 * scale, colour, italic=True, shadow=True, center=place)
+    recent = [one for one in view.happenings if 0 <= view.state.tick - one.tick < _HAPPENING_TICKS]
+    rows += [Row(words.happening_line(happening), 0.045, GOLD) for happening in recent[-2:]]
+    panel(screen, whole.move(0, whole.height * 23 // 100), rows, "midtop", share=0.42 if view.moving else 0.9)
 
 
 def _draw_seek_bar(screen: pygame.Surface, whole: pygame.Rect, playback: Playback, tick: int) -> None:
@@ -142,22 +71,20 @@ def _playback_row(playback: Playback, tick: int) -> Row:
     now = words.clock(tick * SUBTICKS, decimals=1)
     total = words.clock(playback.last * SUBTICKS, decimals=1)
     speed = f"{playback.speed:g}x" if playback.speed else f"paused at tick {tick}"
-    return Row(f"{now} / {total}    {speed}", 0.045, GOLD)
+    return Row(f"{now} / {total}    {speed}", 0.042, GOLD)
 
 
 def _draw_foot(screen: pygame.Surface, whole: pygame.Rect, view: View, notes: tuple[str, ...]) -> None:
-    rows = [Row(note, 0.04) for note in notes]
+    rows = [Row(note, 0.036) for note in notes]
     if view.playback:
         _draw_seek_bar(screen, whole, view.playback, view.state.tick)
         rows.append(_playback_row(view.playback, view.state.tick))
-    raised = -whole.height // (80 if len(view.seats) == 1 else 4)  # on a split screen, clear of the figures
-    panel(screen, whole.move(0, raised), rows, "midbottom", share=0.56)
+    raised = -whole.height // (80 if len(view.seats) == 1 else 5)  # on a split screen, clear of the figures
+    panel(screen, whole.move(0, raised), rows, "midbottom", share=0.52)
 
 
-def draw(
-    screen: pygame.Surface, pictures: Pictures, view: View, *notes: str, figures: bool = True, messages: bool = True
-) -> None:
-    """`notes` go at the foot. A menu turns them off, with the `messages` in the middle."""
+def draw(screen: pygame.Surface, pictures: Pictures, view: View, *notes: str, figures: bool = True) -> None:
+    """`notes` go at the foot."""
     whole = picture_area(screen, view)
     if whole != screen.get_rect():
         screen.fill(BLACK)
@@ -166,16 +93,22 @@ def draw(
     height = whole.height // rows
     if min(width, height) < 8:
         return
-    if len(view.seats) < columns * rows:
-        screen.fill(BLACK)
-    corners = [(whole.left + i % columns * width, whole.top + i // columns * height) for i in range(len(view.seats))]
+    corners = [(whole.left + i % columns * width, whole.top + i // columns * height) for i in range(columns * rows)]
     areas = [pygame.Rect(corner, (width, height)) for corner in corners]
-    pictures.draw(screen, areas, view)
-    for area, seat in zip(areas, view.seats, strict=True):
-        if figures:
-            _draw_figures(screen, area, view, seat)
-        if area is not areas[0]:
-            pygame.draw.line(screen, BLACK, area.topleft, area.bottomleft, 4)
-    if figures and messages:
+    for spare in areas[len(view.seats) :]:
+        screen.fill(DARK, spare)
+        gauges.draw_map(screen, spare.inflate(-width // 8, -height // 8), view, None, "center")
+    pictures.draw(screen, areas[: len(view.seats)], view)
+    if columns > 1:
+        pygame.draw.line(screen, BLACK, whole.midtop, whole.midbottom, 4)
+    if rows > 1:
+        pygame.draw.line(screen, BLACK, whole.midleft, whole.midright, 4)
+    if not figures:
+        return
+    if view.results:
+        _draw_results(screen, whole, view)
+    else:
+        for area, seat in zip(areas, view.seats, strict=False):
+            gauges.draw(screen, area, view, seat)
         _draw_message(screen, whole, view)
-        _draw_foot(screen, whole, view, notes)
+    _draw_foot(screen, whole, view, notes)

@@ -4,6 +4,7 @@ import logging
 import statistics
 import threading
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 import pygame
@@ -65,6 +66,10 @@ def _stretch(screen: pygame.Surface, area: pygame.Rect, picture: pygame.Surface,
     pygame.transform.scale(picture, area.size, screen.subsurface(area))
 
 
+def _fixed_quality(setting: str) -> Quality | None:
+    return None if setting == "auto" else Quality[setting.upper()]
+
+
 class Pictures:
     def __init__(self, world: AnyWorld, setting: str) -> None:
         """`setting` is "auto" or a quality's name."""
@@ -73,7 +78,7 @@ class Pictures:
         self.show_inner = False  # F2
         self.waiting_for_compiler = False
         self._governor = Governor()
-        self._fixed_quality = None if setting == "auto" else Quality[setting.upper()]
+        self._fixed_quality = _fixed_quality(setting)
         self._loading = False
         self._sharp_failed = False
         self._closed = threading.Event()
@@ -86,6 +91,13 @@ class Pictures:
         if self.painter.sharp_ready and not self._sharp_failed:
             return wanted
         return min(wanted, Quality.PLAIN)
+
+    def follow(self, setting: str) -> None:
+        """The setting may change in mid-race."""
+        if _fixed_quality(setting) != self._fixed_quality:
+            self._fixed_quality = _fixed_quality(setting)
+            if not (self._loading or self.painter.sharp_ready):
+                self.load_in_background()
 
     def took(self, seconds: float, now: float) -> None:
         """A frame of a race. Those that shared the core with the painter's loading say nothing of the machine."""
@@ -125,12 +137,24 @@ class Pictures:
             self._sharp_failed = True
             return self._paint(view, Quality.PLAIN)
 
-    def draw(self, screen: pygame.Surface, areas: list[pygame.Rect], view: View) -> None:
+    def _update(self, screen: pygame.Surface, view: View) -> Quality:
         quality = self.quality
         wanted = view.state, view.seats, quality
         if wanted != self._painted:  # a pause or a menu shows one state many times
             self._surfaces = [_surface(picture, screen) for picture in self._paint(view, quality)]
             self._painted = wanted
+        return quality
+
+    def cover(self, screen: pygame.Surface, view: View) -> None:
+        """Behind a page: the first seat's picture, cropped to fill the window."""
+        quality = self._update(screen, replace(view, seats=view.seats[:1]))
+        picture = self._surfaces[0]
+        crop = screen.get_rect().fit(picture.get_rect()).clip(picture.get_rect())
+        if crop.width and crop.height:
+            _stretch(screen, screen.get_rect(), picture.subsurface(crop), smooth=quality > Quality.BLOCKS)
+
+    def draw(self, screen: pygame.Surface, areas: list[pygame.Rect], view: View) -> None:
+        quality = self._update(screen, view)
         for area, surface in zip(areas, self._surfaces, strict=True):
             fitted = surface.get_rect().fit(area)
             if fitted.height < area.height - 2:  # Multiverse's picture is wider
@@ -138,15 +162,16 @@ class Pictures:
                 area = fitted
             _stretch(screen, area, surface, smooth=quality > Quality.BLOCKS)
         if self.show_inner:
-            self._draw_inner(screen, areas[0].union(areas[-1]), view)
+            self._draw_inner(screen, areas[0].unionall(areas), view)
 
     def _draw_inner(self, screen: pygame.Surface, whole: pygame.Rect, view: View) -> None:
-        """In a row at the top, pixel for pixel."""
+        """In a row at the top, pixel for pixel where there is room."""
         pictures = self.painter.inner_pictures(view.state, view.seats)
         for number, (seat, picture) in enumerate(pictures):
             surface = _surface(picture, screen)
             zoom = min(whole.height // (3 * surface.height), whole.width // (2 * len(pictures) * surface.width))
-            surface = pygame.transform.scale_by(surface, max(zoom, 1))
+            room = (whole.width / len(pictures) - 2 * _BORDER) / surface.width
+            surface = pygame.transform.scale_by(surface, max(min(max(zoom, 1), room), 0.05))
             pitch = surface.width + 2 * _BORDER
             left = whole.centerx - pitch * len(pictures) // 2 + pitch * number + _BORDER
             place = surface.get_rect(topleft=(left, whole.top + 2 * _BORDER))

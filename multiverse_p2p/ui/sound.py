@@ -83,6 +83,18 @@ class Speakers:
         self._count_beep = _sound(np.sin(math.tau * 440 * time) * fade)
         self._start_beep = _sound(np.sin(math.tau * 880 * time) * fade)
 
+    def at_volume(self, volume: float) -> "Speakers":
+        """These speakers or, if they were silent and so have no sounds, new ones."""
+        if not (self._volume and volume):
+            self.silence()
+            return Speakers(volume)
+        self._volume = volume
+        return self
+
+    def beep(self) -> None:
+        if self._volume:
+            self._play_once(self._count_beep, 0.4)
+
     def _play_once(self, sound: pygame.mixer.Sound, loudness: float) -> None:
         sound.set_volume(loudness * self._volume)
         sound.play()

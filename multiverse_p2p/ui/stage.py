@@ -3,25 +3,30 @@
 The match runs in a thread of its own, since the event loop blocks while a window is dragged on Windows.
 """
 
-import contextlib
 import math
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
 import pygame
 
+from lockstep import plain
+
 from ..matches.match import Command, Match
+from ..matches.offline import LocalMatch
+from ..matches.online import OnlineMatch
 from ..matches.plan import Plan
-from ..matches.room import Invitation
 from ..matches.view import Pace, View
 from ..system.fixed import TICK_RATE
 from . import hud, words
-from .devices import Bindings
-from .menu import Item, Menu, is_shortcut
+from .pages.choices import sky_items
+from .pages.items import Choice
+from .pages.menu import Pages
+from .pages.racing import MenuPage, ResultsPage, Session
+from .pages.room import RoomPage
 from .pictures import Pictures
 from .window import Window
 
@@ -55,6 +60,11 @@ _REPLAY_BUTTONS = {
     pygame.CONTROLLER_BUTTON_LEFTSHOULDER: _REPLAY_KEYS[pygame.K_COMMA],
     pygame.CONTROLLER_BUTTON_RIGHTSHOULDER: _REPLAY_KEYS[pygame.K_PERIOD],
 }
+# Each turns one of `sky_items` on.
+_SKY_KEYS = {pygame.K_F5: 0, pygame.K_F6: 1}
+_SKY_BUTTONS = {pygame.CONTROLLER_BUTTON_LEFTSHOULDER: 0, pygame.CONTROLLER_BUTTON_RIGHTSHOULDER: 1}
+_RESTART_KEYS = (pygame.K_RETURN, pygame.K_KP_ENTER, pygame.K_DELETE)
+_WATCHING_HINT_S = 8
 _REPLAY_HINT = "Space: pause    Left, Right: seek    , and . step\nUp, Down: speed    Tab: view"
 _REPLAY_HINT_TICKS = 4 * TICK_RATE
 _RESULTS_S = 3  # how long an unattended window shows them
@@ -62,12 +72,16 @@ _NOTE_S = 4
 _PACE_NOTE_S = 12
 
 
-def _keys_hint(keys: Bindings) -> str:
-    def name(key: int) -> str:
-        return pygame.key.name(key).title()
+class _Phase(Enum):
+    ROOM = auto()
+    RACE = auto()
+    RESULTS = auto()
 
-    driving = " ".join(map(name, (keys.throttle, keys.left, keys.brake, keys.right)))
-    return f"{driving}, {name(keys.respawn)} respawns"
+
+def _phase_of(view: View) -> _Phase:
+    if view.room and view.before_first_race:
+        return _Phase.ROOM
+    return _Phase.RESULTS if view.results and not view.playback else _Phase.RACE
 
 
 class _FrameCounter:
@@ -82,6 +96,9 @@ class _FrameCounter:
     def count(self, tick: int, now: float) -> None:
         if self._frames == 0:
             self._first_at = now
+        elif tick < self.tick:  # a new race: the wait for it is no slowness
+            self._first_at += now - self._last_at
+            self._frames -= 1
         self.tick = tick
         self._frames += 1
         self._last_at = now
@@ -102,19 +119,22 @@ class Stage:
         self._leaving = threading.Event()  # this match
         self._pictures = Pictures(match.world, window.settings["picture"])
         self._counter = _FrameCounter()
-        self._menu: Menu | None = None
+        self._pages = Pages()
+        self._session = Session(self._pages, window, match, plan, self._leaving.set, self._watch)
+        self._phase: _Phase | None = None
+        self._phase_began = 0.0
+        self._in_menu: bool | None = None
         self._show_network = False
         self._note = ""
         self._note_until = 0.0
         self._pace_noted: Pace | None = None
 
     def _pump_match(self) -> None:
-        attended = self._plan.attended
         leave_at = math.inf
         while not (self._stop.is_set() or self._leaving.is_set()) and time.perf_counter() < leave_at:
             if self._match.pump():
-                pygame.event.post(pygame.Event(self._window.new_view))
-            if attended or not self._match.done:
+                self._window.wake()
+            if self._plan.attended or not self._match.done:
                 leave_at = math.inf
             elif leave_at == math.inf:
                 leave_at = time.perf_counter() + _RESULTS_S
@@ -123,8 +143,6 @@ class Stage:
         """Show the match until the player leaves or, if nobody attends it, until it is done."""
         window = self._window
         redraws = window.new_view, pygame.NOEVENT, pygame.WINDOWEXPOSED
-        window.fit(len(self._match.seats))
-        self._close_menu()
         self._draw()
         self._pictures.load_in_background(for_ghost=bool(self._plan.ghost))
         with ThreadPoolExecutor(1, "match") as pool:
@@ -134,7 +152,7 @@ class Stage:
                     events = window.events(wait_ms=100)
                     for event in events:
                         self._handle(event)
-                    if self._menu or any(event.type in redraws for event in events):
+                    if self._pages.top or any(event.type in redraws for event in events):
                         self._draw()
             finally:
                 self._leaving.set()
@@ -144,76 +162,83 @@ class Stage:
             self._match.report.picture = self._pictures.quality.name.lower()
             pumping.result()
 
-    def _set_menu(self, menu: Menu | None) -> None:
-        self._menu = menu
-        self._window.devices.in_menu = menu is not None
-        self._match.tell(Command.MENU, menu is not None)
-        if menu or self._plan.mode == "replay":
-            pygame.key.set_repeat(300, 60)
-        else:
-            pygame.key.set_repeat(0, 0)
+    def _watch(self, replay: Path) -> None:
+        self.dropped = replay
+        self._leaving.set()
 
-    def _close_menu(self) -> None:
-        self._set_menu(None)
-
-    def _close_menu_and_tell(self, command: Command) -> None:
-        self._close_menu()
-        self._match.tell(command)
-
-    def _open_menu(self) -> None:
-        view = self._match.view
-        playing_online = self._plan.mode in ("host", "join")
-        watching = self._plan.mode == "watch"
-        items = [Item("Back" if view.results else "Go on", self._close_menu)]
-        if playing_online and view.racing:
-            items.append(Item("Ask for a pause, or end one", partial(self._close_menu_and_tell, Command.PAUSE)))
-        elif playing_online and view.results:
-            items.append(Item("Rematch", partial(self._close_menu_and_tell, Command.REMATCH)))
-        elif not (playing_online or watching):
-            items.append(Item("Start again", partial(self._close_menu_and_tell, Command.REMATCH)))
-        items.append(Item("Full screen", self._window.switch_full_screen))
-        forfeits = playing_online and view.racing and view.world.abilities.cars
-        items.append(Item("Give up the race" if forfeits else "Leave", self._leaving.set))
-        note = "The race goes on behind this menu." if view.racing and (playing_online or watching) else ""
-        self._set_menu(Menu("Menu", items, self._close_menu, note))
+    def _follow(self, view: View) -> None:
+        """Opens the page that this part of the match has, and tells the match whether one is open."""
+        phase = _phase_of(view)
+        if phase is not self._phase:
+            self._phase = phase
+            self._phase_began = time.perf_counter()
+            self._pages.clear()
+            if phase is _Phase.RESULTS:
+                self._pages.open(ResultsPage(self._session))
+            elif phase is _Phase.ROOM and isinstance(self._match, OnlineMatch):
+                self._pages.open(RoomPage(self._pages, self._window, self._match, self._leaving.set, first=True))
+            elif not view.before_first_race:
+                self._window.fit(len(view.seats))
+                self._window.devices.players = len(view.seats)
+        in_menu = self._pages.top is not None
+        if in_menu != self._in_menu:
+            self._in_menu = in_menu
+            self._pages.moves.let_go()
+            self._window.set_in_menu(in_menu, repeat_keys=self._plan.mode == "replay")
+            self._match.tell(Command.MENU, in_menu and phase is _Phase.RACE)
 
     def _show_note(self, note: str, seconds: float = _NOTE_S) -> None:
         self._note = note
         self._note_until = time.perf_counter() + seconds
 
-    def _copy(self, invitation: Invitation) -> None:
-        with contextlib.suppress(pygame.error):
-            pygame.scrap.put_text(words.join_lines(invitation)[0])
-            self._show_note("Copied")
-
     def _handle(self, event: pygame.Event) -> None:
         view = self._match.view
-        key = event.key if event.type == pygame.KEYDOWN else None
-        button = event.button if event.type == pygame.CONTROLLERBUTTONDOWN else None
+        self._follow(view)
         if event.type == pygame.QUIT:
             self._stop.set()
-        elif event.type == pygame.DROPFILE and view.racing:
-            self._show_note("Leave this race first, then drop the replay")
+        elif event.type == pygame.DROPFILE and (view.racing or view.room):
+            self._show_note("Leave this race first, then drop the file")
         elif event.type == pygame.DROPFILE:
-            self.dropped = Path(event.file)
-            self._leaving.set()
-        elif self._menu:
-            self._menu.handle(event)
-        elif key == pygame.K_ESCAPE or button == pygame.CONTROLLER_BUTTON_START:
-            self._open_menu()
+            self._watch(Path(event.file))
+        elif self._pages.top:
+            self._pages.handle(event)
+        elif event.type == pygame.JOYDEVICEREMOVED and isinstance(self._match, LocalMatch) and self._plan.attended:
+            self._pages.open(MenuPage(self._session, "A controller was unplugged"))
+        else:
+            self._pages.moves.of(event)  # so that a page knows a stick that is already leaning
+            self._handle_in_race(event, view)
+        self._follow(view)
+
+    def _turn_sky(self, which: int) -> None:
+        if sky := self._session.sky:
+            item = sky_items(sky, self._session.change_sky)[which]
+            assert isinstance(item, Choice)
+            item.turn(1)
+
+    def _handle_in_race(self, event: pygame.Event, view: View) -> None:
+        key = event.key if event.type == pygame.KEYDOWN else None
+        button = event.button if event.type == pygame.CONTROLLERBUTTONDOWN else None
+        if key == pygame.K_ESCAPE or button == pygame.CONTROLLER_BUTTON_START:
+            self._pages.open(MenuPage(self._session))
+        elif view.racing and self._window.devices.drives(event, len(view.seats)):
+            return
         elif key == pygame.K_F2 or button == pygame.CONTROLLER_BUTTON_BACK:
             self._pictures.show_inner = not self._pictures.show_inner
-        elif view.invitation and is_shortcut(event, pygame.K_c):
-            self._copy(view.invitation)
         elif key == pygame.K_F3:
             self._show_network = not self._show_network
         elif view.playback:
             if order := self._replay_order(event, view):
                 self._match.tell(*order)
-        elif key in (pygame.K_RETURN, pygame.K_KP_ENTER) and view.results:
+        elif view.trial and (key in _RESTART_KEYS or button == pygame.CONTROLLER_BUTTON_B):
             self._match.tell(Command.REMATCH)
-        elif key in _KEYS and not self._window.devices.drives(event):
+        elif key in _SKY_KEYS:
+            self._turn_sky(_SKY_KEYS[key])
+        elif button in _SKY_BUTTONS:
+            self._turn_sky(_SKY_BUTTONS[button])
+        elif key in _KEYS:
             self._match.tell(*_KEYS[key])
+        elif button == pygame.CONTROLLER_BUTTON_Y:
+            self._match.tell(Command.SWITCH_SEAT)
 
     def _replay_order(self, event: pygame.Event, view: View) -> Order | None:
         if event.type == pygame.KEYDOWN:
@@ -232,14 +257,25 @@ class Stage:
         if view.playback:
             just_begun = view.state.tick < view.playback.first + _REPLAY_HINT_TICKS
             return _REPLAY_HINT if just_begun or view.playback.speed == 0 else ""
-        if view.invitation:
-            return "Ctrl+C copies the first line    Esc: menu"
-        if view.state.tick or self._plan.mode == "watch":
+        sky = "F5: weather    F6: time" if self._session.sky else ""
+        if view.before_first_race:
             return ""
-        first, second = map(_keys_hint, self._window.devices.layouts)
-        if self._plan.mode == "local":
-            return f"{view.names[0]}: {first}        {view.names[1]}: {second}"
-        return f"{first}\n{second}\nEsc: menu    F2: the model's raw frames"
+        if not view.racing:
+            just_begun = time.perf_counter() < self._phase_began + _WATCHING_HINT_S
+            return f"Watching    Tab: view    {sky}" if just_begun else ""
+        return "" if view.state.tick else self._starting_hint(view, sky)
+
+    def _starting_hint(self, view: View, sky: str) -> str:
+        devices = self._window.devices
+        players = len(view.seats)
+        if players > 1:
+            lines = [f"{view.names[seat]}: {devices.describe(seat, players)}" for seat in view.seats]
+        else:
+            lines = [f"{devices.describe(0, 1)}    or    {devices.describe(1, 1)}"]
+        lines.append(f"Esc: menu    {'Enter: start again' if view.trial else sky}")
+        if not devices.layouts.wheel:
+            lines += [f"{plain(wheel.get_name())} can be bound under Settings" for wheel in devices.wheels.values()]
+        return "\n".join([*lines, *devices.clashes(players)])
 
     def _notes(self, view: View) -> list[str]:
         pace_notice = words.pace_notice(view.pace) if view.pace else ""
@@ -262,11 +298,15 @@ class Stage:
     def _draw(self) -> None:
         began = time.perf_counter()
         view = self._match.view
+        self._follow(view)
         screen = self._window.screen
-        hud.draw(screen, self._pictures, view, *self._notes(view), messages=self._menu is None)
-        if self._menu:
-            self._menu.draw(screen)
-        pygame.display.flip()
+        self._pictures.follow(self._window.settings["picture"])
+        if self._phase is not _Phase.RACE:
+            self._pictures.cover(screen, view)
+        else:
+            hud.draw(screen, self._pictures, view, *self._notes(view), figures=self._pages.top is None)
+        self._pages.draw(screen)
+        self._window.flip()
         self._window.speakers.play(view)
         if view.state.tick == self._counter.tick:
             return

@@ -5,15 +5,15 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import pygame
 
-from ..matches.events import Announce, Compiling, Event
+from ..matches.events import Announce, Compiling, Event, Progress
 from ..matches.lobby import Cancelled
 from ..matches.view import Calling
 from . import console, words
-from .text import DARK, GOLD, GREY, WHITE, scale_of, text
+from .text import DARK, GOLD, GREY, SLATE, WHITE, scale_of, text
 from .window import Window
 
 Result = TypeVar("Result")
@@ -23,18 +23,24 @@ _FRAME_MS = 100  # drawing takes the interpreter from the compiler
 _QUIET_S = 0.15  # work that is done sooner shows nothing
 
 
+class Wait(Protocol):
+    """`wait_for`, in a window that the caller need not know."""
+
+    def __call__(self, work: Work[Result]) -> Result: ...
+
+
 class Job(Generic[Result]):
     """Its thread does not hold up the program's exit, since the compiler cannot be interrupted."""
 
     def __init__(self, work: Work[Result]) -> None:
         self.future: Future[Result] = Future()
-        self.news: Compiling | Calling | None = None
+        self.news: Compiling | Calling | Progress | None = None
         self._cancelled = threading.Event()
         threading.Thread(target=self._run, args=(work,), name="waiting", daemon=True).start()
 
     def _announce(self, event: Event) -> None:
         console.announce(event)
-        if isinstance(event, Compiling | Calling):
+        if isinstance(event, Compiling | Calling | Progress):
             self.news = event
 
     def _run(self, work: Work[Result]) -> None:
@@ -49,7 +55,9 @@ class Job(Generic[Result]):
         self.future.add_done_callback(_close_result)
 
     @property
-    def compiled_share(self) -> float | None:
+    def share(self) -> float | None:
+        if isinstance(self.news, Progress):
+            return self.news.share
         return min(self.news.functions / _USUAL_FUNCTIONS, 0.97) if isinstance(self.news, Compiling) else None
 
 
@@ -58,9 +66,9 @@ def _close_result(future: Future[Result]) -> None:
         getattr(future.result(), "close", lambda: None)()
 
 
-def draw_bar(screen: pygame.Surface, bar: pygame.Rect, share: float | None) -> None:
+def _draw_bar(screen: pygame.Surface, bar: pygame.Rect, share: float | None) -> None:
     """With no share, a piece of it goes to and fro."""
-    pygame.draw.rect(screen, (44, 52, 74), bar, border_radius=bar.height // 2)
+    pygame.draw.rect(screen, SLATE, bar, border_radius=bar.height // 2)
     lit = bar.copy()
     lit.width = max(bar.height, int(bar.width * (0.2 if share is None else share)))
     if share is None:
@@ -68,7 +76,8 @@ def draw_bar(screen: pygame.Surface, bar: pygame.Rect, share: float | None) -> N
     pygame.draw.rect(screen, GOLD, lit, border_radius=bar.height // 2)
 
 
-def _draw(screen: pygame.Surface, job: Job[Result]) -> None:
+def _draw(window: Window, job: Job[Result]) -> None:
+    screen = window.screen
     headline = "Loading"
     detail = ""
     if isinstance(job.news, Compiling):
@@ -77,18 +86,21 @@ def _draw(screen: pygame.Surface, job: Job[Result]) -> None:
     elif isinstance(job.news, Calling):
         headline = "Calling the host"
         detail = words.calling_line(job.news)
+    elif isinstance(job.news, Progress):
+        headline = job.news.work
+        detail = "Esc stops it."
     area = screen.get_rect()
     scale = scale_of(area)
     screen.fill(DARK)
-    title = text(headline, scale // 11, WHITE)
+    title = text(headline, scale // 10, WHITE, italic=True)
     screen.blit(title, title.get_rect(midbottom=(area.centerx, area.centery - scale // 20)))
     bar = pygame.Rect(0, 0, scale * 2 // 3, max(scale // 60, 2))
     bar.center = area.center
-    draw_bar(screen, bar, job.compiled_share)
+    _draw_bar(screen, bar, job.share)
     if detail:
         line = text(detail, scale // 26, GREY, max(area.width * 9 // 10, 50))
         screen.blit(line, line.get_rect(midtop=(area.centerx, area.centery + scale // 20)))
-    pygame.display.flip()
+    window.flip()
 
 
 def _backs_out(event: pygame.Event) -> bool:
@@ -101,6 +113,7 @@ def wait_for(window: Window, stop: threading.Event, work: Work[Result]) -> Resul
     """Raises what the work raises, or Cancelled if the player backs out."""
     job = Job(work)
     job.future.add_done_callback(lambda _: window.wake())
+    window.set_in_menu(True)
     quiet_until = time.perf_counter() + _QUIET_S
     while not job.future.done():
         events = window.events(_FRAME_MS)
@@ -110,5 +123,5 @@ def wait_for(window: Window, stop: threading.Event, work: Work[Result]) -> Resul
             job.cancel()
             raise Cancelled
         if time.perf_counter() > quiet_until:
-            _draw(window.screen, job)
+            _draw(window, job)
     return job.future.result()

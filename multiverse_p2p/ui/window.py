@@ -32,49 +32,67 @@ class Window:
         os.environ.setdefault("SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS", "1")
         if sys.platform == "linux" and not os.environ.get("WAYLAND_DISPLAY"):
             os.environ.setdefault("SDL_VIDEODRIVER", "x11,kmsdrm")  # probing for Wayland prints an error of its own
-        self._size = _size_for(views)
-        self._full = bool(settings["full screen"])
+        self._full = False
         try:
             pygame.display.init()
             # With no screen, SDL quietly picks a driver that shows nothing.
             if pygame.display.get_driver() in ("offscreen", "dummy") and not os.environ.get("SDL_VIDEODRIVER"):
                 raise pygame.error("no screen was found")
             self.devices = Devices(settings)
-            self._set_mode()
+            self._window = pygame.Window("Multiverse P2P", _size_for(views), resizable=True)
+            if settings["full screen"]:
+                self.switch_full_screen()
             controller.init()
         except pygame.error as error:
             pygame.quit()
             raise MultiverseError(
                 f"there is no display to open a window on ({error}); use --headless to run without one (see --help)"
             ) from error
-        pygame.display.set_caption("Multiverse P2P")
         pygame.font.init()
         self.settings = settings
         self.speakers = Speakers(settings["volume"] / 100)
         self.new_view = pygame.event.custom_type()
 
-    def _set_mode(self) -> None:
-        size = pygame.display.get_desktop_sizes()[0] if self._full else self._size
-        pygame.display.set_mode(size, pygame.FULLSCREEN if self._full else pygame.RESIZABLE)
-
     @property
     def screen(self) -> pygame.Surface:
-        surface = pygame.display.get_surface()
-        assert surface
-        return surface
+        return self._window.get_surface()
+
+    def flip(self) -> None:
+        self._window.flip()
 
     def fit(self, views: int) -> None:
         """Takes the shape for this many views, unless the player has chosen a size."""
-        chosen = self._full or self.screen.size not in (_ONE_VIEW, _SPLIT_SCREEN)
-        if not chosen and self.screen.size != _size_for(views):
-            self._size = _size_for(views)
-            self._set_mode()
+        size = self._window.size
+        if not self._full and size in (_ONE_VIEW, _SPLIT_SCREEN) and size != _size_for(views):
+            self._window.size = _size_for(views)
+
+    @property
+    def full_screen(self) -> bool:
+        return self._full
 
     def switch_full_screen(self) -> None:
-        if not self._full:
-            self._size = self.screen.size
+        """The window stays the same one, so the keys that are held stay held."""
         self._full = not self._full
-        self._set_mode()
+        if self._full:
+            self._window.set_fullscreen(desktop=True)
+        else:
+            self._window.set_windowed()
+
+    def change(self, changes: dict[str, str | None]) -> None:
+        """Settings: at once, and saved."""
+        try:
+            self.settings.change(changes)
+        finally:
+            self.devices.rebind()
+            if "full screen" in changes and self.settings["full screen"] != self._full:
+                self.switch_full_screen()
+            if "volume" in changes:
+                self.speakers = self.speakers.at_volume(self.settings["volume"] / 100)
+                self.speakers.beep()
+
+    def set_in_menu(self, in_menu: bool, repeat_keys: bool = False) -> None:
+        self.devices.in_menu = in_menu
+        pygame.key.set_repeat(*((300, 50) if in_menu or repeat_keys else (0, 0)))
 
     def wake(self) -> None:
         """From any thread: ends the wait in `events`."""
@@ -94,4 +112,5 @@ class Window:
 
     def close(self) -> None:
         forget_fonts()
+        self._window.destroy()
         pygame.quit()

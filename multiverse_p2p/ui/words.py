@@ -4,14 +4,15 @@ import shlex
 import sys
 from pathlib import Path
 
-from lockstep import EventKind
+from lockstep import Address, EventKind
 
 from ..matches.lobby import DEFAULT_PORT
 from ..matches.room import Happening, Invitation
 from ..matches.series import Series
-from ..matches.view import BestLap, Calling, Gap, NetworkFigures, Outcome, Pace, Results, Sequel, View, Wish
+from ..matches.view import BestLap, Calling, Gap, NetworkFigures, Outcome, Pace, Sequel, View, Wish
 from ..system.fixed import TICK_RATE
 from ..worlds.bundle import GAME_WORLD
+from ..worlds.conditions import Conditions
 from ..worlds.state import SUBTICKS, anyone_finished
 
 PLACES = ("1st", "2nd", "3rd", "4th")
@@ -19,12 +20,7 @@ CUT_SHORT = "The replay was cut short here"
 _PAUSE_WISHES = {
     Wish.NOBODY: "",
     Wish.OURS: "You asked for a pause (P takes it back)",
-    Wish.THEIRS: "Your rival asks for a pause: P to agree",
-}
-_REMATCH_WISHES = {
-    Wish.NOBODY: "Enter: rematch",
-    Wish.OURS: "Waiting for your rival to agree to a rematch",
-    Wish.THEIRS: "Your rival wants a rematch: Enter to agree",
+    Wish.THEIRS: "A rival asks for a pause: P to agree",
 }
 
 
@@ -41,11 +37,29 @@ def clock(subticks: int, decimals: int = 3) -> str:
     return f"{minutes}:{seconds:02}.{fraction}"
 
 
+def _signed(number: float, decimals: int) -> str:
+    """What rounds to nothing has no sign."""
+    return f"{number:+.{decimals}f}" if round(number, decimals) else f"{0:.{decimals}f}"
+
+
 def gap_figure(gap: Gap) -> str:
-    sign = "+" if gap.gap_m > 0 else "-"
-    if gap.gap_s is None:
-        return f"{sign}{abs(gap.gap_m):.0f} m"
-    return f"{sign}{abs(gap.gap_s):.2f} s"
+    return f"{_signed(gap.gap_m, 0)} m" if gap.gap_s is None else f"{_signed(gap.gap_s, 2)} s"
+
+
+def loss_figure(subticks: int) -> str:
+    return _signed(subticks / SUBTICKS / TICK_RATE, 3)
+
+
+def sky(conditions: Conditions | None) -> str:
+    return f"{conditions.weather}, {conditions.time}" if conditions else ""
+
+
+def laps(count: int) -> str:
+    return f"{count} lap{'s' * (count != 1)}"
+
+
+def short_address(address: Address) -> str:
+    return address.host if address.port == DEFAULT_PORT else str(address)
 
 
 def join_lines(invitation: Invitation) -> list[str]:
@@ -55,10 +69,7 @@ def join_lines(invitation: Invitation) -> list[str]:
         flags += f" --invite {invitation.code}"
     if invitation.world and invitation.world != GAME_WORLD:
         flags += f" --world {shlex.quote(invitation.world)}"
-    return [
-        f"{program} --join {address.host if address.port == DEFAULT_PORT else address}{flags}"
-        for address in invitation.addresses
-    ]
+    return [f"{program} --join {short_address(address)}{flags}" for address in invitation.addresses]
 
 
 def calling_line(calling: Calling) -> str:
@@ -68,7 +79,7 @@ def calling_line(calling: Calling) -> str:
 def happening_line(happening: Happening) -> str:
     name = happening.name or "A spectator"
     if happening.conditions:
-        return f"{name} changed the conditions to {happening.conditions.weather}, {happening.conditions.time}"
+        return f"{name} changed the conditions to {sky(happening.conditions)}"
     if happening.kind is EventKind.BACK:
         return f"{name} is driving again"
     return f"{name} has {'left' if happening.kind is EventKind.LEFT else 'lost touch'}; a bot is driving"
@@ -120,29 +131,11 @@ def verdict(outcome: Outcome) -> str:
 def headline(view: View) -> str:
     if view.results:
         return verdict(view.results.outcome)
-    if view.invitation or view.calling:
-        return "Ready"
     if view.paused:
         return "Paused"
     if view.countdown_s is None:
         return ""
     return str(view.countdown_s) if view.countdown_s else "GO!"
-
-
-def _sequel_lines(results: Results) -> list[str]:
-    match results.sequel:
-        case Sequel.NOTHING:
-            return []
-        case Sequel.CUT_SHORT:
-            return [CUT_SHORT]
-        case Sequel.RACE_AGAIN:
-            return ["Enter: race again      Esc: menu"]
-        case Sequel.REMATCH:
-            return [_REMATCH_WISHES[results.rematch], "Esc: menu"]
-        case Sequel.RIVAL_LEFT:
-            return ["Your rival has left", "Esc: menu"]
-        case Sequel.FAILED:
-            return [sentence(results.error or ""), "Esc: menu"]
 
 
 def _race_status(view: View) -> str:
@@ -151,18 +144,16 @@ def _race_status(view: View) -> str:
     if view.rejoining:
         return "Rejoining the race"
     if view.paused:
-        return "P: go on"
+        return "P: go on" if view.racing else "The players have paused the race"
     return _PAUSE_WISHES[view.pause_wish]
 
 
 def lines(view: View) -> list[str]:
     """What stands under the headline. Some may be empty."""
-    if view.invitation:
-        return ["Your friend types:", *join_lines(view.invitation), *map(sentence, view.notices)]
     if view.calling:
         return [calling_line(view.calling)]
     if view.results:
         best = view.results.best_lap
-        return [best_lap_message(best) if best else "", *_sequel_lines(view.results)]
-    won = "" if view.winner is None else f"{view.names[view.winner]} wins"
+        return [best_lap_message(best) if best else "", CUT_SHORT if view.results.sequel is Sequel.CUT_SHORT else ""]
+    won = "" if view.winner is None or view.state.seats == 1 else f"{view.names[view.winner]} wins"
     return [won, _race_status(view)]

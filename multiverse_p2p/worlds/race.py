@@ -16,7 +16,8 @@ from .controls import INPUT_SIZE, Controls
 from .state import State
 from .world import DEFAULT_SEATS, AnyWorld
 
-_OPTIONS = ("laps", "weather", "time")
+_OPTIONS = ("laps", "weather", "time", "grid")
+_GRID_BASE = 8  # the option's digits are the seats, and the lowest is on pole
 
 
 def race_terms(
@@ -27,11 +28,14 @@ def race_terms(
     conditions: Conditions | None = None,
     tick_limit: int = 0,
     countdown_ticks: int = 0,
+    grid: Sequence[int] = (),
 ) -> Terms:
     """The track travels whole, so a guest or a replay needs no file of its own."""
     options = {"laps": laps}
     if conditions:
         options["weather"], options["time"] = conditions_event(conditions)
+    if grid:
+        options["grid"] = sum(seat * _GRID_BASE**slot for slot, seat in enumerate(grid))
     return Terms(seed, options, tick_limit, countdown_ticks, seats=seats, document=track.to_bytes() if track else b"")
 
 
@@ -104,7 +108,14 @@ class Race:
     def start(self, seed: int, options: dict[str, int]) -> State:
         if unknown := [name for name in options if name not in _OPTIONS]:
             raise ValueError(f"a race has no option '{plain(unknown[0])}'; it has {', '.join(_OPTIONS)}")
-        return self.world.start(seed, options.get("laps", 0), self.seats, self.track, conditions_in(options))
+        arguments = seed, options.get("laps", 0), self.seats, self.track, conditions_in(options)
+        if "grid" not in options:
+            return self.world.start(*arguments)
+        if not self.world.abilities.tracks:
+            raise ValueError(f"the world '{self.world.bundle.name}' has no grid to put in order")
+        grid = [options["grid"] // _GRID_BASE**slot % _GRID_BASE for slot in range(self.seats)]
+        start: Callable[..., State] = self.world.start
+        return start(*arguments, grid=grid)
 
     def change_in(self, inputs: Sequence[bytes]) -> Conditions | None:
         """The last one that this tick's events ask for."""

@@ -29,7 +29,7 @@ DEFAULT_SEATS = 2
 class Abilities:
     picture_size: Size  # of one seat's part of `state.frame`
     cars: bool  # without them a race is a free drive
-    tracks: bool = False  # `start` takes one
+    tracks: bool = False  # `start` takes one, and a `grid`
     conditions: bool = False  # `start` and `step` take them
     fewest_seats: int = DEFAULT_SEATS
     most_seats: int = DEFAULT_SEATS

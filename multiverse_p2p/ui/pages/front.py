@@ -1,0 +1,279 @@
+"""The main menu, and the pages that set up a race."""
+
+import contextlib
+import re
+from dataclasses import replace
+from functools import lru_cache, partial
+from pathlib import Path
+
+from lockstep import invite_secret, parse_address, plain
+
+from ...matches.ghost import BEST, NONE
+from ...matches.medals import known_medals
+from ...matches.records import Course, Record, table
+from ...matches.view import Medals, Placing
+from ...system.files import data_folder
+from ...worlds.bundle import GAME_WORLD
+from .. import boards, words
+from ..text import DIM
+from .choices import race_items, shown_track
+from .home import Edit, Home, Quit
+from .items import Button, Field, Item, choice, switch
+from .menu import Page
+from .replays import ReplaysPage
+from .settings import PlayersPage, SettingsPage, draw_players, name_field
+
+
+class _SetupPage(Page):
+    mode = ""
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home.pages)
+        self._home = home
+
+    def _choice_items(self) -> list[Item]:
+        home = self._home
+        return race_items(self.pages, self.mode, home.abilities, home.choices, home.choose)
+
+    def _draw_track(self, column: boards.Column, most: float) -> None:
+        home = self._home
+        if home.abilities.tracks:
+            boards.track_card(column, shown_track(home.choices), words.sky(home.choices.conditions), most)
+
+
+class SoloPage(_SetupPage):
+    title = "Race"
+    subtitle = "You against the bots"
+    mode = "solo"
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home)
+        self._ghost = False
+        home.choose(replace(home.choices, seats=max(home.choices.seats, 2), bots=max(home.choices.seats, 2) - 1))
+
+    def _set_ghost(self, on: bool) -> None:
+        self._ghost = on
+
+    def items(self) -> list[Item]:
+        home = self._home
+        start = Button("Start", lambda: home.start("solo", ghost=BEST if self._ghost else None))
+        ghost = switch("Ghost", self._ghost, self._set_ghost, "Of your best lap here")
+        return [start, *self._choice_items(), ghost, *home.world_items(), Button("Back", self.back)]
+
+    def draw_side(self, column: boards.Column) -> None:
+        self._draw_track(column, 56)
+
+
+class SplitScreenPage(_SetupPage):
+    title = "Split screen"
+    subtitle = "Two to four players on this machine"
+    mode = "local"
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home)
+        if home.choices.seats - home.choices.bots < 2:
+            home.choose(replace(home.choices, bots=home.choices.seats - 2))
+
+    def items(self) -> list[Item]:
+        home = self._home
+        players = Button("Names and keys", lambda: self.pages.open(PlayersPage(self.pages, home.window)))
+        return [
+            Button("Start", self._start),
+            *self._choice_items(),
+            players,
+            *home.world_items(),
+            Button("Back", self.back),
+        ]
+
+    def _start(self) -> None:
+        choices = self._home.choices
+        self._home.start("local", bots=min(choices.bots, choices.seats - 2))
+
+    def draw_side(self, column: boards.Column) -> None:
+        choices = self._home.choices
+        self._draw_track(column, 38)
+        draw_players(column, self._home.window, max(choices.seats - choices.bots, 2))
+
+
+class TrialPage(_SetupPage):
+    title = "Time trial"
+    subtitle = "Alone on the track, against the clock"
+    mode = "trial"
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home)
+        self._ghost: Record | str = BEST
+        self._read = lru_cache(1)(self._read_course)
+        if not home.abilities.tracks:
+            home.set_world(GAME_WORLD)
+
+    @staticmethod
+    def _read_course(course: Course | None) -> tuple[list[Record], Medals | None]:
+        return (table(course), known_medals(course)) if course else ([], None)
+
+    def _records(self) -> tuple[list[Record], Medals | None]:
+        home = self._home
+        track = shown_track(home.choices)
+        return self._read(Course(home.identity, track.identity, home.choices.conditions) if track else None)
+
+    def _set_ghost(self, ghost: Record | str) -> None:
+        self._ghost = ghost
+
+    def _start(self) -> None:
+        if isinstance(self._ghost, Record):
+            self._home.start("trial", ghost=str(self._ghost.replay), ghost_seat=self._ghost.seat)
+        else:
+            self._home.start("trial", ghost=NONE if self._ghost == NONE else None)
+
+    def refresh(self) -> None:
+        self._read.cache_clear()
+
+    def items(self) -> list[Item]:
+        records, _ = self._records()
+        ghosts: list[Record | str] = [BEST, *(record for record in records if record.replay), NONE]
+        if self._ghost not in ghosts:
+            self._ghost = BEST
+
+        def name(ghost: Record | str) -> str:
+            return ghost.name if isinstance(ghost, Record) else "Your best lap" if ghost == BEST else "None"
+
+        return [
+            Button("Start", self._start, hint="In the trial, Enter or B starts again at once"),
+            *self._choice_items(),
+            choice(
+                "Ghost",
+                self._ghost,
+                ghosts,
+                self._set_ghost,
+                name,
+                "A friend's replay joins the table when it verifies",
+            ),
+            name_field(self._home.window, 0, "Driver"),
+            Button("Back", self.back),
+        ]
+
+    def draw_side(self, column: boards.Column) -> None:
+        records, medals = self._records()
+        self._draw_track(column, 24 if len(records) > 2 else 32)
+        if medals:
+            boards.medal_row(column, medals, min((record.lap for record in records if record.own), default=0))
+        boards.lap_table(column, [Placing(record.name, record.lap, record.own) for record in records], medals)
+
+
+class HostPage(_SetupPage):
+    title = "Host"
+    subtitle = "Open a room for your friends"
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home)
+        self._private = False
+
+    def _set_private(self, on: bool) -> None:
+        self._private = on
+
+    def _open(self) -> None:
+        self._home.start("host", invite="" if self._private else None, bots=0, grid=())
+
+    def items(self) -> list[Item]:
+        return [
+            Button("Open the room", self._open),
+            name_field(self._home.window, 0, "Your name"),
+            switch("Private", self._private, self._set_private, "A private room needs its invite code"),
+            *self._home.world_items(),
+            Button("Back", self.back),
+        ]
+
+    def draw_side(self, column: boards.Column) -> None:
+        self._draw_track(column, 48)
+        column.note("The track, the weather and the rest are chosen in the room.", DIM)
+
+
+def _address_file() -> Path:
+    return data_folder() / "last-address.txt"
+
+
+class JoinPage(Page):
+    title = "Join"
+    subtitle = "Race in a friend's room, or watch"
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home.pages)
+        self._home = home
+        self._typed_in = {"address": "", "code": ""}
+        with contextlib.suppress(OSError, ValueError):
+            self._typed_in["address"] = plain(_address_file().read_text("utf-8").strip())
+
+    def _dial(self, mode: str) -> None:
+        base = self._home.base
+        typed = self._typed_in["address"]
+        flags = dict(re.findall(r"--(join|invite|world)\s+(\S+)", typed))
+        address = flags.get("join", typed)
+        code = flags.get("invite", self._typed_in["code"].strip())
+        where = parse_address(address, base.address.port)
+        if code:
+            invite_secret(code)
+        with contextlib.suppress(OSError):
+            _address_file().write_text(address, "utf-8")
+        self._home.wish = self._home.plan(
+            mode, address=where, invite=code or None, world=flags.get("world", base.world)
+        )
+
+    def _field(self, label: str, key: str, placeholder: str) -> Field:
+        hint = "Type it, or paste the whole line that the host sent with Ctrl+V"
+        change = partial(self._typed_in.__setitem__, key)
+        return Field(label, self._typed_in[key], change, partial(self._dial, "join"), placeholder, hint=hint)
+
+    def items(self) -> list[Item]:
+        return [
+            self._field("Address", "address", "192.168.1.20"),
+            self._field("Invite code", "code", "if it is private"),
+            Button("Join", partial(self._dial, "join")),
+            Button("Watch", partial(self._dial, "watch")),
+            name_field(self._home.window, 0, "Your name"),
+            Button("Back", self.back),
+        ]
+
+    def draw_side(self, column: boards.Column) -> None:
+        column.heading("You need only the address")
+        column.note("The host's room shows it.")
+        column.note("The track and the weather come from the host.")
+        column.note("If every seat is taken, you watch, and have the next turn.")
+
+
+class FrontPage(Page):
+    title = "MULTIVERSE P2P"
+    subtitle = "Racing inside a neural network"
+    has_side = False
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home.pages)
+        self._home = home
+
+    def back(self) -> None:
+        self.point_at("Quit")
+
+    def _ask(self, wish: Edit | Quit) -> None:
+        self._home.wish = wish
+
+    def items(self) -> list[Item]:
+        home = self._home
+        pages = self.pages
+        return [
+            Button("Race", lambda: pages.open(SoloPage(home)), hint="One race or a series, against the bots"),
+            Button("Time trial", lambda: pages.open(TrialPage(home)), hint="Splits, ghosts and medals"),
+            Button("Split screen", lambda: pages.open(SplitScreenPage(home)), hint="Up to four on this machine"),
+            Button("Host", lambda: pages.open(HostPage(home)), hint="Open a room for your friends"),
+            Button("Join", lambda: pages.open(JoinPage(home)), hint="Race in a friend's room, or watch"),
+            Button(
+                "Replays",
+                lambda: pages.open(ReplaysPage(home)),
+                hint="Every race is saved. Drop a friend's on the window.",
+            ),
+            Button(
+                "Track editor", partial(self._ask, Edit()), hint="Draw one, or drop a CSV, GeoJSON or GPX on the window"
+            ),
+            Button(
+                "Settings", lambda: pages.open(SettingsPage(pages, home.window)), hint="Names, keys, sound and picture"
+            ),
+            Button("Quit", partial(self._ask, Quit())),
+        ]

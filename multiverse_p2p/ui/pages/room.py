@@ -1,0 +1,185 @@
+"""An online room: who is here, what the next race is, and being ready for it."""
+
+import contextlib
+from dataclasses import replace
+from functools import partial
+
+import pygame
+
+from lockstep import HOST_ID, Member, Parting
+
+from ...matches.hosting import HostedMatch
+from ...matches.names import SEAT_NAMES
+from ...matches.online import OnlineMatch
+from ...matches.room import Choices, RoomView
+from .. import boards, words
+from ..text import GOLD, RED
+from ..window import Window
+from .choices import keep_items, race_items
+from .items import Action, Button, Item, switch
+from .menu import Page, Pages
+from .moves import Move, is_shortcut
+from .settings import SettingsPage, name_field
+
+PARTINGS = {
+    Parting.CLOSED: "The host has closed the room",
+    Parting.REMOVED: "The host removed you from the room",
+    Parting.LOST: "The connection to the host was lost",
+}
+
+
+def _name_of(member: Member) -> str:
+    return member.name or ("A spectator" if member.seat is None else SEAT_NAMES[member.seat])
+
+
+def status(room: RoomView) -> str:
+    if room.parting:
+        return PARTINGS.get(room.parting, "You are no longer in the room")
+    if room.playing:
+        return "A race is under way"
+    waited_for = [member for member in room.members if member.seat is not None and not member.ready]
+    if room.empty_seats and not room.series.under_way:
+        return f"Waiting for {room.empty_seats} more"
+    if room.own in waited_for:
+        return "The race starts when everyone is ready"
+    return f"Waiting for {', '.join(map(_name_of, waited_for))}" if waited_for else "Starting"
+
+
+def ready_items(match: OnlineMatch, room: RoomView) -> list[Item]:
+    """What starts the next race."""
+    own = room.own
+    items: list[Item] = []
+    if own is None or room.parting:
+        return items
+    if own.seat is not None:
+        label = "Not ready after all" if own.ready else "Ready"
+        items.append(Button(label, partial(match.set_ready, not own.ready), key="ready"))
+    elif not own.wants_seat:
+        items.append(
+            Button("Take a seat", partial(match.set_wants_seat, True), hint="At once, or in your turn", key="ready")
+        )
+    if isinstance(match, HostedMatch) and room.empty_seats:
+        items.append(Button("Start with bots", match.start_with_bots, hint="They take the seats that are still empty"))
+    return items
+
+
+class _RemovePage(Page):
+    title = "Remove someone"
+
+    def __init__(self, pages: Pages, match: HostedMatch) -> None:
+        super().__init__(pages)
+        self._match = match
+
+    def _remove(self, member: int) -> None:
+        self._match.remove(member)
+        self.back()
+
+    def items(self) -> list[Item]:
+        room = self._match.view.room
+        guests = [member for member in room.members if member.id != HOST_ID] if room else []
+        buttons = [Button(_name_of(guest), partial(self._remove, guest.id), key=str(guest.id)) for guest in guests]
+        return [Button("Nobody", self.back), *buttons]
+
+    def draw_side(self, column: boards.Column) -> None:
+        if room := self._match.view.room:
+            boards.roster(column, room)
+
+
+def remove_items(pages: Pages, match: OnlineMatch, room: RoomView) -> list[Item]:
+    if not isinstance(match, HostedMatch) or len(room.members) == 1:
+        return []
+    return [Button("Remove someone", lambda: pages.open(_RemovePage(pages, match)))]
+
+
+def spectators_item(match: HostedMatch) -> Item:
+    def allow(on: bool) -> None:
+        match.choose(replace(match.choices, spectators_change_conditions=on))
+
+    hint = "Whether spectators may change the weather and the time in mid-race"
+    return switch("Spectators' sky", match.choices.spectators_change_conditions, allow, hint)
+
+
+class RoomPage(Page):
+    def __init__(self, pages: Pages, window: Window, match: OnlineMatch, leave: Action, first: bool) -> None:
+        """With `first`, there are no results behind it to go back to."""
+        super().__init__(pages)
+        assert match.view.room
+        self._window = window
+        self._match = match
+        self._leave = leave
+        self._first = first
+        self._last_room = match.view.room
+
+    @property
+    def _room(self) -> RoomView:
+        self._last_room = self._match.view.room or self._last_room
+        return self._last_room
+
+    def back(self) -> None:
+        if self._first:
+            self.point_at("leave")
+        else:
+            super().back()
+
+    def _copy(self) -> None:
+        if invitation := self._room.invitation:
+            with contextlib.suppress(pygame.error):
+                pygame.scrap.put_text(words.join_lines(invitation)[0])
+                self.news = "Copied. Your friend pastes it into Join."
+
+    def handle(self, event: pygame.Event, move: Move | None) -> None:
+        if is_shortcut(event, pygame.K_c):
+            self._copy()
+        else:
+            super().handle(event, move)
+
+    def _name_item(self) -> Item:
+        field = name_field(self._window, 0, "Your name")
+        own = self._room.own
+
+        def rename(name: str) -> None:
+            self._match.rename(name)
+            field.change(name)
+
+        return replace(field, value=own.name if own else "", change=rename, placeholder="")
+
+    def _host_items(self, match: HostedMatch, choices: Choices) -> list[Item]:
+        items = race_items(self.pages, "host", match.world.abilities, choices, match.choose)
+        if match.world.abilities.conditions:
+            items.append(spectators_item(match))
+        return [Button("Copy the invitation", self._copy), *items]
+
+    def items(self) -> list[Item]:
+        match = self._match
+        room = self._room
+        series = room.series
+        self.title = (
+            "Room" if series.races == 1 else f"Race {1 if series.over else series.scored + 1} of {series.races}"
+        )
+        self.subtitle = status(room)
+        leave = Button("Close the room" if room.choices else "Leave the room", self._leave, key="leave")
+        if room.parting:
+            return [leave]
+        items = ready_items(match, room)
+        if isinstance(match, HostedMatch):
+            items += self._host_items(match, match.choices)
+        if room.own and room.own.wants_seat:
+            items.append(Button("Only watch", partial(match.set_wants_seat, False)))
+        items += remove_items(self.pages, match, room)
+        items += keep_items(self, room.track)
+        settings = Button("Settings", lambda: self.pages.open(SettingsPage(self.pages, self._window)))
+        return [*items, self._name_item(), settings, leave]
+
+    def draw_side(self, column: boards.Column) -> None:
+        room = self._room
+        if invitation := room.invitation:
+            column.heading("Friends join at", ", ".join(map(words.short_address, invitation.addresses[:2])))
+            if invitation.code:
+                column.note(f"Invite code: {invitation.code}", GOLD)
+        boards.roster(column, room)
+        for notice in room.notices[-1:]:
+            column.note(words.sentence(notice), RED)
+        if room.track:
+            boards.track_card(
+                column, room.track, ", ".join([words.laps(room.laps), words.sky(room.conditions)]), most=60
+            )
