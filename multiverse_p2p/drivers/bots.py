@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ..worlds.controls import Controls
@@ -19,16 +20,23 @@ def _circuit_bot(world: Any, seat: int, strength: str | None, seed: int) -> Driv
     return circuit.Racer(world.track, seat, strength, seed)
 
 
+def _cruise(state: State) -> Controls:
+    return Controls(throttle=7)
+
+
 def _cruiser(world: AnyWorld, seat: int, strength: str | None, seed: int) -> Driver:
     """In a world with no cars there is nothing to steer by."""
-    return lambda state: Controls(throttle=7)
+    return _cruise
+
+
+def _drive_field(bot: Any, state: Any) -> Controls:
+    return bot.drive(state.field)
 
 
 def _tour_bot(world: AnyWorld, seat: int, strength: str | None, seed: int) -> Driver:
     from .tour.bot import SKILLS, TourBot  # it brings numba, which the other worlds do without
 
-    bot = TourBot(seat, SKILLS[strength or "hard"], seed)
-    return lambda state: bot.drive(state.field)
+    return partial(_drive_field, TourBot(seat, SKILLS[strength or "hard"], seed))  # unlike a closure, it can be pickled
 
 
 # By the name in a world's abilities. Each takes make_bot's arguments.

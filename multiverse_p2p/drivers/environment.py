@@ -1,25 +1,43 @@
 """A PettingZoo parallel environment over any world. It needs the extra [agents]."""
 
+import copy
+import os
+import warnings
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from ..system.fixed import SEATS, TICK_RATE, Array, Bytes
+from ..system.fixed import TICK_RATE, Array, Bytes
+from ..tracks.document import Track
+from ..tracks.loading import load_track
 from ..worlds.bundle import DEFAULT_WORLD
-from ..worlds.controls import Controls
+from ..worlds.conditions import Conditions
 from ..worlds.loading import load_world
 from ..worlds.state import State
-from ..worlds.world import DEFAULT_LAPS
+from ..worlds.world import DEFAULT_LAPS, DEFAULT_SEATS
+from .bots import Driver, make_bot
+from .policy import ACTION_LEVELS, check_observation, controls_of, observe
 
 __all__ = ["RaceEnv", "parallel_env"]
 
 
+@dataclass(frozen=True)
+class _Options:
+    """What `reset` can change for one race."""
+
+    laps: int
+    track: Track | str | os.PathLike[str] | None
+    conditions: Conditions | None
+    bot: str
+
+
 class RaceEnv(ParallelEnv):  # type: ignore[misc]
-    """An observation is the seat's view. An action is throttle, brake and steering, each 0 to 10 with 5 straight
-    on, and respawn. The reward is metres gained along the track, or 0 in a world with no cars.
+    """An observation is the seat's view, or its latent. An action is throttle, brake and steering, each 0 to 10 with
+    5 straight on, and respawn. The reward is metres gained along the track, or 0 in a world with no cars.
     """
 
     metadata: ClassVar = {"name": "multiverse_p2p_v0", "render_modes": ["rgb_array"], "render_fps": TICK_RATE}
@@ -31,20 +49,57 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
         laps: int = DEFAULT_LAPS,
         max_cycles: int = 300 * TICK_RATE,
         render_mode: str | None = None,
+        *,
+        seats: int = DEFAULT_SEATS,
+        track: Track | str | os.PathLike[str] | None = None,
+        conditions: Conditions | None = None,
+        bots: int = 0,
+        bot: str = "medium",
+        observation: str = "picture",
     ) -> None:
+        """`bots` of the `seats` are theirs, the last ones, and are no agents."""
         if render_mode not in (None, "rgb_array"):
             raise ValueError(f"render_mode must be None or 'rgb_array', not {render_mode!r}")
-        self.world, self.max_cycles, self.render_mode = load_world(world, backend), max_cycles, render_mode
-        self.possible_agents = [f"seat_{seat}" for seat in range(SEATS)]
+        self.world = load_world(world, backend)
+        self.max_cycles = max_cycles
+        self.render_mode = render_mode
+        check_observation(self.world, observation)
+        self._backend = backend
+        self._seats = seats
+        self._observation = observation
+        self._options = _Options(laps, track, conditions, bot)
+        self.race: State = self._start(0, self._options)
+        if bots not in range(seats):
+            raise ValueError(f"bots must be from 0 to {seats - 1}, which leaves one seat for an agent, not {bots!r}")
+        self.possible_agents = [f"seat_{seat}" for seat in range(seats - bots)]
         self.agents: list[str] = []
-        rows, columns = self.world.abilities.picture_size
-        self.observation_spaces = {
-            agent: spaces.Box(0, 255, (rows, columns, 3), np.uint8) for agent in self.possible_agents
-        }
-        self.action_spaces = {agent: spaces.MultiDiscrete([11, 11, 11, 2]) for agent in self.possible_agents}
-        self.state_space = spaces.Box(0, 255, (rows, SEATS * columns, 3), np.uint8)
-        self.race: State = self.world.start(0, laps)
+        self._bots = self._make_bots(0, bot)
         self._rng = np.random.default_rng()
+        shape = observe(self.world, self.race, 0, observation).shape
+        rows, columns = self.world.abilities.picture_size
+        self.observation_spaces = {agent: spaces.Box(0, 255, shape, np.uint8) for agent in self.possible_agents}
+        self.action_spaces = {agent: spaces.MultiDiscrete(list(ACTION_LEVELS)) for agent in self.possible_agents}
+        self.state_space = spaces.Box(0, 255, (rows, seats * columns, 3), np.uint8)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A back end cannot be pickled, so the world is loaded again from its folder."""
+        return vars(self) | {"world": self.world.bundle.folder, "race": self.world.save(self.race)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.world = load_world(state["world"], state["_backend"])
+        self.race = self.world.load(state["race"])
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """The world and its states never change, so a copy shares them."""
+        twin = object.__new__(type(self))
+        memo.update({id(self): twin, id(self.world): self.world, id(self.race): self.race})
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
+
+    def __copy__(self) -> Self:
+        """Two races that shared their bots would disturb each other."""
+        return copy.deepcopy(self)
 
     def observation_space(self, agent: str) -> spaces.Box:
         return self.observation_spaces[agent]
@@ -52,46 +107,76 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
     def action_space(self, agent: str) -> spaces.MultiDiscrete:
         return self.action_spaces[agent]
 
+    def _start(self, seed: int, options: _Options) -> State:
+        track = options.track
+        if not (track is None or isinstance(track, Track)):
+            track = load_track(track, seed)
+        return self.world.start(seed, options.laps, self._seats, track, options.conditions)
+
+    def _make_bots(self, seed: int, strength: str) -> list[Driver]:
+        return [make_bot(self.world, seat, strength, seed) for seat in range(len(self.possible_agents), self._seats)]
+
     def _observations(self) -> dict[str, Bytes]:
-        views = self.race.frame.reshape(SEATS, 3, *self.world.abilities.picture_size).transpose(0, 2, 3, 1)
-        return {agent: view.copy() for agent, view in zip(self.possible_agents, views, strict=True)}
+        return {
+            agent: observe(self.world, self.race, seat, self._observation)
+            for seat, agent in enumerate(self.possible_agents)
+        }
 
     def _infos(self) -> dict[str, dict[str, Any]]:
-        cars, winner = self.race.cars, self.race.winner
+        cars = self.race.cars
         return {
-            agent: {**vars(cars[seat]), "won": winner == seat} if cars else {}
+            agent: {**vars(cars[seat]), "won": self.race.winner == seat} if cars else {}
             for seat, agent in enumerate(self.possible_agents)
         }
 
     def _metres(self, seat: int) -> float:
         return self.world.metres(self.race, seat) if self.world.abilities.cars else 0.0
 
+    def _with_options(self, given: dict[str, Any]) -> _Options:
+        known = [field.name for field in fields(_Options)]
+        unknown = [name for name in given if name not in (*known, "weather", "time")]
+        if unknown:
+            message = (
+                f"reset has no option {', '.join(map(repr, unknown))}; it has {', '.join(known)}, weather and time"
+            )
+            warnings.warn(message, stacklevel=3)
+        options = replace(self._options, **{name: given[name] for name in known if name in given})
+        if sky := {name: given[name] for name in ("weather", "time") if name in given}:
+            options = replace(options, conditions=replace(options.conditions or Conditions(), **sky))
+        return options
+
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Bytes], dict[str, dict[str, Any]]]:
-        if seed is not None:
+        """The options hold for this race alone."""
+        chosen = self._with_options(options or {})
+        if seed is None:
+            seed = int(self._rng.integers(1 << 63))
+        else:
             self._rng = np.random.default_rng(seed)
-        self.race = self.world.start(int(self._rng.integers(1 << 63)) if seed is None else seed, self.race.laps)
+        self.race = self._start(seed, chosen)
+        self._bots = self._make_bots(seed, chosen.bot)
         self.agents = list(self.possible_agents)
         return self._observations(), self._infos()
 
     def step(self, actions: dict[str, Array]) -> tuple[dict[str, Any], ...]:
         if not self.agents:
             raise RuntimeError("there is no race under way; call reset() first")
-        before, controls = [self._metres(seat) for seat in range(SEATS)], []
-        for agent in self.agents:
-            throttle, brake, steer, respawn = np.asarray(actions[agent]).tolist()
-            controls.append(Controls(throttle, brake, steer - 5, respawn))
-        self.race = self.world.step(self.race, controls)
-        rewards = {agent: self._metres(seat) - before[seat] for seat, agent in enumerate(self.agents)}
-        over, late = self.race.over, self.race.tick >= self.max_cycles
-        ended = dict.fromkeys(self.agents, over), dict.fromkeys(self.agents, late and not over)
-        self.agents = [] if over or late else self.agents
-        return self._observations(), rewards, *ended, self._infos()
+        before_m = [self._metres(seat) for seat in range(len(self.agents))]
+        controls = [controls_of(actions[agent]) for agent in self.agents]
+        self.race = self.world.step(self.race, controls + [bot(self.race) for bot in self._bots])
+        rewards = {agent: self._metres(seat) - before_m[seat] for seat, agent in enumerate(self.agents)}
+        over = self.race.over
+        late = self.race.tick >= self.max_cycles
+        terminations = dict.fromkeys(self.agents, over)
+        truncations = dict.fromkeys(self.agents, late and not over)
+        if over or late:
+            self.agents = []
+        return self._observations(), rewards, terminations, truncations, self._infos()
 
     def state(self) -> Bytes:
-        """Both views, side by side."""
-        return np.concatenate(list(self._observations().values()), 1)
+        """Every seat's view, side by side."""
+        return np.concatenate([observe(self.world, self.race, seat, "picture") for seat in range(self._seats)], 1)
 
     def render(self) -> Bytes | None:
         return self.state() if self.render_mode else None

@@ -17,12 +17,12 @@ from ..drivers.bots import Driver
 from ..system.fixed import TICK_RATE
 from ..worlds.conditions import Conditions
 from ..worlds.race import Race
-from ..worlds.state import SUBTICKS, State, anyone_finished
+from ..worlds.state import State, anyone_finished
 from .events import Announce, RaceEnded
 from .laps import best_fair_lap
 from .names import SEAT_NAMES, shown_names
 from .records import Course, Record, course_of, own_best, submit
-from .report import Report
+from .report import Report, best_laps_s
 from .telemetry import Contacts, Trail, gaps_between
 from .view import BestLap, Outcome, Pace, Results, Sequel, View, Wish
 
@@ -167,9 +167,7 @@ class Match(ABC):
         report.backend = self.world.backend.name
         report.track = self.race.track.identity if self.race.track else None
         report.standings = self._standings(state, winner)
-        if self.world.abilities.cars:
-            laps = [standing.best_lap / SUBTICKS / TICK_RATE for standing in state.standings]
-            report.best_laps = [round(lap_s, 3) if lap_s else None for lap_s in laps]
+        report.best_laps = best_laps_s(state)
         if self._started:
             ticks = max(state.tick - self._started.tick, 0)
             report.ticks_per_s = round(ticks / (time.perf_counter() - self._started.clock_s), 2)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..system.fixed import TICK_RATE
+from ..worlds.state import SUBTICKS, State
 
 
 @dataclass
@@ -33,3 +34,9 @@ class Report:
     end_reason: str = "left"
     replay: str | None = None
     error: str | None = None
+
+
+def best_laps_s(state: State) -> list[float | None] | None:
+    """Cut off at the millisecond, as the HUD shows them."""
+    laps_s = [times.best_lap * 1000 // (SUBTICKS * TICK_RATE) / 1000 or None for times in state.standings]
+    return laps_s or None

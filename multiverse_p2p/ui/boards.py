@@ -1,5 +1,6 @@
 """Tables and cards: results, the series, the podium, best laps, the people in a room, and a track."""
 
+import textwrap
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from .editor import chart
 from .text import DARK, DIM, GOLD, GREEN, GREY, MEDAL_COLOURS, SEAT_COLOURS, SLATE, WHITE, Colour, plate, write
 
 _CARD = (*SLATE, 190)
+_LETTER_UNITS = 1.25  # the usual width of one in a note
 _MOST_PLACINGS = 5
 
 
@@ -56,9 +58,10 @@ class Column:
         write(self.screen, left.upper(), 3.7 * self.unit, GOLD, within=end.left - place.left, midleft=place.midleft)
 
     def note(self, words: str, colour: Colour = GREY) -> None:
-        if self.room >= 4:
-            place = self.take(4, 0.2)
-            write(self.screen, words, 3.6 * self.unit, colour, within=place.width, midleft=place.midleft)
+        for line in textwrap.wrap(words, max(int(self._area.width / self.unit / _LETTER_UNITS), 1)):
+            if self.room >= 4:
+                place = self.take(4, 0.2)
+                write(self.screen, line, 3.6 * self.unit, colour, within=place.width, midleft=place.midleft)
 
     def lines(self, lines: Sequence[Line], height: float = 5.2) -> None:
         screen = self.screen
@@ -140,7 +143,7 @@ def series_table(column: Column, series: Series, view: View) -> None:
     lines = []
     for place, entry in enumerate(series.table):
         wins = f"{entry.wins} win{'s' * (entry.wins > 1)}" if entry.wins else ""
-        lines.append(Line(_colour_of(entry.name, view), f"{place + 1}  {entry.name}", wins, f"{entry.points} pts"))
+        lines.append(Line(_colour_of(entry.name, view), f"{place + 1}  {entry.name}", wins, words.points(entry.points)))
     column.lines(lines)
     column.note(f"Points by place: {', '.join(map(str, POINTS))}", DIM)
 
@@ -157,7 +160,7 @@ def podium(column: Column, series: Series, view: View) -> None:
         )
         pygame.draw.rect(screen, metal, step, border_top_left_radius=int(unit), border_top_right_radius=int(unit))
         write(screen, str(place + 1), 11 * unit, DARK, italic=True, midtop=(step.centerx, step.top + 0.8 * unit))
-        write(screen, f"{entry.points} pts", 3.8 * unit, DARK, midbottom=(step.centerx, step.bottom - 0.6 * unit))
+        write(screen, words.points(entry.points), 3.8 * unit, DARK, midbottom=(step.centerx, step.bottom - 0.6 * unit))
         _helmet(screen, pygame.Vector2(step.centerx, step.top - 4 * unit), 3.8 * unit, _colour_of(entry.name, view))
         write(screen, entry.name, 4.6 * unit, within=width, shadow=True, center=(step.centerx, step.top - 11 * unit))
 

@@ -55,9 +55,7 @@ def _draw_message(screen: pygame.Surface, whole: pygame.Rect, view: View) -> Non
         colour = GOLD if view.countdown_s else GREEN
         place = whole.centerx, whole.top + whole.height * 0.36
         write(screen, words.headline(view), 0.34 * scale, colour, italic=True, shadow=True, center=place)
-    recent = [one for one in view.happenings if 0 <= view.state.tick - one.tick < _HAPPENING_TICKS]
-    rows += [Row(words.happening_line(happening), 0.045, GOLD) for happening in recent[-2:]]
-    panel(screen, whole.move(0, whole.height * 23 // 100), rows, "midtop", share=0.42 if view.moving else 0.9)
+    panel(screen, whole.move(0, whole.height * 23 // 100), rows, "midtop", share=0.36 if view.moving else 0.9)
 
 
 def _draw_seek_bar(screen: pygame.Surface, whole: pygame.Rect, playback: Playback, tick: int) -> None:
@@ -75,12 +73,14 @@ def _playback_row(playback: Playback, tick: int) -> Row:
 
 
 def _draw_foot(screen: pygame.Surface, whole: pygame.Rect, view: View, notes: tuple[str, ...]) -> None:
-    rows = [Row(note, 0.036) for note in notes]
+    recent = [one for one in view.happenings if 0 <= view.state.tick - one.tick < _HAPPENING_TICKS]
+    rows = [Row(words.happening_line(happening), 0.042, GOLD) for happening in recent[-2:]]
+    rows += [Row(note, 0.036) for note in notes]
     if view.playback:
         _draw_seek_bar(screen, whole, view.playback, view.state.tick)
         rows.append(_playback_row(view.playback, view.state.tick))
     raised = -whole.height // (80 if len(view.seats) == 1 else 5)  # on a split screen, clear of the figures
-    panel(screen, whole.move(0, raised), rows, "midbottom", share=0.52)
+    panel(screen, whole.move(0, raised), rows, "midbottom", share=0.5)
 
 
 def draw(screen: pygame.Surface, pictures: Pictures, view: View, *notes: str, figures: bool = True) -> None:

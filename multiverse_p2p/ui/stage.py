@@ -271,7 +271,7 @@ class Stage:
         if players > 1:
             lines = [f"{view.names[seat]}: {devices.describe(seat, players)}" for seat in view.seats]
         else:
-            lines = [f"{devices.describe(0, 1)}    or    {devices.describe(1, 1)}"]
+            lines = [devices.describe(0, 1), devices.describe(1, 1)]
         lines.append(f"Esc: menu    {'Enter: start again' if view.trial else sky}")
         if not devices.layouts.wheel:
             lines += [f"{plain(wheel.get_name())} can be bound under Settings" for wheel in devices.wheels.values()]

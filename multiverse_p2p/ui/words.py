@@ -54,6 +54,10 @@ def sky(conditions: Conditions | None) -> str:
     return f"{conditions.weather}, {conditions.time}" if conditions else ""
 
 
+def points(count: int) -> str:
+    return f"{count} pt{'s' * (count != 1)}"
+
+
 def laps(count: int) -> str:
     return f"{count} lap{'s' * (count != 1)}"
 

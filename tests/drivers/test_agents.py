@@ -1,13 +1,22 @@
-"""The PettingZoo environment."""
+"""The PettingZoo environment, and policies of the user's."""
+
+import copy
+import pickle
+import re
+import runpy
+import sys
 
 import pytest
+from processes import ROOT
+
+from multiverse_p2p import Conditions, load_replay
 
 api = pytest.importorskip("pettingzoo.test", reason="needs the agents extra")
 from multiverse_p2p.agents import parallel_env  # noqa: E402
 from multiverse_p2p.drivers.circuit import Bot  # noqa: E402
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:reset has no option")
 def test_pettingzoos_own_tests():
     api.parallel_api_test(parallel_env(max_cycles=150), num_cycles=200)
     api.parallel_seed_test(lambda: parallel_env(max_cycles=100), num_cycles=150)
@@ -26,3 +35,48 @@ def test_the_rewards_add_up_to_a_lap_and_the_race_terminates():
     assert min(totals) == pytest.approx(1152, abs=3) and env.render().shape == (48, 128, 3)
     with pytest.raises(RuntimeError, match="reset"):
         env.step({})
+
+
+def test_the_tour_with_bots_and_latents_copies_pickles_and_takes_options():
+    env = parallel_env("tour", "cpu", seats=3, bots=2, track="ribbon", observation="latents")
+    with pytest.warns(UserWarning, match="no option 'lap'"):
+        observations, _ = env.reset(seed=1, options={"track": "dust bowl", "weather": "rain", "lap": 2})
+    assert env.agents == ["seat_0"] and env.observation_space("seat_0").contains(observations["seat_0"])
+    assert (env.race.track.name, env.race.conditions) == ("Dust Bowl", Conditions("rain"))
+    env.step({"seat_0": [10, 0, 5, 0]})
+    twins = env, copy.deepcopy(env), pickle.loads(pickle.dumps(env))
+    for twin in twins:
+        for _ in range(3):
+            twin.step({"seat_0": [10, 0, 4, 0]})
+    assert len({twin.race.checksum() for twin in twins}) == 1 and env.race.cars[2].speed > 0
+    env.reset()
+    assert env.race.track.name == "Ribbon"
+
+
+def test_the_manuals_example_runs_and_its_policy_drives_from_the_command_line(run, tmp_path, monkeypatch):
+    manual = (ROOT / "docs" / "python.md").read_text("utf-8")
+    example = re.search(r"```python\n(# mine\.py.*?)```", manual, re.S)[1]
+    (tmp_path / "mine.py").write_text(example.replace("max_cycles=300", "max_cycles=4"))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    runpy.run_path("mine.py", run_name="__main__")
+    assert run("--trial", "--headless", "--ticks", 2, "--driver", "mine:policy", "--record", "cli.mvr")[0] == 0
+    assert load_replay("cli.mvr").controls[1][0].throttle == load_replay("mine.mvr").controls[3][0].throttle == 8
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("nowhere:f", "No module named 'nowhere'"),
+        ("faulty:missing", "has no attribute 'missing'"),
+        ("faulty:wide", "steering from 0 to 10"),
+        ("faulty:Raises", "faulty.py, line 3"),
+    ],
+)
+def test_a_faulty_policy_gets_one_message(run, ring, tmp_path, monkeypatch, name, cause):
+    (tmp_path / "faulty.py").write_text(
+        "wide = lambda view: [0, 0, 11, 0]\nclass Raises:\n  __call__ = lambda *_: 1 / 0"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    status, _, err = run("--solo", "--headless", "--world", "ring", "--driver", name)
+    assert (status, err.count("\n")) == (1, 1) and cause in err

@@ -10,7 +10,7 @@ from pygame._sdl2 import controller
 
 from multiverse_p2p import Controls, MultiverseError
 from multiverse_p2p.matches.settings import Settings
-from multiverse_p2p.ui.devices import Devices, Human
+from multiverse_p2p.ui.devices import Devices, Human, list_gamepads
 
 
 @pytest.fixture(autouse=True)
@@ -54,6 +54,51 @@ def test_a_tap_between_ticks_counts_and_losing_focus_or_opening_the_menu_lets_go
     assert after(pygame.WINDOWFOCUSLOST) == Controls()
     devices.in_menu = True
     assert after(pygame.KEYDOWN, key=pygame.K_DOWN) == Controls()
+    after(pygame.KEYDOWN, key=pygame.K_r)
+    after(pygame.KEYUP, key=pygame.K_r)
+    devices.in_menu = False
+    assert after() == Controls(brake=10), "what is still held drives, and what was tapped in the menu does not"
+
+
+def test_a_key_with_two_jobs_is_named_and_drives_one_car():
+    devices = Devices(Settings("throttle = up\nsecond left = j"))
+    orange, blue = player(0, devices), player(1, devices)
+    assert (orange(pygame.KEYDOWN, key=pygame.K_UP), blue()) == (Controls(10), Controls())
+    assert devices.clashes(2) == ["'up' has two jobs, 'throttle' and 'second throttle'; it does the first"]
+    assert "'third left'" in devices.clashes(3)[1]
+
+
+def test_four_players_each_have_keys_and_a_pad():
+    devices = Devices(Settings())
+    devices.players = 4
+    humans = [Human(devices, seat) for seat in range(4)]
+    for seat, (key, slot) in zip(
+        (2, 3, 1, 0), ((pygame.K_i, 0), (pygame.K_KP8, 1), (pygame.K_UP, 2), (pygame.K_w, 3)), strict=True
+    ):
+        devices.handle(pygame.Event(pygame.KEYDOWN, key=key))
+        devices.handle(pygame.Event(pygame.CONTROLLERBUTTONDOWN, instance_id=slot, button=pygame.CONTROLLER_BUTTON_X))
+        assert humans[seat](None) == Controls(10, 10)
+        assert sum(human(None) != Controls() for human in humans) == slot + 1
+
+
+def test_a_wheel_with_no_mapping_is_named_and_drives_once_it_is_bound():
+    controller.init()
+    pygame.joystick.init()
+    devices = Devices(
+        Settings("wheel left = axis 0 from 0 to -1\nwheel throttle = axis 1 from 1 to -1\nwheel brake = button 2")
+    )
+    wheel, human = VirtualPad(), Human(devices, None)
+    wheel.plug(kind=2)
+    for axes in ((0, 32767), (-32768, -32768)):
+        for axis, value in enumerate(axes):
+            wheel.axis(axis, value)
+        for event in pygame.event.get() + pygame.event.get():
+            devices.handle(event)
+    assert len(devices.wheels) == 1 and "no mapping" in list_gamepads()[0] and human(None) == Controls(10, 0, -5)
+    wheel.unplug()
+    for event in pygame.event.get():
+        devices.handle(event)
+    assert human(None) == Controls()
 
 
 def test_bindings_come_from_the_settings_and_a_wrong_one_names_its_line():
@@ -107,8 +152,9 @@ class VirtualPad:
         self.sdl = ctypes.CDLL(min(libraries))
         self.sdl.SDL_JoystickOpen.restype = ctypes.c_void_p
 
-    def plug(self):
-        self.index = self.sdl.SDL_JoystickAttachVirtual(1, 6, 15, 0)
+    def plug(self, kind=1):
+        """SDL's kinds: 1 is a gamepad, and 2 a wheel."""
+        self.index = self.sdl.SDL_JoystickAttachVirtual(kind, 6, 15, 0)
         self.handle = ctypes.c_void_p(self.sdl.SDL_JoystickOpen(self.index))
 
     def unplug(self):

@@ -22,10 +22,9 @@ from multiverse_p2p.matches.report import Report
 from multiverse_p2p.matches.room import Choices, Invitation
 from multiverse_p2p.matches.settings import Settings
 from multiverse_p2p.matches.telemetry import Contacts, Trail, gaps_between, wrong_way
-from multiverse_p2p.matches.view import Bumps, Outcome, Playback, Results, Sequel, View, Wish
+from multiverse_p2p.matches.view import Bumps, Gap, Outcome, Playback, Results, Sequel, View, Wish
 from multiverse_p2p.system.fixed import HEADING, ONE, TURN, VX, X
 from multiverse_p2p.ui import app, hud, sound, stage, text, words
-from multiverse_p2p.ui.front_page import FrontPage
 from multiverse_p2p.ui.pictures import Governor, Pictures, Quality
 from multiverse_p2p.worlds.loading import race_in
 from multiverse_p2p.worlds.painter import GhostCar
@@ -105,19 +104,21 @@ def test_the_hud_and_the_speakers_take_any_world_and_four_seats(ring):
     [
         ({"countdown_s": 2}, "2", ""),
         ({"countdown_s": 0}, "GO!", ""),
-        ({"paused": True, "pause_wish": Wish.OURS}, "Paused", "P: go on"),
-        ({"pause_wish": Wish.THEIRS}, "", "Your rival asks for a pause: P to agree"),
+        ({"paused": True, "racing": True, "pause_wish": Wish.OURS}, "Paused", "P: go on"),
+        ({"pause_wish": Wish.THEIRS}, "", "A rival asks for a pause: P to agree"),
         ({"giving_up_in_s": 11.8, "rejoining": True}, "", "Connection interrupted; waiting 12 s more"),
-        (
-            {"invitation": Invitation((Address("::1", 9),), "code", "my world")},
-            "Ready",
-            "multiverse-p2p --join [::1]:9 --invite code --world 'my world'",
-        ),
+        ({"paused": True}, "Paused", "The players have paused the race"),
     ],
 )
 def test_a_views_facts_become_words(world, facts, headline, last_line):
     view = View(world, world.start(), (0,), **facts)
     assert (words.headline(view), words.lines(view)[-1]) == (headline, last_line)
+
+
+def test_an_invitation_is_a_command_and_no_gap_is_minus_zero():
+    invitation = Invitation((Address("::1", 9),), "code", "my world")
+    assert words.join_lines(invitation) == ["multiverse-p2p --join [::1]:9 --invite code --world 'my world'"]
+    assert [words.gap_figure(Gap(1, -0.1, gap_s)) for gap_s in (-0.004, -0.006, None)] == ["0.00 s", "-0.01 s", "0 m"]
 
 
 def test_a_ghost_shows_where_it_is_and_nowhere_else(world):
@@ -196,23 +197,6 @@ def key(code):
     return pygame.Event(pygame.KEYDOWN, key=code, mod=0)
 
 
-def test_the_menu_works_by_gamepad_and_takes_the_hosts_whole_line():
-    page = FrontPage(Plan())
-    for name in ("A", "DPAD_DOWN", "DPAD_RIGHT", "DPAD_UP", "A"):
-        page.menu.handle(pygame.Event(pygame.CONTROLLERBUTTONDOWN, button=getattr(pygame, f"CONTROLLER_BUTTON_{name}")))
-    assert (page.plan.mode, page.plan.bot, page.plan.laps) == ("solo", "hard", 3)
-    page = FrontPage(Plan())
-    for event in (*[key(pygame.K_DOWN)] * 3, key(pygame.K_RETURN), key(pygame.K_RETURN)):
-        page.menu.handle(event)
-    assert page.plan is None and page.menu.problem
-    for event in (
-        pygame.Event(pygame.TEXTINPUT, text="python launcher.py --join [::1]:9 --world mine"),
-        key(pygame.K_RETURN),
-    ):
-        page.menu.handle(event)
-    assert (page.plan.mode, page.plan.address, page.plan.world) == ("join", Address("::1", 9), "mine")
-
-
 def windowed(monkeypatch, plan, script):
     """Runs the program's window here, calling `script(stage)` after each frame of a match until it returns True."""
     stop, report, draw = threading.Event(), Report(), stage.Stage._draw
@@ -227,15 +211,15 @@ def windowed(monkeypatch, plan, script):
 
 def test_a_replay_that_is_dropped_on_the_menu_plays_and_a_bad_one_is_explained(monkeypatch, tmp_path):
     (tmp_path / "empty.mvr").touch()
-    drops, problems, choose = [tmp_path / "empty.mvr", DEMO], [], app._choose
+    drops, problems, choose = [tmp_path / "empty.mvr", DEMO], [], app.App._choose
 
-    def dropping(window, page, *others):
-        problems.append(page.menu.problem)
+    def dropping(self, home, backdrop):
+        problems.append(home.pages.top.problem)
         pygame.event.post(pygame.Event(pygame.DROPFILE, file=str(drops.pop(0))))
-        return choose(window, page, *others)
+        return choose(self, home, backdrop)
 
-    monkeypatch.setattr(app, "_choose", dropping)
-    report = windowed(monkeypatch, Plan(), lambda shown: shown._match.view.state.tick > 5)
+    monkeypatch.setattr(app.App, "_choose", dropping)
+    report = windowed(monkeypatch, Plan(world="circuit"), lambda shown: shown._match.view.state.tick > 5)
     assert report.ticks > 5 and problems[0] == "" and problems[1].endswith("empty.mvr is empty")
 
 
@@ -245,17 +229,21 @@ def test_online_a_key_shows_after_the_input_delay_and_a_drag_or_the_menu_drops_n
 
     def script(shown):
         state = shown._match.view.state
+        if shown._pages.top and not shown._match.view.results and "shown" in seen:
+            seen["menu"] = True
         if state.tick >= 10 and "pressed" not in seen:
             shown._window.devices.handle(key(pygame.K_UP))
-            seen["pressed"] = shown._match._session.tick
+            seen["pressed"] = shown._match._play.tick
         elif state.controls[-1, 1, 0] and "shown" not in seen:
             seen["shown"] = state.tick + 1 - int(np.count_nonzero(state.controls[:, 1, 0]))
             time.sleep(2.5)  # as the event loop stands still during a drag on Windows
             seen["dragged"] = shown._match.view.state.tick - state.tick
             pygame.event.post(key(pygame.K_ESCAPE))
-        return shown._match.done and seen.setdefault("menu", shown._menu is not None) is not None
+        return shown._match.done
 
-    report = windowed(monkeypatch, Plan("join", address=Address(address[0], int(address[1])), input_delay=2), script)
+    report = windowed(
+        monkeypatch, Plan("join", address=Address(address[0], int(address[1])), input_delay=2, ticks=200), script
+    )
     assert seen["shown"] - seen["pressed"] <= 2 + 1 and seen["dragged"] > 8 and seen["menu"]
     assert (report.ticks, report.checksum) == (200, host.finish()["checksum"])
 
@@ -265,7 +253,7 @@ def test_real_keys_go_from_the_menu_to_a_race_and_out(tmp_path):
     command = ["Xvfb", "-displayfd", "1", "-noreset", "-screen", "0", "900x700x24"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         env = os.environ | {"DISPLAY": f":{int(server.stdout.readline())}", "SDL_VIDEODRIVER": "x11"}
-        game = Launch(tmp_path, "game", env=env, record=False)
+        game = Launch(tmp_path, "game", "--world", "circuit", env=env, record=False)
 
         def xdotool(order):
             return (
@@ -278,10 +266,8 @@ def test_real_keys_go_from_the_menu_to_a_race_and_out(tmp_path):
 
         try:
             wait_for(lambda: xdotool(f"search --onlyvisible --pid {game.process.pid}"), "the window")
-            wait_for(
-                lambda: xdotool("mousemove 20 20 key Return sleep 1") and list(tmp_path.glob("home/replays/*.mvr")),
-                "the race",
-            )
+            while not list(tmp_path.glob("home/replays/*.mvr")):  # a press while the world loads does nothing
+                assert xdotool("mousemove 20 20 key Return sleep 0.5") and game.process.poll() is None
             xdotool("keydown Up keydown Left")
             wait_for(driven, "the keys to reach the replay", 30)
             xdotool("keyup Up keyup Left key Escape Up Return")

@@ -1,0 +1,122 @@
+"""Replays from Python: `load_replay` and `save_replay`."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from lockstep import LockstepError, Timeline, read_replay
+
+from ..system.errors import MultiverseError
+from ..worlds.conditions import Conditions
+from ..worlds.controls import Controls
+from ..worlds.loading import load_world, race_in
+from ..worlds.race import conditions_event, conditions_in, conditions_of, controls_in, race_terms, track_in
+from ..worlds.state import State
+from ..worlds.world import AnyWorld
+from .events import Event, ReplayNotWritten
+from .laps import predicted_states
+from .recording import Recorder, check_world, folder_of_world, names_in
+from .report import Report, best_laps_s
+
+
+@contextlib.contextmanager
+def _our_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except LockstepError as error:
+        raise MultiverseError(str(error)) from error
+    except ValueError as error:
+        raise MultiverseError(f"{path} is damaged: {error}") from error
+
+
+class RaceReplay:
+    """`controls[t]` and `changes.get(t)` are the arguments of the step from tick t."""
+
+    def __init__(self, path: str | os.PathLike[str], world: AnyWorld | None = None) -> None:
+        """With no world, its own is loaded when the states are first asked for."""
+        self.path = Path(path).expanduser()
+        with _our_errors(self.path):
+            self._replay = replay = read_replay(self.path)
+            self.track = track_in(replay.terms)
+            self.conditions = conditions_in(replay.terms.options)
+        self.seed = replay.terms.seed
+        self.laps = replay.terms.options.get("laps")
+        self.seats = replay.seats
+        self.ticks = replay.ticks
+        self.names = tuple(names_in(replay, replay.seats))
+        self.winner = (replay.outcome or {}).get("winner")
+        self.changes = {
+            tick - 1: change
+            for tick, events in replay.events.items()
+            for change in map(conditions_of, events)
+            if change
+        }
+        if world:
+            check_world(self.path, replay, world)
+            self.world = world
+
+    @cached_property
+    def world(self) -> AnyWorld:
+        return load_world(folder_of_world(self.path, self._replay))
+
+    @cached_property
+    def controls(self) -> list[tuple[Controls, ...]]:
+        ticks = range(self._replay.first + 1, self.ticks + 1)
+        with _our_errors(self.path):
+            return [tuple(controls_in(self._replay.inputs(tick))) for tick in ticks]
+
+    def states(self, pictures: bool = True) -> Iterator[State]:
+        """The start, and then each tick. With pictures each is checked; without, they come from `predict`."""
+        race = race_in(self.world)
+        with _our_errors(self.path):
+            yield from self._replay.states(race) if pictures else predicted_states(race, self._replay)
+
+
+load_replay = RaceReplay
+
+
+def _raise_failure(event: Event) -> None:
+    if isinstance(event, ReplayNotWritten):
+        raise MultiverseError(f"cannot write the replay to {event.path}: {event.error.strerror}")
+
+
+def save_replay(
+    path: str | os.PathLike[str],
+    world: AnyWorld,
+    start: State,
+    controls: Iterable[Sequence[Controls]],
+    changes: Mapping[int, Conditions] | None = None,
+    names: Sequence[str] = (),
+) -> State:
+    """Runs a race from `start`, which `world.start` gave, until it is over or the controls end. Returns its last state.
+
+    A file that is already there is renamed, as with --record.
+    """
+    race = race_in(world)
+    track = getattr(start, "track", None)
+    conditions = getattr(start, "conditions", None)
+    order = world.ranking(start) if track else ()
+    grid = () if order == tuple(sorted(order)) else order
+    timeline = Timeline(
+        race, race_terms(getattr(start, "seed", 0), start.laps, start.seats, track, conditions, grid=grid)
+    )
+    if timeline.ledger.checksums[0] != world.checksum(start):
+        raise ValueError("a replay begins at a state that this world's start() gave")
+    if changes and not world.abilities.conditions:
+        raise ValueError(f"the world '{world.bundle.name}' has no weather or time of day to set")
+    recorder = Recorder(world, Path(path).expanduser(), _raise_failure)
+    recorder.begin(timeline, names[: start.seats])
+    try:
+        for pressed in controls:
+            change = (changes or {}).get(timeline.head)
+            timeline.advance([one.to_bytes() for one in pressed], [conditions_event(change)] if change else [])
+            recorder.update(timeline)
+            if timeline.finished:
+                break
+    finally:
+        last = timeline.agreed_state
+        reason = "finished" if last.over else "tick_limit"
+        recorder.finish(timeline, Report(winner=last.winner, end_reason=reason, best_laps=best_laps_s(last)))
+    return last

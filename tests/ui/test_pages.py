@@ -1,0 +1,192 @@
+"""The pages, worked with a gamepad alone, on the toy world where the picture does not matter."""
+
+import contextlib
+import threading
+from functools import partial
+
+import pygame
+import pytest
+from processes import ROOT
+
+from lockstep import Address
+from multiverse_p2p import Controls
+from multiverse_p2p.matches import offline
+from multiverse_p2p.matches.events import unheard
+from multiverse_p2p.matches.opening import open_match
+from multiverse_p2p.matches.plan import Plan
+from multiverse_p2p.matches.recording import own_shelf
+from multiverse_p2p.matches.report import Report
+from multiverse_p2p.matches.settings import Settings, read_settings, settings_path
+from multiverse_p2p.ui import fonts, text
+from multiverse_p2p.ui.devices import Human
+from multiverse_p2p.ui.pages import racing
+from multiverse_p2p.ui.pages.front import FrontPage
+from multiverse_p2p.ui.pages.home import Home
+from multiverse_p2p.ui.stage import Stage
+from multiverse_p2p.ui.window import Window
+from multiverse_p2p.ui.worlds import Worlds
+
+
+@pytest.fixture
+def window(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setattr(offline.Metronome, "wait", lambda self: None)
+    monkeypatch.setattr(racing, "_DEAF_S", 0)
+    with contextlib.closing(Window(1, Settings("volume = 0"))) as opened:
+        yield opened
+
+
+class Pad:
+    def __init__(self, pages, handle=None):
+        self.pages = pages
+        self.handle = handle or pages.handle
+
+    def press(self, *names):
+        for name in names:
+            button = getattr(pygame, f"CONTROLLER_BUTTON_{name}")
+            for kind in (pygame.CONTROLLERBUTTONDOWN, pygame.CONTROLLERBUTTONUP):
+                self.handle(pygame.Event(kind, instance_id=0, button=button))
+        self.pages.draw(pygame.Surface((200, 150)))
+
+    def on(self, label, *names):
+        """Goes down to an item, and presses these or A."""
+        labels = [item.label for item in self.pages.top.items()]
+        assert label in labels
+        self.press(*["DPAD_DOWN"] * ((labels.index(label) - labels.index(self.pages.top.chosen.label)) % len(labels)))
+        self.press(*names or ["A"])
+
+
+def home_of(window, **flags):
+    home = Home(window, Worlds(), lambda work: work(unheard, lambda: False), Plan(**flags))
+    home.pages.open(FrontPage(home))
+    return home, Pad(home.pages)
+
+
+def key(code):
+    return pygame.Event(pygame.KEYDOWN, key=code, mod=0)
+
+
+def test_two_presses_start_a_race_and_every_choice_reaches_the_plan(window):
+    home, pad = home_of(window)
+    pad.press("A", "A")
+    assert (home.wish.mode, home.wish.world, home.wish.seats, home.wish.grid) == ("solo", "tour", 4, (1, 2, 3, 0))
+    pad.press("B")
+    pad.on("Split screen")
+    pad.on("Track")
+    pad.on("Mirage")
+    for label in ("Weather", "Time", "Laps", "Players", "Bots' skill", "Races"):
+        pad.on(label, "DPAD_RIGHT")
+    pad.on("Start")
+    plan = home.wish
+    assert (plan.mode, plan.track.name, plan.weather, plan.time, plan.laps) == ("local", "Mirage", "rain", "dusk", 1)
+    assert (plan.seats, plan.bots, plan.bot, plan.races, plan.next_tracks) == (4, 1, "hard", 2, True)
+
+
+def test_join_takes_the_hosts_whole_line_and_explains_an_empty_one(window, ring):
+    home, pad = home_of(window, world="ring")
+    pad.on("Join")
+    home.pages.handle(key(pygame.K_RETURN))
+    assert home.wish is None and home.pages.top.problem
+    home.pages.handle(pygame.Event(pygame.TEXTINPUT, text="python launcher.py --join [::1]:9 --world mine"))
+    home.pages.handle(key(pygame.K_RETURN))
+    assert (home.wish.mode, home.wish.address, home.wish.world) == ("join", Address("::1", 9), "mine")
+
+
+def test_settings_hold_at_once_and_are_saved_among_the_first_releases_lines(window, ring):
+    released = (ROOT / "tests/matches/released/settings.ini").read_text() + "# mine\nBot = hard\n"
+    settings_path().write_text(released)
+    home, pad = home_of(window, world="ring")
+    pad.on("Settings")
+    pad.on("Your name", "A", "DPAD_DOWN", "A", "DPAD_RIGHT", "DPAD_RIGHT", "A", "B")
+    pad.on("Volume", "DPAD_RIGHT", "DPAD_RIGHT")
+    pad.on("Keys")
+    pad.on("Throttle")
+    home.pages.handle(key(pygame.K_UP))
+    assert "second throttle" in home.pages.top.news and not window.devices.layouts.clashes
+    pad.press("B")
+    pad.on("Gamepad")
+    pad.on("Brake", "A", "B")
+    pad.press("B")
+    pad.on("Split screen players")
+    pad.on("Swap Orange and Blue")
+    wanted = {"second name": "Ad", "volume": 10, "throttle": "up", "second throttle": "w", "pad brake": "b"}
+    for settings in (window.settings, read_settings()):
+        assert {name: settings[name] for name in wanted} == wanted
+    assert settings_path().read_text().count("\n") == released.count("\n") and read_settings()["bot"] == "hard"
+    window.set_in_menu(False)
+    window.devices.handle(key(pygame.K_UP))
+    assert [Human(window.devices, seat)(None).throttle for seat in (0, 1)] == [10, 0]
+
+
+def staged(window, ring, **flags):
+    plan = Plan(**{"world": "ring", "laps": 1} | flags)
+    match = open_match(plan, Report(), lambda seat: lambda state: Controls(10 - 3 * (seat or 0)), load=lambda *_: ring)
+    stage = Stage(window, match, plan, threading.Event())
+    return match, stage, Pad(stage._pages, stage._handle)
+
+
+def until(condition, *players):
+    for _ in range(3000):
+        for match, stage, _ in players:
+            match.pump()
+            stage._follow(match.view)
+        if condition():
+            return
+    raise AssertionError("it never came about")
+
+
+def test_a_split_screen_series_pauses_for_a_lost_pad_and_ends_on_a_podium(window, ring):
+    player = match, stage, pad = staged(window, ring, mode="local", seats=4, bots=1, races=2, name="Ada")
+    until(lambda: match.view.state.tick == 5, player)
+    stage._draw()
+    stage._handle(pygame.Event(pygame.JOYDEVICEREMOVED, instance_id=7))
+    until(lambda: match.view.paused, player)
+    assert (match.view.state.tick, match.view.seats) == (5, (0, 1, 2))
+    pad.on("Go on")
+    until(lambda: match.view.results, player)
+    pad.on("Change the race")
+    pad.on("Cars", "DPAD_LEFT")
+    pad.on("Start")
+    until(lambda: match.view.series.over, player)
+    stage._draw()
+    assert stage._pages.top.title == "Ada wins the series" and match.view.state.seats == 3
+    match.close()
+
+    home, pad = home_of(window, world="ring")
+    pad.on("Replays")
+    pad.press("A")
+    assert home.pages.top._summary.best_lap == match.view.state.standings[0].best_lap // 30 * 30
+    pad.on("Verify, and enter its laps")
+    assert home.pages.top.news.startswith("It verifies")
+    pad.on("Delete")
+    pad.on("Delete it")
+    assert len(list(own_shelf().iterdir())) == 1 and home.pages.top.title == "Replays"
+
+
+def test_a_room_waits_for_everyone_and_its_host_can_remove_someone(window, ring):
+    host = staged(window, ring, mode="host", name="Ada", address=Address("127.0.0.1", 0))
+    until(lambda: host[0].view.invitation, host)
+    guest_of = partial(staged, window, ring, address=host[0].view.invitation.addresses[0])
+    guest, fan = guest_of(mode="join", name="Bo"), guest_of(mode="watch", name="Cy")
+    with contextlib.closing(fan[0]), contextlib.closing(guest[0]), contextlib.closing(host[0]):
+        wait = lambda condition: until(condition, host, guest, fan)  # noqa: E731
+        wait(lambda: all(match.view.room and len(match.view.room.members) == 3 for match, *_ in (host, guest, fan)))
+        host[2].on("Laps", "DPAD_RIGHT")
+        host[2].on("Ready")
+        wait(lambda: guest[0].view.room.laps == 2 and guest[0].view.room.members[0].ready)
+        assert not host[0].view.room.playing and host[1]._pages.top.subtitle != "Starting"
+        host[2].on("Remove someone")
+        host[2].on("Cy")
+        until(lambda: len(host[0].view.room.members) == 2, host, guest)
+        guest[2].on("Ready")
+        until(lambda: guest[0].view.racing, host, guest)
+        assert guest[1]._pages.top is None and guest[0].view.names == ("Ada", "Bo")
+
+
+@pytest.mark.parametrize("names", ["山田 太郎", "민수 지훈", "שלום עולם", "น้ำ ฟ้า", "Đặng Ngọc"])
+def test_a_name_is_drawn_in_a_font_that_has_its_letters(window, names):
+    if not any(fonts._covers(path, names.replace(" ", "")) for path in fonts._system_fonts()):
+        pytest.skip("this system has no font for it")
+    assert all(fonts._covers(run.face.path, run.words.replace(" ", "")) for run in fonts.runs_of(f"1  {names} wins"))
+    first, second = (pygame.image.tobytes(text.text(name, 40, text.WHITE), "RGBA") for name in names.split())
+    assert first != second, "rows of boxes would be alike"
