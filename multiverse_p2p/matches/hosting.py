@@ -10,7 +10,7 @@ from ..worlds.state import State
 from .events import Announce, PeerNotice
 from .match import COUNTDOWN_TICKS
 from .names import bot_name
-from .online import SERIES_NOTE, OnlineMatch, Play, Player
+from .online import SERIES_NOTE, UNATTENDED_NOTE, OnlineMatch, Play, Player
 from .report import Report
 from .room import Choices, Invitation, RoomView
 from .series import Entry, Series
@@ -44,6 +44,7 @@ class HostedMatch(OnlineMatch):
         self._invitation = invitation
         self._fill_with_bots = False
         terms = self._host.room.terms
+        self._post(Series())
         self._apply(choices, terms.seed)
         self.view = replace(self.view, state=race.for_terms(terms).start(terms.seed, terms.options))
 
@@ -80,7 +81,10 @@ class HostedMatch(OnlineMatch):
         self.choices = choices
 
     def _post(self, series: Series) -> None:
-        self._host.set_notes({SERIES_NOTE: series.to_note()})
+        notes = {SERIES_NOTE: series.to_note()}
+        if self._player.ready_at_once:
+            notes[UNATTENDED_NOTE] = "yes"
+        self._host.set_notes(notes)
 
     def _has_rivals(self) -> bool:
         room = self._host.room
@@ -107,7 +111,8 @@ class HostedMatch(OnlineMatch):
         super()._end(play, outcome)
         if self._series().races > 1:
             self._announce(self._series())
-        self._apply(self.choices.after_race(self.report.standings or ()), (play.timeline.terms.seed + 1) % 2**64)
+        following = self.choices.after_race(self.report.standings or (), self.world.abilities)
+        self._apply(following, (play.timeline.terms.seed + 1) % 2**64)
 
     def _score(self, play: Play, outcome: Outcome) -> None:
         order = self._standings(play.timeline.agreed_state, outcome.forfeit_winner) or []

@@ -9,7 +9,7 @@ from ..worlds.race import Race
 from ..worlds.state import State
 from .events import Announce
 from .lobby import Call
-from .online import OnlineMatch, Player
+from .online import UNATTENDED_NOTE, OnlineMatch, Player
 from .report import Report
 from .room import RoomView
 from .seat_token import TokenFile
@@ -36,6 +36,7 @@ class JoinedMatch(OnlineMatch):
         self._token_file = token_file
         self._token_kept = self._guest.token
         self._series_announced = Series()
+        self._hurried = False
 
     def _more_to_come(self) -> bool:
         series = self._series()
@@ -47,6 +48,9 @@ class JoinedMatch(OnlineMatch):
         if guest.token != self._token_kept:
             self._token_kept = guest.token
             self._token_file.write(guest.token)
+        if not self._hurried and guest.room and UNATTENDED_NOTE in guest.room.notes:
+            self._hurried = True
+            guest.set_ready(True)
         if guest.parting and self._play is None:
             raise MultiverseError(f"no race began at {self._call.address}: {guest.parting_reason}")
         series = self._series()

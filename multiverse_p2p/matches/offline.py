@@ -219,7 +219,7 @@ class LocalMatch(Match):
             self._trial.read_table()
         elif ending is Ending.FINISHED:
             self._series = self._series.after([Entry(str(seat), self.names[seat]) for seat in self._ranking(state)])
-            self.choices = self.choices.after_race(self._ranking(state))
+            self.choices = self.choices.after_race(self._ranking(state), self.world.abilities)
             if self._series.races > 1:
                 self._announce(self._series)
 

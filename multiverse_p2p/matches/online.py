@@ -25,6 +25,7 @@ from .series import Series
 from .view import NetworkFigures, Pace, Sequel, View, Wish
 
 SERIES_NOTE = "series"
+UNATTENDED_NOTE = "unattended"  # the host's first race starts as soon as its seats are taken
 Play = LockstepMatch[State]
 
 

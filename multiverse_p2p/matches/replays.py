@@ -97,7 +97,7 @@ def save_replay(
     race = race_in(world)
     track = getattr(start, "track", None)
     conditions = getattr(start, "conditions", None)
-    order = world.ranking(start) if track else ()
+    order = world.ranking(start) if world.abilities.grid else ()
     grid = () if order == tuple(sorted(order)) else order
     timeline = Timeline(
         race, race_terms(getattr(start, "seed", 0), start.laps, start.seats, track, conditions, grid=grid)

@@ -8,7 +8,7 @@ from lockstep import Address, EventKind, Member, Parting
 from ..tracks.built_in import BUILT_IN, built_in
 from ..tracks.document import Track
 from ..worlds.conditions import Conditions
-from ..worlds.world import DEFAULT_LAPS, DEFAULT_SEATS
+from ..worlds.world import DEFAULT_LAPS, DEFAULT_SEATS, Abilities
 from .series import Series
 
 
@@ -41,15 +41,13 @@ class Choices:
     def race_laps(self) -> int:
         return self.laps or (self.track.default_laps if self.track else DEFAULT_LAPS)
 
-    def after_race(self, order: Sequence[int]) -> "Choices":
-        """The winner starts the next one last. Only a world that takes tracks has a grid to order."""
-        if self.track is None:
-            return self
+    def after_race(self, order: Sequence[int], abilities: Abilities) -> "Choices":
+        """The winner starts the next one last."""
         track = self.track
-        if self.next_tracks:
+        if self.next_tracks and track:
             number = BUILT_IN.index(track.name) + 1 if track.name in BUILT_IN else 0
             track = built_in(BUILT_IN[number % len(BUILT_IN)])
-        return replace(self, track=track, grid=tuple(reversed(order)))
+        return replace(self, track=track, grid=tuple(reversed(order)) if abilities.grid else ())
 
 
 @dataclass(frozen=True)

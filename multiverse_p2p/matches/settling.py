@@ -26,6 +26,10 @@ def _bundle(world: str | Path) -> Bundle:
     return load_bundle(find_world(world))
 
 
+def _is_random(track: str | Track | None) -> bool:
+    return isinstance(track, str) and name_key(track) == "random"
+
+
 def _asks_for_a_course(plan: Plan) -> bool:
     return bool(plan.track or plan.weather or plan.time)
 
@@ -95,6 +99,8 @@ def settled(plan: Plan) -> Plan:
         except ImportError as error:
             raise WorldError(f"the world '{bundle.name}' cannot run here: {error}") from error
         check_abilities(plan, bundle.name, abilities)
+    if isinstance(plan.track, str) and not _is_random(plan.track) and plan.mode not in ("join", "watch"):
+        plan = replace(plan, track=load_track(plan.track))  # its faults are told before the wait for a world
     return plan
 
 
@@ -108,11 +114,11 @@ def choices_of(plan: Plan, abilities: Abilities, seed: int) -> Choices:
         bots=plan.seats - 1 if plan.mode == "solo" else plan.bots,
         bot=plan.bot,
         track=track,
-        random_tracks=isinstance(plan.track, str) and name_key(plan.track) == "random",
+        random_tracks=_is_random(plan.track),
         next_tracks=plan.next_tracks,
         conditions=Conditions(plan.weather or "clear", plan.time or "day") if abilities.conditions else None,
         races=plan.races,
-        grid=plan.grid if abilities.tracks else (),
+        grid=plan.grid if abilities.grid else (),
     )
     if plan.mode == "trial" and track:
         laps = plan.laps or max(track.default_laps, _FEWEST_TRIAL_LAPS)

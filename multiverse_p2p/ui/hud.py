@@ -107,6 +107,8 @@ def draw(screen: pygame.Surface, pictures: Pictures, view: View, *notes: str, fi
         return
     if view.results:
         _draw_results(screen, whole, view)
+    elif view.before_first_race:
+        _draw_message(screen, whole, view)
     else:
         for area, seat in zip(areas, view.seats, strict=False):
             gauges.draw(screen, area, view, seat)

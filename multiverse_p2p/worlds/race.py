@@ -111,7 +111,7 @@ class Race:
         arguments = seed, options.get("laps", 0), self.seats, self.track, conditions_in(options)
         if "grid" not in options:
             return self.world.start(*arguments)
-        if not self.world.abilities.tracks:
+        if not self.world.abilities.grid:
             raise ValueError(f"the world '{self.world.bundle.name}' has no grid to put in order")
         grid = [options["grid"] // _GRID_BASE**slot % _GRID_BASE for slot in range(self.seats)]
         start: Callable[..., State] = self.world.start

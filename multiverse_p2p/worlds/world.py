@@ -29,8 +29,9 @@ DEFAULT_SEATS = 2
 class Abilities:
     picture_size: Size  # of one seat's part of `state.frame`
     cars: bool  # without them a race is a free drive
-    tracks: bool = False  # `start` takes one, and a `grid`
+    tracks: bool = False  # `start` takes one
     conditions: bool = False  # `start` and `step` take them
+    grid: bool = False  # `start` takes the order of the cars, as `grid`
     fewest_seats: int = DEFAULT_SEATS
     most_seats: int = DEFAULT_SEATS
     exact: bool = True  # the same bits on every machine

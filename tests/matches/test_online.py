@@ -92,7 +92,7 @@ def test_three_people_and_a_bot_race_a_series_with_a_spectator(party, ring):
     assert {(report.winner, tuple(report.standings), report.route) for report in reports} == {
         (3, (3, 2, 1, 0), "direct")
     }
-    assert reports[0].best_laps == [1.933, 1.667, 1.5, 1.333]
+    assert reports[0].best_laps == [1.933, 1.666, 1.5, 1.333]
     table = [(entry.name, entry.points) for entry in host.view.room.series.table]
     assert table == [("Medium bot", 20), ("Cy", 12), ("Bo", 6), ("Ada", 2)]
     replay = read_replay(Path(reports[1].replay))

@@ -241,9 +241,7 @@ def test_online_a_key_shows_after_the_input_delay_and_a_drag_or_the_menu_drops_n
             pygame.event.post(key(pygame.K_ESCAPE))
         return shown._match.done
 
-    report = windowed(
-        monkeypatch, Plan("join", address=Address(address[0], int(address[1])), input_delay=2, ticks=200), script
-    )
+    report = windowed(monkeypatch, Plan("join", address=Address(address[0], int(address[1])), input_delay=2), script)
     assert seen["shown"] - seen["pressed"] <= 2 + 1 and seen["dragged"] > 8 and seen["menu"]
     assert (report.ticks, report.checksum) == (200, host.finish()["checksum"])
 

@@ -57,6 +57,7 @@ class TourWorld(World[TourState]):
         conditions=True,
         fewest_seats=1,
         most_seats=MOST_SEATS,
+        grid=True,
         predicts=True,
         bots="tour",
     )

@@ -1,0 +1,240 @@
+"""Four players and a spectator play a series of three tracks in real windows; one leaves, and the spectator sits down.
+
+    python tests/labs/evening.py FOLDER
+
+Each is the program itself under Xvfb, on loopback. A script in it presses keys or SDL's virtual gamepad, and nothing
+else: a bot tells it which way to steer. FOLDER gets their output, reports, replays and screenshots.
+"""
+
+import ctypes
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+import pygame
+from processes import Launch
+
+from lockstep import read_replay
+from multiverse_p2p import make_bot
+from multiverse_p2p.cli import main
+from multiverse_p2p.tracks.document import Track
+from multiverse_p2p.tracks.library import keep
+from multiverse_p2p.ui.stage import Stage
+
+# Short, so that five windows can share a small machine.
+TRACKS = [
+    Track(
+        name, tuple((x * wide, y * high) for x, y in ((0, 0), (3, 0), (5, 2), (3, 4), (-3, 4), (-5, 2), (-3, 0))), theme
+    )
+    for name, theme, wide, high in (
+        ("Paddock", "meadow", 80, 90),
+        ("Dune", "desert", 85, 100),
+        ("Plaza", "city", 75, 110),
+    )
+]
+GUESTS = {"Bo": "pad", "Cy": "keys", "Di": "pad"}
+LEAVER = "Cy"
+SPECTATOR = "Ed"
+
+
+class Keys:
+    def __init__(self):
+        self._held = set()
+
+    def _set(self, key, down):
+        if down != (key in self._held):
+            self._held ^= {key}
+            pygame.event.post(pygame.Event(pygame.KEYDOWN if down else pygame.KEYUP, key=key, mod=0))
+
+    def tap(self, name):
+        key = {"down": pygame.K_DOWN, "choose": pygame.K_RETURN, "sky": pygame.K_F5}[name]
+        self._set(key, True)
+        yield
+        self._set(key, False)
+        yield
+
+    def drive(self, throttle, brake, steer):
+        for key, down in zip("wsad", (throttle > 4, brake > 4, steer < -1, steer > 1), strict=True):
+            self._set(ord(key), down)
+
+
+class Pad:
+    def __init__(self):
+        maps = Path("/proc/self/maps").read_text().splitlines()
+        self._sdl = ctypes.CDLL(min(line.split()[-1] for line in maps if "libSDL2-2" in line))
+        self._sdl.SDL_JoystickOpen.restype = ctypes.c_void_p
+        self._handle = ctypes.c_void_p(self._sdl.SDL_JoystickOpen(self._sdl.SDL_JoystickAttachVirtual(1, 6, 15, 0)))
+
+    def tap(self, name):
+        button = {"down": pygame.CONTROLLER_BUTTON_DPAD_DOWN, "choose": pygame.CONTROLLER_BUTTON_A}[name]
+        for down in (1, 0):
+            self._sdl.SDL_JoystickSetVirtualButton(self._handle, button, down)
+            pygame.event.pump()  # or a slow frame would hold it long enough to repeat
+        yield
+        yield
+
+    def drive(self, throttle, brake, steer):
+        positions = {
+            pygame.CONTROLLER_AXIS_LEFTX: steer / 5,
+            pygame.CONTROLLER_AXIS_TRIGGERRIGHT: throttle / 5 - 1,
+            pygame.CONTROLLER_AXIS_TRIGGERLEFT: brake / 5 - 1,
+        }
+        for axis, position in positions.items():
+            self._sdl.SDL_JoystickSetVirtualAxis(self._handle, axis, ctypes.c_int16(int(position * 32767)))
+
+
+class Person:
+    """Each method is a generator that goes on after every frame."""
+
+    def __init__(self, stage, name, hands, folder):
+        self.stage, self.name, self.folder = stage, name, folder
+        self.hands = Pad() if hands == "pad" else Keys()
+
+    @property
+    def view(self):
+        return self.stage._match.view
+
+    def wait(self, condition):
+        while not condition():
+            yield
+
+    def pause(self, seconds):
+        until = time.monotonic() + seconds
+        yield from self.wait(lambda: time.monotonic() > until)
+
+    def shoot(self, what):
+        pygame.image.save(self.stage._window.screen, self.folder / f"{self.name}-{what}.png")
+
+    def pick(self, label):
+        pages = self.stage._pages
+        yield from self.wait(lambda: pages.top and label in [item.label for item in pages.top.items()])
+        while pages.top.chosen.label != label:
+            yield from self.hands.tap("down")
+        print(f"{self.name} picks {label}", flush=True)
+        yield from self.hands.tap("choose")
+
+    def race(self, number):
+        yield from self.wait(lambda: not (self.view.results or self.view.before_first_race))
+        seat = self.view.seat
+        bot = None if seat is None else make_bot(self.view.world, seat, "easy")
+        halfway = False
+        while not (view := self.view).results:
+            if bot:
+                controls = bot(view.state)
+                self.hands.drive(controls.throttle, controls.brake, controls.steer)
+            if view.state.tick > 120 and not halfway:
+                halfway = True
+                self.shoot(f"race-{number}")
+            if (
+                view.room.choices
+                and number == 1
+                and view.state.tick > 50
+                and not view.happenings
+                and not self.stage._session.asked_sky
+            ):
+                yield from self.hands.tap("sky")
+            yield
+        self.hands.drive(0, 0, 0)
+        yield from self.wait(lambda: self.view.room.series.scored == number)
+        yield from self.pause(1.5)
+        self.shoot(f"results-{number}")
+
+    def host(self):
+        yield from self.wait(lambda: self.view.room and len(self.view.room.members) == 5)
+        for number, track in enumerate(TRACKS, 1):
+            if number > 1:
+                yield from self.pick("Change the race")
+                yield from self.pick("Track")
+                yield from self.pick(track.name)
+            yield from self.wait(
+                lambda: (
+                    not self.view.room.empty_seats
+                    and all(one.ready for one in self.view.room.members[1:] if one.seat is not None)
+                )
+            )
+            yield
+            self.shoot(f"room-{number}")
+            yield from self.pick("Ready")
+            yield from self.race(number)
+        print("series", json.dumps([entry[1:] for entry in self.view.room.series.table]), flush=True)
+        yield from self.wait(lambda: len(self.view.room.members) == 1)
+        yield from self.pick("Close the room")
+
+    def guest(self):
+        for number, track in enumerate(TRACKS, 1):
+            if self.name == SPECTATOR and number == 3:
+                yield from self.pick("Take a seat")
+            if self.name != SPECTATOR or number == 3:
+                yield from self.wait(lambda name=track.name: self.view.room and self.view.room.track.name == name)
+                yield from self.pick("Ready")
+            yield from self.race(number)
+            if self.name == LEAVER and number == 2:
+                break
+        yield from self.pick("Leave the room")
+
+
+def be(name, hands, folder, flags):
+    draw, scripts = Stage._draw, []
+
+    def draw_and_act(stage):
+        draw(stage)
+        if not scripts:
+            person = Person(stage, name, hands, Path(folder))
+            scripts.append(person.host() if "--host" in flags else person.guest())
+        next(scripts[0], None)
+
+    Stage._draw = draw_and_act
+    return main(["--name", name, *flags])
+
+
+def evening(folder, display):
+    people = []
+
+    def arrive(name, hands, *flags):
+        home = folder / name
+        home.mkdir(parents=True)
+        (home / "settings.ini").write_text("picture = blocks\nvolume = 0\n")
+        os.environ.update(DISPLAY=display, MULTIVERSE_P2P_HOME=str(home))
+        if not people:
+            for track in TRACKS:
+                keep(track)
+        people.append(Launch(folder, name, *flags, program=(sys.executable, __file__, name, hands, folder)))
+        return people[-1]
+
+    try:
+        room = "--bind", "127.0.0.1", "--port", 0, "--seats", 4, "--races", 3, "--laps", 1, "--track", TRACKS[0].name
+        host = arrive("Ada", "keys", "--host", *room)
+        _, *where = host.join_flags()
+        for name, hands in GUESTS.items():
+            arrive(name, hands, "--join", *where, "--wait", 120)
+        spectator = arrive(SPECTATOR, "pad", "--watch", *where, "--wait", 120)
+        reports = [person.finish(seconds=1200) for person in people]
+    finally:
+        for person in people:
+            person.kill()
+    replays = [read_replay(host.replay.with_stem(stem)) for stem in ("Ada", "Ada-2", "Ada-3")]
+    assert [replay.terms.document for replay in replays] == [track.to_bytes() for track in TRACKS]
+    assert [replay.outcome["end_reason"] for replay in replays] == ["finished"] * 3
+    names = [{replay.about[f"name_{seat}"] for seat in range(4)} for replay in replays]
+    assert names == [{"Ada", *GUESTS}] * 2 + [{"Ada", SPECTATOR, *GUESTS} - {LEAVER}]
+    stayers = [report for person, report in zip(people, reports, strict=True) if person.replay.stem != LEAVER]
+    assert len({report["checksum"] for report in stayers}) == 1 and not any(report["desyncs"] for report in reports)
+    assert spectator.finish()["seat"] is not None
+    print(*(line for line in host.out.splitlines() if line.startswith(("series", "After"))), sep="\n")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 2:
+        sys.exit(be(*sys.argv[1:4], sys.argv[4:]))
+    command = ["Xvfb", "-displayfd", "1", "-noreset", "-screen", "0", "1400x900x24"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        try:
+            evening(Path(sys.argv[1]).resolve(), f":{int(server.stdout.readline())}")
+        finally:
+            server.terminate()
