@@ -129,7 +129,7 @@ def test_a_human_is_asked_before_the_next_race_and_the_host_may_change_it(party)
     party.until(lambda: guest.view.state.seats == 3 and guest.concluded)
     host.choose(replace(host.choices, seats=5))
     host.remove(guest.view.room.own_id)
-    party.until(lambda: guest.view.room.parting is Parting.REMOVED)
+    party.until(lambda: guest.view.room.parting is Parting.REMOVED and host.view.room.notices)
     assert (host.view.room.seats, host.view.room.notices) == (3, ("the world 'ring' has 1 to 4 seats, not 5",))
 
 
