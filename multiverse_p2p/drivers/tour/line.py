@@ -130,7 +130,7 @@ def speed_limits(line: Line, wet: float, cornering: float, braking: float) -> Fl
         around = line.curvature[(station - reach) % count] + line.curvature[(station + reach) % count]
         bends[station] = abs(line.curvature[station] + around) / 3
         limits[station] = corner_speed(bends[station], wet, cornering)
-    slowest = np.argmin(limits)
+    slowest = int(np.argmin(limits))
     for back in range(1, count):
         station = (slowest - back) % count
         speed = limits[(station + 1) % count]
