@@ -36,6 +36,7 @@ def _drive_field(bot: Any, state: Any) -> Controls:
 def _tour_bot(world: AnyWorld, seat: int, strength: str | None, seed: int) -> Driver:
     from .tour.bot import SKILLS, TourBot  # it brings numba, which the other worlds do without
 
+    TourBot(0).drive(world.start().field)  # a first launch compiles here, and not once the race has begun
     return partial(_drive_field, TourBot(seat, SKILLS[strength or "hard"], seed))  # unlike a closure, it can be pickled
 
 
