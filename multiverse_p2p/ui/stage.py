@@ -143,6 +143,8 @@ class Stage:
         """Show the match until the player leaves or, if nobody attends it, until it is done."""
         window = self._window
         redraws = window.new_view, pygame.NOEVENT, pygame.WINDOWEXPOSED
+        if isinstance(self._match, OnlineMatch):
+            self._match.pump()  # until then its view does not say that it is waiting
         self._draw()
         self._pictures.load_in_background(for_ghost=bool(self._plan.ghost))
         with ThreadPoolExecutor(1, "match") as pool:
