@@ -23,6 +23,7 @@ from processes import Launch
 from lockstep import read_replay
 from multiverse_p2p import make_bot
 from multiverse_p2p.cli import main
+from multiverse_p2p.matches import opening
 from multiverse_p2p.tracks.document import Track
 from multiverse_p2p.tracks.library import keep
 from multiverse_p2p.ui.stage import Stage
@@ -39,6 +40,7 @@ TRACKS = [
     )
 ]
 GUESTS = {"Bo": "pad", "Cy": "keys", "Di": "pad"}
+STEP_S = 0.04  # what each says that its step costs: five share the machine, and timing it as they all start misleads
 LEAVER = "Cy"
 SPECTATOR = "Ed"
 
@@ -190,6 +192,7 @@ def be(name, hands, folder, flags):
         next(scripts[0], None)
 
     Stage._draw = draw_and_act
+    opening._warm_step_s = lambda race: STEP_S
     return main(["--name", name, *flags])
 
 
