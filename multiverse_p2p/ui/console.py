@@ -27,7 +27,7 @@ def _line(event: events.Event) -> str:
         case events.Compiling() if event.functions != _LONG_COMPILATION:
             return ""
         case events.Compiling():
-            return "Compiling the world for this machine, on this first launch only; it takes about half a minute"
+            return "Compiling the world for this machine, on this first launch only; it takes up to a minute"
         case events.Progress():
             return ""
         case events.JoinedTable():

@@ -18,7 +18,7 @@ from .window import Window
 
 Result = TypeVar("Result")
 Work = Callable[[Announce, Callable[[], bool]], Result]  # it is told whether the player has stopped waiting
-_USUAL_FUNCTIONS = 330  # that a first launch compiles; it only scales the bar
+_HALF_WAY_FUNCTIONS = 45  # how many a launch will compile is not known, so the bar only ever nears its end
 _FRAME_MS = 100  # drawing takes the interpreter from the compiler
 _QUIET_S = 0.15  # work that is done sooner shows nothing
 
@@ -58,7 +58,7 @@ class Job(Generic[Result]):
     def share(self) -> float | None:
         if isinstance(self.news, Progress):
             return self.news.share
-        return min(self.news.functions / _USUAL_FUNCTIONS, 0.97) if isinstance(self.news, Compiling) else None
+        return 1 - 0.5 ** (self.news.functions / _HALF_WAY_FUNCTIONS) if isinstance(self.news, Compiling) else None
 
 
 def _close_result(future: Future[Result]) -> None:
