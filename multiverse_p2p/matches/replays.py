@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from lockstep import LockstepError, Timeline, read_replay
+from lockstep import LockstepError, Timeline, plain_name, read_replay
 
 from ..system.errors import MultiverseError
 from ..worlds.conditions import Conditions
@@ -92,7 +92,7 @@ def save_replay(
 ) -> State:
     """Runs a race from `start`, which `world.start` gave, until it is over or the controls end. Returns its last state.
 
-    A file that is already there is renamed, as with --record.
+    The first of the names is said to make the changes. A file that is already there is renamed, as with --record.
     """
     race = race_in(world)
     track = getattr(start, "track", None)
@@ -111,7 +111,8 @@ def save_replay(
     try:
         for pressed in controls:
             change = (changes or {}).get(timeline.head)
-            timeline.advance([one.to_bytes() for one in pressed], [conditions_event(change)] if change else [])
+            events = [conditions_event(change)] if change else []
+            timeline.advance([one.to_bytes() for one in pressed], events, plain_name(names[0]) if names else "")
             recorder.update(timeline)
             if timeline.finished:
                 break

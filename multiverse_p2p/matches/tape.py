@@ -15,7 +15,7 @@ from .laps import arguments_of, predicted
 
 MOST_KEYFRAMES = 256  # the circuit's take 369 KB each
 _LEAST_SPACING_TICKS = 2 * TICK_RATE
-_MEMORY_TICKS = 6  # of full steps, after which a picture no longer depends on those before a jump
+_MEMORY_TICKS = 7  # of full steps, the last of which is shown only pictures from after the jump
 _NEAR_TICKS = 8  # a picture from no longer ago than this is a good enough past
 
 

@@ -79,7 +79,10 @@ def _draw_foot(screen: pygame.Surface, whole: pygame.Rect, view: View, notes: tu
     if view.playback:
         _draw_seek_bar(screen, whole, view.playback, view.state.tick)
         rows.append(_playback_row(view.playback, view.state.tick))
-    raised = -whole.height // (80 if len(view.seats) == 1 else 5)  # on a split screen, clear of the figures
+    if len(view.seats) > 2:  # between the views, where it hides no road
+        panel(screen, whole, rows, "center", share=0.5)
+        return
+    raised = -whole.height // (80 if len(view.seats) == 1 else 4)  # on a split screen, clear of the figures
     panel(screen, whole.move(0, raised), rows, "midbottom", share=0.5)
 
 

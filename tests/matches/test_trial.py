@@ -136,7 +136,7 @@ def test_a_rival_behind_is_on_its_own_side(tour):
     assert neighbours(state, 2) == []
 
 
-def test_a_jump_in_a_replay_gives_the_races_cars_for_six_steps(tour, tmp_path, monkeypatch):
+def test_a_jump_in_a_replay_gives_the_races_cars_for_seven_steps(tour, tmp_path, monkeypatch):
     start = tour.start(seats=1, track=OVAL)
     save_replay(tmp_path / "r.mvr", tour, start, [[Controls(10, 0, -1)]] * 70, {5: Conditions("rain")})
     expected = list(load_replay(tmp_path / "r.mvr", tour).states(pictures=False))
@@ -146,7 +146,7 @@ def test_a_jump_in_a_replay_gives_the_races_cars_for_six_steps(tour, tmp_path, m
         steps.clear()
         state = tape.wind(tick)
         assert (state.cars, state.field.sky, tape.checked) == (expected[tick].cars, expected[tick].field.sky, checked)
-        assert len(steps) <= 6 and not state.predicted
+        assert len(steps) <= 7 and not state.predicted
 
 
 def test_the_command_line_races_four_cars_in_the_tour_and_verifies_them(run, tmp_path):
