@@ -86,7 +86,7 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
         return vars(self) | {"world": self.world.bundle.folder, "race": self.world.save(self.race)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         self.world = load_world(state["world"], state["_backend"])
         self.race = self.world.load(state["race"])
 
@@ -94,7 +94,7 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
         """The world and its states never change, so a copy shares them."""
         twin = object.__new__(type(self))
         memo.update({id(self): twin, id(self.world): self.world, id(self.race): self.race})
-        vars(twin).update(copy.deepcopy(vars(self), memo))
+        twin.__dict__.update(copy.deepcopy(vars(self), memo))
         return twin
 
     def __copy__(self) -> Self:

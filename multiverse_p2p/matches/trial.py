@@ -46,7 +46,7 @@ class Trial:
         if timer.laps and not lap.splits and tick * SUBTICKS < lap.started + _SPLIT_SHOWN_SUBTICKS:
             lap = timer.laps[-1]
             earlier = timer.laps[:-1]
-        known = [*earlier, *filter(None, [self.ghost and self.ghost.best_lap])]
+        known = [*earlier, self.ghost.best_lap] if self.ghost and self.ghost.best_lap else earlier
         best = min((one for one in known if len(one.splits) == SECTORS), key=lambda one: one.time, default=None)
         splits = tuple(Split(time, time - best.splits[i] if best else None) for i, time in enumerate(lap.splits))
         fresh = bool(splits) and tick * SUBTICKS < lap.started + splits[-1].time + _SPLIT_SHOWN_SUBTICKS

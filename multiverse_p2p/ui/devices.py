@@ -148,7 +148,8 @@ class Devices:
             with contextlib.suppress(pygame.error):  # unplugged again already
                 wheel = pygame.Joystick(event.device_index)
                 self.wheels[wheel.get_instance_id()] = wheel
-        elif event.type == pygame.JOYDEVICEREMOVED and self.wheels.pop(event.instance_id, None):
+        elif event.type == pygame.JOYDEVICEREMOVED and event.instance_id in self.wheels:
+            del self.wheels[event.instance_id]
             self._wheel = _Device()
         elif event.type == pygame.JOYAXISMOTION and event.instance_id in self.wheels:
             self._wheel.axes[event.axis] = event.value
