@@ -8,12 +8,12 @@ class TourRecipe:
     seed: int = 0
     clips: int = 1100
     table_steps: int = 2000
-    steps: int = 36_000
+    steps: int = 20_000
     batch: int = 2  # pairs
     streams: int = 48
-    rounding_from: float = 0.84  # of the steps
-    fixing: tuple[float, float] = (0.88, 0.96)  # layers go on the grid one by one, between these
-    sharp_steps: int = 6000
+    rounding_from: float = 0.89  # of the steps
+    fixing: tuple[float, float] = (0.91, 0.965)  # layers go on the grid one by one, between these
+    sharp_steps: int = 4000
     dynamics: str = "full"
     past: bool = True  # False hides the past latents, to measure what they are worth
 

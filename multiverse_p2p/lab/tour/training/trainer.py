@@ -20,7 +20,6 @@ from .recipe import TourRecipe
 from .streams import Example, Streams
 from .tables import PICTURE_RANGE, FloatTables
 
-ENDS, TABLES, MUON = 0.0005, 0.004, 0.012  # learning rates
 SIGMAS = (8.0, 2.0, 1.0, 0.5, 0.25)
 _SIGMA_DATA = 0.25
 _LOWER_NOISE_EVERY = 12  # steps; play takes one step from the top noise level, so the others do too
@@ -159,8 +158,8 @@ class PictureTrainer:
             *model.decoder.base.parameters(),
             *model.encoder.output.parameters(),
         ]
-        groups = [(biases, 0.002), (ends, ENDS), (list[Tensor](model.tables.parameters()), TABLES)]
-        return Optimiser([conv.weight for conv in convs], MUON, groups)
+        groups = [(biases, 0.002), (ends, 0.0003), (list[Tensor](model.tables.parameters()), 0.0015)]
+        return Optimiser([conv.weight for conv in convs], 0.006, groups)
 
     @torch.no_grad()
     def _follow_schedule(self, streams: Streams) -> None:
