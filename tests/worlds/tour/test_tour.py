@@ -1,11 +1,13 @@
 import pickle
 import shutil
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
+from processes import ROOT
 
-from multiverse_p2p import Controls, MultiverseError, load_world
+from multiverse_p2p import Controls, MultiverseError, load_replay, load_world
 from multiverse_p2p.backends.integer_graphs import float_graph
 from multiverse_p2p.backends.onnx_runtime import OnnxBackend
 from multiverse_p2p.lab.checks.exactness import engines
@@ -122,8 +124,8 @@ def test_the_picture_is_close_to_the_reference_on_unseen_tracks(tour):
     score = Score()
     for _, shot in survey(tour, seed=7, share=0.12):
         score.add(shot, tour.decoder(shot.latent))
-    assert score.decibels()["frame"] > 28
-    assert score.decibels()["rival"] > 22
+    assert score.decibels()["frame"] > 30
+    assert score.decibels()["rival"] > 23
 
 
 def test_the_painter_draws_a_prediction_much_as_the_step_would(tour):
@@ -166,3 +168,12 @@ def test_a_damaged_decoder_is_named_and_stops_no_verifying(tour, tmp_path):
     assert world.checksum(world.start()) == tour.checksum(tour.start())
     with pytest.raises(MultiverseError, match=r"decoder\.npz is damaged"):
         world.decode(world.start().latents[0])
+
+
+def test_the_demo_replay_begins_as_it_was_recorded_and_its_cars_finish_it(tour):
+    replay = load_replay(ROOT / "replays" / "tour.mvr")
+    *_, checked = islice(replay.states(), 200)
+    assert checked.field.sky.rain > 0
+    *_, last = replay.states(pictures=False)
+    assert last.over
+    assert last.winner == replay.winner
