@@ -30,7 +30,7 @@ ALONE = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up &
 KEEPING_FLOATS = """
 import sys, numpy, torch
 from multiverse_p2p.cli import main
-from multiverse_p2p.training.frames import trainer
+from multiverse_p2p.lab.footage import trainer
 follow, kept = trainer.follow_schedule, []
 def keeping(denoiser, *others):
     if not denoiser.unet.rounding and trainer.rank_and_size()[0] == 0:

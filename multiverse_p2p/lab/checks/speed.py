@@ -18,7 +18,7 @@ from ...system.fixed import SEATS, TICK_RATE
 from ...worlds.controls import Controls
 from ...worlds.painter import Quality
 from ...worlds.state import State
-from ...worlds.world import MAX_LAPS, AnyWorld
+from ...worlds.world import MAX_LAPS, AnyWorld, S, World
 
 MOST_ROLLBACK_TICKS = 8
 WHOLE, NETWORK, PEAK = "whole step", "network", "8-bit matrix multiply"
@@ -50,7 +50,7 @@ class Stopwatch:
         return rows
 
 
-def steps(world: AnyWorld, state: State, *inputs: list[Controls]) -> State:
+def steps(world: World[S], state: S, *inputs: list[Controls]) -> S:
     for controls in inputs:
         state = world.step(state, controls)
         world.checksum(state)

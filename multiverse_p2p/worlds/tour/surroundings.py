@@ -63,7 +63,7 @@ def _surfaces(keys: Array, mirror: Array, camera: Camera, planes: Bytes) -> Ints
         for column in range(COLUMNS):
             near = mirrored = 0
             for x in range(CELL * column, CELL * column + CELL):
-                near += np.int64(sums[0, x])
+                near += int(sums[0, x])
                 mirrored += sums[1, x]
             ahead = (AT_ONE_MM >> NUMBER_BITS - 4) // max(near, 1)
             right = ahead * (CELL * column + CELL // 2 - WIDTH // 2) // FOCAL_PX
