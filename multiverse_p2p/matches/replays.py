@@ -17,6 +17,7 @@ from ..worlds.state import State
 from ..worlds.world import AnyWorld
 from .events import Event, ReplayNotWritten
 from .laps import predicted_states
+from .names import SEAT_NAMES
 from .recording import Recorder, check_world, folder_of_world, names_in
 from .report import Report, best_laps_s
 
@@ -92,7 +93,7 @@ def save_replay(
 ) -> State:
     """Runs a race from `start`, which `world.start` gave, until it is over or the controls end. Returns its last state.
 
-    The first of the names is said to make the changes. A file that is already there is renamed, as with --record.
+    The first seat is said to make the changes. A file that is already there is renamed, as with --record.
     """
     race = race_in(world)
     track = getattr(start, "track", None)
@@ -112,7 +113,7 @@ def save_replay(
         for pressed in controls:
             change = (changes or {}).get(timeline.head)
             events = [conditions_event(change)] if change else []
-            timeline.advance([one.to_bytes() for one in pressed], events, plain_name(names[0]) if names else "")
+            timeline.advance([one.to_bytes() for one in pressed], events, plain_name((names or SEAT_NAMES)[0]))
             recorder.update(timeline)
             if timeline.finished:
                 break
