@@ -1,6 +1,5 @@
 """What `bench` adds for the tour: its parts, a whole four-seat online frame, and the circuit's step beside its own."""
 
-from itertools import islice
 from typing import NamedTuple
 
 from ...matches.view import View
@@ -27,7 +26,7 @@ class Timings(NamedTuple):
 
 
 def online_frame(world: AnyWorld, ticks: int) -> Timings:
-    """The frame has two confirmed pairs and their checksum, a rollback, a predicted pair, decoding and drawing."""
+    """The frame has two confirmed pairs and their checksum, a rollback, a predicted view, decoding and drawing."""
     assert isinstance(world, TourWorld)
     watch = Stopwatch()
     circuit = load_world("circuit", "cpu")
@@ -35,7 +34,7 @@ def online_frame(world: AnyWorld, ticks: int) -> Timings:
     state = world.start(1, MAX_LAPS, SEATS, conditions=Conditions("changing"))
     pair = world.start(1, MAX_LAPS)
     old = circuit.start(1, MAX_LAPS)
-    fields = racing(world, state.track, 1, [state.conditions] * (ticks + 1))
+    fields = list(racing(world, state.track, 1, [state.conditions] * (ticks + 1)))
     script = [[Controls(*levels) for levels in field.controls.tolist()] for field in fields]
 
     def frame(controls: list[Controls]) -> None:
@@ -53,7 +52,7 @@ def online_frame(world: AnyWorld, ticks: int) -> Timings:
         pair = watch.timing(PAIR_STEP, steps)(world, pair, controls[:2])
         steps(circuit, old, controls[:2])
         old = watch.timing(CIRCUIT_STEP, steps)(circuit, old, controls[:2])
-    for field in islice(racing(world, state.track, 1, [state.conditions] * (ticks + 1)), 0, None, 4):
+    for field in fields[::4]:
         moment = moment_of(field)
         watch.timing("white box, one view", white_box)(moment.traffic, 0)
         watch.timing("all the network's inputs, one view", world.sampler.inputs)(moment, [0], state.memories)
