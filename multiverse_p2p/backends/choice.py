@@ -1,7 +1,6 @@
 """`--backend auto`: the fastest back end that gives a known answer."""
 
 import contextlib
-import hashlib
 import importlib.util
 import json
 import logging
@@ -13,8 +12,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from ..system.cache import cache_path, keep, recall
 from ..system.errors import BackendError
-from ..system.files import cache_folder, replacing
 from ..system.fixed import Array
 from .network import Backend
 from .nvidia import first_gpu
@@ -53,17 +52,16 @@ def _memo(identity: str, names: list[str]) -> Path:
     shelves = [
         (entry, Path(entry).stat().st_mtime_ns) for entry in sys.path if "-packages" in entry and Path(entry).exists()
     ]
-    digest = hashlib.sha256(f"{identity} {names} {first_gpu()} {shelves}".encode()).hexdigest()
-    return cache_folder() / "choices" / f"{digest[:16]}.json"
+    return cache_path("choices", identity, f"{names} {first_gpu()} {shelves}".encode(), "choice")
 
 
 def fastest(identity: str, prove: Callable[[str], T], cost_s: Callable[[T], float]) -> tuple[T, str]:
     """What `prove` loads on the winning back end, and why that won. `prove` raises BackendError to rule one out."""
     names = contenders()
     memo = _memo(identity, names) if len(names) > 1 else None
-    if memo:
-        with contextlib.suppress(OSError, ValueError, TypeError, BackendError):
-            name, why = json.loads(memo.read_bytes())
+    if memo and (remembered := recall(memo)):
+        name, why = json.loads(bytes(remembered))
+        with contextlib.suppress(BackendError):
             return prove(name), why
     loaded: dict[str, T] = {}
     costs_s: dict[str, float] = {}
@@ -85,8 +83,5 @@ def fastest(identity: str, prove: Callable[[str], T], cost_s: Callable[[T], floa
     if memo is None:
         return loaded[winner], "no other back end can run" if winner == "numpy" else "no GPU was found"
     why = f"it is the fastest that gives the world's known answer ({', '.join(verdicts)})"
-    with contextlib.suppress(OSError):
-        memo.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(memo) as file:
-            file.write(json.dumps([winner, why]).encode())
+    keep(memo, json.dumps([winner, why]).encode())
     return loaded[winner], why

@@ -1,7 +1,6 @@
 """Building TensorRT engines, and keeping them. `tensorrt` and `tensorrt_rtx` share this API."""
 
 import contextlib
-import hashlib
 import importlib
 import os
 import platform
@@ -13,14 +12,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
+from ..system.cache import cache_path, keep, recall
 from ..system.errors import BackendError
-from ..system.files import cache_folder, replacing
 from .nvidia import Gpu
 
 T = TypeVar("T")
 MODULES = ("tensorrt_rtx", "tensorrt")
 INSTALL = 'pip install -e ".[tensorrt]"'
-_DIGEST_BYTES = 32
 
 
 def bindings() -> ModuleType:
@@ -97,24 +95,17 @@ def build_engine(trt: ModuleType, model: bytes, folder: Path | None, gpu: Gpu | 
 
 def engine_path(trt: ModuleType, key: str, model: bytes, gpu: Gpu | None) -> Path:
     """An engine is good for one network, GPU, TensorRT and system. A new export changes `model`."""
-    digest = hashlib.sha256(
-        f"{gpu} {trt.__name__} {trt.__version__} {sys.platform} {platform.machine()}".encode() + model
-    )
-    return cache_folder() / "engines" / f"{key}-{digest.hexdigest()[:16]}.engine"
+    system = f"{gpu} {trt.__name__} {trt.__version__} {sys.platform} {platform.machine()}"
+    return cache_path("engines", key, system.encode() + model, "engine")
 
 
 def with_engine(path: Path, build: Callable[[], bytes], use: Callable[[memoryview], T]) -> T:
     """`use` the kept engine. If that is missing or damaged, or `use` raises BackendError, build a new one."""
-    with contextlib.suppress(OSError, BackendError):
-        kept = memoryview(path.read_bytes())
-        if hashlib.sha256(kept[_DIGEST_BYTES:]).digest() == kept[:_DIGEST_BYTES]:  # TensorRT may crash on damage
-            return use(kept[_DIGEST_BYTES:])
+    if kept := recall(path):
+        with contextlib.suppress(BackendError):
+            return use(kept)
     print("Building a TensorRT engine for this world and GPU. It is kept for next time.", flush=True)
     plan = build()
     result = use(memoryview(plan))
-    with contextlib.suppress(OSError):  # a full disk costs only the next launch's time
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as file:
-            file.write(hashlib.sha256(plan).digest())
-            file.write(plan)
+    keep(path, plan)
     return result

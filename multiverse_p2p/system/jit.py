@@ -2,79 +2,92 @@
 
 A kernel is written once, in the subset of Python that numba takes. It is compiled on its first call, and
 `kernel.py_func` runs the same lines interpreted.
+
+numba's own `cache=True` is never used. It loads damaged code, raises on a full disk, misses a change to an
+imported file, and writes beside the source.
 """
 
-import ast
-import hashlib
-import importlib.util
+import contextlib
+import inspect
+import pickle
 import sys
-import threading
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+import llvmlite
 import numba
+import numpy as np
+from numba.core import caching, compiler, event, serialize
 
-from .files import cache_folder
+from .cache import cache_path, keep, recall
+from .compiling import function_begun
+from .sources import source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_CONFIG_LOCK = threading.Lock()
+_TOOLS = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
 
 
-def _source(module: str) -> bytes:
-    return Path(sys.modules[module].__file__ or "").read_bytes()
+class _KernelCache(caching.NullCache):  # type: ignore[misc]
+    """What a numba dispatcher asks before it compiles, and tells afterwards. One file holds one signature."""
+
+    def __init__(self, function: Callable[..., Any], sources: str, options: dict[str, Any]) -> None:
+        self._label = function.__name__
+        self._made_from = (function.__module__, function.__qualname__, sources, sorted(options.items()), _TOOLS)
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        processor = codegen.magic_tuple()
+        switches = (numba.config.BOUNDSCHECK, numba.config.OPT)
+        return cache_path("kernels", self._label, f"{self._made_from}{signature}{processor}{switches}".encode(), "code")
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        if kept := recall(self._path(signature, context.codegen())):
+            with contextlib.suppress(Exception):  # whatever the cause, compiling is the cure
+                kept_signature, parts = pickle.loads(kept)
+                if kept_signature == signature:  # two types may have one name
+                    return compiler.CompileResult._rebuild(context, *parts)
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with contextlib.suppress(Exception):  # numba's internals may change, which must cost only time
+            if not result.library.has_dynamic_globals:  # addresses that hold only in this process
+                keep(self._path(signature, result.codegen), serialize.dumps((signature, result._reduce())))
 
 
-@cache
-def _imports(module: str) -> list[str]:
-    """The modules of this package that a module imports at its top."""
-    names = []
-    for statement in ast.parse(_source(module)).body:
-        if isinstance(statement, ast.ImportFrom) and statement.level:
-            relative = "." * statement.level + (statement.module or "")
-            parent = importlib.util.resolve_name(relative, sys.modules[module].__package__)
-            names.append(parent)
-            names.extend(f"{parent}.{alias.name}" for alias in statement.names)
-    return [name for name in names if name in sys.modules]
+class _CompilerNews(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: Any) -> None:
+        function_begun()
+
+    def on_end(self, _: Any) -> None:
+        pass
 
 
-@cache
-def _folder(module: str) -> Path:
-    """numba notices a change only to a kernel's own file, though it builds in what that file imports."""
-    reached = [module]
-    for name in reached:
-        reached.extend(other for other in dict.fromkeys(_imports(name)) if other not in reached)
-    digest = hashlib.sha256(f"{numba.__version__} {sys.version}".encode())
-    for name in sorted(reached):
-        digest.update(_source(name))
-    return cache_folder() / "kernels" / f"{module}-{digest.hexdigest()[:16]}"
+event.register("numba:compile", _CompilerNews())
 
 
-def _compiled(function: Function, **options: Any) -> Function:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    if numba.config.DISABLE_JIT:
-        return function
-    folder = _folder(function.__module__)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError:
-        return dispatcher  # with nowhere to keep it, it is compiled at every launch
-    with _CONFIG_LOCK:
-        before = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = str(folder)
-        try:
-            dispatcher.enable_caching()
-        finally:
-            numba.config.CACHE_DIR = before
-    return dispatcher
+def cached_njit(signature: str | None = None, **options: Any) -> Callable[[Function], Function]:
+    """`numba.njit`, for a function at the top of its module. Given a signature, it compiles at once."""
+
+    def decorate(function: Function) -> Function:
+        if numba.config.DISABLE_JIT:
+            return function
+        dispatcher = numba.njit(**options)(function)
+        if sources := source_digest(Path(inspect.getfile(function))):
+            dispatcher._cache = _KernelCache(function, sources, options)
+        if signature:
+            dispatcher.compile(signature)
+            dispatcher.disable_compile()
+        return dispatcher
+
+    return decorate
 
 
 def kernel(function: Function) -> Function:
     """It lets go of the interpreter's lock. Division by zero and indices are not checked."""
-    return _compiled(function)
+    return cached_njit(nogil=True, error_model="numpy")(function)
 
 
 def loose_kernel(function: Function) -> Function:
     """For floats that peers never compare: the compiler may reorder their arithmetic."""
-    return _compiled(function, fastmath=True)
+    return cached_njit(nogil=True, error_model="numpy", fastmath=True)(function)

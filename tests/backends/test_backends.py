@@ -113,7 +113,7 @@ def pretend(monkeypatch, tmp_path):
         programs, "_unproven", lambda program, name: built.append(name) or fakes.get(name) or real(program, name)
     )
     monkeypatch.setattr(choice, "contenders", lambda: [name for name in ("cuda", "torch") if name in fakes] + ["cpu"])
-    monkeypatch.setattr(choice, "cache_folder", lambda: tmp_path)
+    monkeypatch.setenv("MULTIVERSE_P2P_CACHE", str(tmp_path))
     return fakes, built
 
 
@@ -212,5 +212,5 @@ def test_a_first_launch_races_at_once_and_leaves_the_kernels_for_the_next(tmp_pa
         return subprocess.check_output(command, cwd=ROOT, text=True).split()[-1] == "True"
 
     assert not used_numba()
-    wait_for(lambda: list(tmp_path.glob(f"cache/kernels/*/{compiled.STEP}")), "the background compile", 240)
+    wait_for(lambda: list(tmp_path.glob(f"cache/kernels/{compiled.STEP}-*.ready")), "the background compile", 240)
     assert used_numba()

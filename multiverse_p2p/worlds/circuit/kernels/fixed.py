@@ -5,10 +5,11 @@ from functools import partial
 import numba
 
 from ....system.fixed import DIRECTION, TURN
+from ....system.jit import cached_njit
 
 # Parts are inlined without reference counts, which would cost more than their arithmetic. None allocates.
 part = numba.njit(error_model="numpy", _nrt=False, forceinline=True)
-kernel = partial(numba.njit, error_model="numpy", cache=True, nogil=True)  # given its types, it compiles on import
+kernel = partial(cached_njit, error_model="numpy", nogil=True)  # given its types, it compiles on import
 POSES = "Array(i8, 2, 'C', readonly=True)"
 _DIRECTION = DIRECTION.T.astype("int32", "C")
 

@@ -1,18 +1,18 @@
 """The compiled image work round the upsampler's network, which sees each 4 x 4 block as 48 channels."""
 
-import numba
 import numpy as np
 
 from ....system.fixed import Array, Bytes, Ints
+from ....system.jit import cached_njit
 from ..camera import HEIGHT, WIDTH
 from .layout import CLEAR, LEVELS, OPAQUE, SCALE, SHARP_HEIGHT, SHARP_WIDTH
 
 BLOCK_CHANNELS = 3 * SCALE**2
 UNIT = 64  # pixel levels in one unit of the network's input and output
-_OPTIONS = {"cache": True, "fastmath": True, "error_model": "numpy", "nogil": True}
+_OPTIONS = {"fastmath": True, "error_model": "numpy", "nogil": True}
 
 
-@numba.njit("void(u1[:, ::1], i8[:, :, :, ::1])", **_OPTIONS)
+@cached_njit("void(u1[:, ::1], i8[:, :, :, ::1])", **_OPTIONS)
 def fill_levels(texels: Bytes, pictures: Ints) -> None:
     """Average each coarser level from the one before it, weighting colours by opacity."""
     for picture, i, j in np.ndindex(len(pictures), LEVELS, LEVELS):
@@ -32,7 +32,7 @@ def fill_levels(texels: Bytes, pictures: Ints) -> None:
                 texels[texel, 3] = (of_a + of_b + (u + v) % 2) // 2
 
 
-@numba.njit("UniTuple(f4[:, :, ::1], 2)(f4[:, ::1], u1[:, :, ::1])", **_OPTIONS)
+@cached_njit("UniTuple(f4[:, :, ::1], 2)(f4[:, ::1], u1[:, :, ::1])", **_OPTIONS)
 def fold(detail: Array, frame: Bytes) -> tuple[Array, Array]:
     """The network's input, and the picture that its output is added to.
 
@@ -82,7 +82,7 @@ def fold(detail: Array, frame: Bytes) -> tuple[Array, Array]:
     return inputs, base
 
 
-@numba.njit("u1[:, :, ::1](f4[:, :, ::1], f4[:, :, ::1])", **_OPTIONS)
+@cached_njit("u1[:, :, ::1](f4[:, :, ::1], f4[:, :, ::1])", **_OPTIONS)
 def unfold(base: Array, output: Array) -> Bytes:
     """To (rows, columns, RGB)."""
     picture = np.empty((SHARP_HEIGHT, SHARP_WIDTH, 3), np.uint8)

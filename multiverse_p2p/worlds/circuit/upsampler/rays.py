@@ -11,6 +11,7 @@ import numba
 import numpy as np
 
 from ....system.fixed import Array, Floats
+from ....system.jit import cached_njit
 from ..camera import ABOVE_M, FOCAL_PX, HORIZON_ROW
 from .layout import (
     CLEAR,
@@ -267,7 +268,7 @@ def _file_panels(hits: Floats, panels: Floats, camera: Floats) -> None:
                 _file(hits, column, depth, int(panels[i, 6]), u, depth * depth * length / (_FOCAL * cross))
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
+@cached_njit(fastmath=True, error_model="numpy", nogil=True)
 def trace(
     canvas: Canvas, panels: Floats, chart: Array, lap_m: float, camera: Floats, cars: Floats, world: bool
 ) -> None:
