@@ -14,6 +14,8 @@ import math
 import secrets
 import socket
 import struct
+import sys
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 
@@ -34,6 +36,9 @@ _MOST_READS = 256  # in one call, so that a flood cannot starve the game
 _MOST_ROUTES = 256
 _QUEUE_MESSAGES = 64
 _LINGER_MS = 500
+# On Windows a poll's timeout ends on the system's 15.6 ms clock, while Python's sleep has a finer timer of its own.
+_POLL_OVERRUN_S = 0.016 if sys.platform == "win32" else 0
+_NAP_S = 0.001
 _HANDSHAKE_FAILURES = (
     zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_HANDSHAKE_FAILED_AUTH
 )
@@ -64,7 +69,11 @@ class Transport(ABC):
         return made
 
     def _wait(self, timeout_s: float) -> None:
-        self._poller.poll(max(0, math.ceil(timeout_s * 1000)))
+        until = time.perf_counter() + timeout_s
+        ready = self._poller.poll(max(0, math.ceil((timeout_s - _POLL_OVERRUN_S) * 1000)))
+        while not ready and (left_s := until - time.perf_counter()) > 0:
+            time.sleep(min(left_s, _NAP_S))
+            ready = self._poller.poll(0)
 
     @staticmethod
     def _drain(source: Socket, parts: int) -> Iterable[list[bytes]]:

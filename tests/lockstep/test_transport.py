@@ -1,9 +1,11 @@
 """Real ZeroMQ on loopback, with the toy game."""
 
 import contextlib
+import math
 import random
 import socket
 import time
+from types import SimpleNamespace
 
 import pytest
 import zmq
@@ -12,6 +14,7 @@ from network import assert_true_to_inputs, ended, setup
 from lockstep import Address, Dialler, Ending, Enquirer, Guest, Host, Link, Listener, Terms, new_invite
 from lockstep.core.errors import TransportError
 from lockstep.protocol.room.peer import Packet
+from lockstep.transport import zeromq as transport
 
 
 @pytest.fixture
@@ -87,8 +90,6 @@ def test_a_private_race_admits_only_its_code(stack):
 
 
 def test_knowing_the_hosts_public_key_is_not_enough(stack, monkeypatch):
-    from lockstep.transport import zeromq as transport
-
     code, keys = new_invite(), transport._keys
     host, address = hosting(stack, code)
     monkeypatch.setattr(transport, "_keys", lambda _, side: keys(code if side == b"host" else new_invite(), side))
@@ -139,3 +140,20 @@ def test_a_port_in_use_is_named(stack):
     _, address = hosting(stack)
     with pytest.raises(TransportError, match=f"port {address.port} is already in use"):
         Listener(address, bool)
+
+
+def test_a_wait_ends_on_time_where_polls_wake_on_a_coarse_clock(stack, monkeypatch):
+    clock = SimpleNamespace(now=0.0, perf_counter=lambda: clock.now)
+    clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
+
+    def poll(timeout_ms):
+        if timeout_ms:
+            clock.now = math.ceil((clock.now + timeout_ms / 1000) * 64) / 64
+
+    listener = stack.enter_context(contextlib.closing(Listener(Address("127.0.0.1", 0), bool)))
+    monkeypatch.setattr(listener._poller, "poll", poll)
+    monkeypatch.setattr(transport, "time", clock)
+    monkeypatch.setattr(transport, "_POLL_OVERRUN_S", 0.016)
+    for frame in range(1, 31):
+        listener.receive(frame / 30 - clock.now)
+        assert clock.now == pytest.approx(frame / 30, abs=0.001)
