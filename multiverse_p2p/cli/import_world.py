@@ -13,7 +13,7 @@ from ..worlds.bundle import IMPORTED_WORLD
 def run(args: Namespace, report: dict[str, Any]) -> None:
     out = args.out or data_folder() / "worlds" / IMPORTED_WORLD
     with new_folder(out) as folder:
-        starts = read_spawns(args.spawns or download.download_spawns())
+        starts = read_spawns(args.spawns) if args.spawns else download.download_spawns()
         checkpoint = args.checkpoint or download.download_checkpoint()
         print(f"Importing {checkpoint} with {len(starts['start.frames'])} start state(s)", flush=True)
         bundle = write_world(checkpoint, starts, folder)

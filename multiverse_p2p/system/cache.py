@@ -8,6 +8,7 @@ No state of the cache folder may stop the game, or change what it computes:
 - A file is read whole and closed, so removing it takes nothing from a program that is running.
 """
 
+import atexit
 import contextlib
 import hashlib
 import os
@@ -39,6 +40,7 @@ def _seal(path: Path, content: bytes | memoryview) -> bytes:
 
 def recall(path: Path) -> memoryview | None:
     """What was kept there, if it is whole."""
+    _prune_at_exit(cache_folder())
     try:
         stored = memoryview(path.read_bytes())
     except OSError:
@@ -53,7 +55,7 @@ def recall(path: Path) -> memoryview | None:
 
 def keep(path: Path, content: bytes) -> bool:
     """False if it cannot be written."""
-    _prune_once(cache_folder())
+    _prune_at_exit(cache_folder())
     partial = path.with_name(f"{path.name}.{secrets.token_hex(4)}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -62,15 +64,15 @@ def keep(path: Path, content: bytes) -> bool:
             file.write(content)
         partial.replace(path)
     except OSError:
-        with contextlib.suppress(OSError):
-            partial.unlink()
+        forget(partial)
         return False
     return True
 
 
 def _remove_if_unused(path: Path) -> None:
     """Earlier versions kept a folder of kernels, and touch a file in it at each launch."""
-    last_used = max(part.lstat().st_mtime for part in (path, *path.rglob("*")))
+    parts = [path, *path.rglob("*")] if path.is_dir() else [path]
+    last_used = max(part.lstat().st_mtime for part in parts)
     if time.time() - last_used < UNUSED_S:
         return
     if path.is_dir():
@@ -79,8 +81,18 @@ def _remove_if_unused(path: Path) -> None:
         path.unlink()
 
 
+def forget(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        path.unlink()
+
+
 @cache
-def _prune_once(folder: Path) -> None:
+def _prune_at_exit(folder: Path) -> None:
+    """By then, a player who is back after months has marked the files that are still of use."""
+    atexit.register(_prune, folder)
+
+
+def _prune(folder: Path) -> None:
     """By age alone, since another version or checkout may be in daily use beside this one."""
     for shelf in _SHELVES:
         with contextlib.suppress(OSError):

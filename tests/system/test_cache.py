@@ -3,6 +3,7 @@
 import errno
 import importlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -145,10 +146,10 @@ def test_writers_at_once_leave_one_whole_file(folder):
     assert list(path.parent.iterdir()) == [path]
 
 
-def test_only_our_files_that_no_version_has_used_for_a_month_are_removed(folder):
+def test_a_launch_removes_only_our_files_that_no_version_has_used_for_a_month(folder):
+    """Even a launch that has nothing to write, as most have."""
     used = cache_path("kernels", "used", b"", "code")
-    used.parent.mkdir(parents=True)
-    used.write_bytes(cache._seal(used, b"code") + b"code")
+    assert keep(used, b"code")
     ages_days = {
         used: 90,
         folder / "kernels/other-0123456789abcdef.code": 20,
@@ -162,7 +163,14 @@ def test_only_our_files_that_no_version_has_used_for_a_month_are_removed(folder)
             write(path)
     for path in folder.rglob("*"):
         os.utime(path, (time.time() - ages_days.get(path, 90) * DAY_S,) * 2)
-    assert recall(used) == b"code"
-    keep(new := cache_path("kernels", "new", b"", "code"), b"")
-    assert {path for path in folder.rglob("*") if path.is_file()} == {*ages_days, new}
+    code = "import sys; from multiverse_p2p.system.cache import Path, recall; assert recall(Path(sys.argv[1]))"
+    subprocess.run([sys.executable, "-c", code, used], cwd=ROOT, check=True)
+    assert {path for path in folder.rglob("*") if path.is_file()} == set(ages_days)
     assert not (folder / "kernels/0000000000000002").exists()
+
+
+def test_no_kernel_uses_numbas_own_cache_or_moves_its_folder():
+    """It writes beside the source, and its folder is one setting for every thread and for the user's own kernels."""
+    uses = re.compile(r"[(,] *cache=True|CACHE_DIR")
+    paths = list((ROOT / "multiverse_p2p").rglob("*.py"))
+    assert paths and [path.name for path in paths if uses.search(path.read_text("utf-8"))] == []

@@ -2,6 +2,7 @@
 
 import hashlib
 import http.client
+import tempfile
 import urllib.request
 from pathlib import Path
 
@@ -9,8 +10,8 @@ from huggingface_hub import hf_hub_download
 from tqdm import tqdm
 
 from ...system.errors import MultiverseError, first_line
-from ...system.files import cache_folder, replacing
-from .spawns import ACTIONS, FRAMES
+from ...system.fixed import Array
+from .spawns import ACTIONS, FRAMES, read_spawns
 
 REPOSITORY, CHECKPOINT = "Enigma-AI/multiverse", "agent.pt"
 HUB: str | None = None  # Hugging Face's own, or HF_ENDPOINT
@@ -39,12 +40,16 @@ def download_checkpoint() -> Path:
         ) from error
 
 
-def download_spawns() -> Path:
-    folder = cache_folder() / "spawn"
+def download_spawns() -> dict[str, Array]:
+    """They are a megabyte, and the world holds them from here on, so they are not kept."""
+    with tempfile.TemporaryDirectory() as folder:
+        _download_spawn_files(Path(folder))
+        return read_spawns(Path(folder))
+
+
+def _download_spawn_files(folder: Path) -> None:
     for name, digest in tqdm(SPAWN_HASHES.items(), "start states", unit="file"):
         path, url = folder / name, f"{SPAWNS_URL}/{name}"
-        if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == digest:
-            continue
         try:
             with urllib.request.urlopen(url, timeout=30) as response:
                 data = response.read(_MOST_BYTES)
@@ -53,6 +58,4 @@ def download_spawns() -> Path:
         except (OSError, http.client.HTTPException) as error:
             raise MultiverseError(f"cannot download {url} ({error}); try again, or give --spawns FOLDER") from error
         path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as file:
-            file.write(data)
-    return folder
+        path.write_bytes(data)

@@ -1,9 +1,9 @@
 """The car's shape and paint. Coordinates are metres forward, left and up from its centre."""
 
-import numba
 import numpy as np
 
 from ....system.fixed import Floats
+from ....system.jit import cached_njit
 
 PAINTS = ((255.0, 122.0, 20.0), (28.0, 112.0, 255.0))
 HALF_LENGTH_M, HALF_WIDTH_M, ROOF_M = 2.15, 1.0, 1.35
@@ -33,7 +33,7 @@ _SOLIDS = np.array([
 _KINDS = (_BODY, _CABIN, _WING, _TYRE, _TYRE)
 
 
-@numba.njit(cache=True, fastmath=True)
+@cached_njit(fastmath=True)
 def _paint(kind: int, face: int, x: float, y: float, z: float, seat: int, braking: float) -> tuple[float, float, float]:
     if kind == _TYRE:
         return 24.0, 24.0, 28.0
@@ -51,7 +51,7 @@ def _paint(kind: int, face: int, x: float, y: float, z: float, seat: int, brakin
     return PAINTS[seat]
 
 
-@numba.njit(cache=True, fastmath=True)
+@cached_njit(fastmath=True)
 def trace(
     origin: tuple[float, float, float], ray: tuple[float, float, float], seat: int, braking: float
 ) -> tuple[float, float, float, float]:

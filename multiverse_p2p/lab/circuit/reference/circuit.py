@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from functools import cache
 
-import numba
 import numpy as np
 
 from ....system.fixed import Array, Floats, to_fixed
+from ....system.jit import cached_njit
 from ....worlds.circuit.track import Track
 
 ROAD_M = 6.0  # these four are distances from the centre line
@@ -79,7 +79,7 @@ def smooth(loop: Floats, points: float) -> Floats:
     return np.fft.irfft(np.fft.rfft(loop.T) * kernel, len(loop)).T
 
 
-@numba.njit(cache=True)
+@cached_njit()
 def _nearest_points(points: Floats, rows: int, columns: int) -> Array:
     nearest = np.empty((rows, columns), np.int16)
     for row in range(rows):

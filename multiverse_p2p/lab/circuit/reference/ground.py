@@ -2,10 +2,10 @@
 
 from functools import cache
 
-import numba
 import numpy as np
 
 from ....system.fixed import Array, Floats
+from ....system.jit import cached_njit
 from .circuit import BARRIER_M, CELL_M, KERB_M, ROAD_M, circuit, smooth
 
 
@@ -19,7 +19,7 @@ def survey() -> Floats:
     return np.column_stack([plan.points, plan.tangents, along, bend, smooth(racing_line, 16)])
 
 
-@numba.njit(cache=True, fastmath=True)
+@cached_njit(fastmath=True)
 def colour(x: float, y: float, nearest: Array, line: Floats, length: float) -> tuple[float, float, float]:
     row, column = int(y / CELL_M), int(x / CELL_M)
     if not (0 <= row < nearest.shape[0] and 0 <= column < nearest.shape[1]):

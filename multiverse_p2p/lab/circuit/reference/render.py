@@ -1,9 +1,9 @@
 """Ray casts both chase views at any resolution."""
 
-import numba
 import numpy as np
 
 from ....system.fixed import HEADING, SPIN, Array, Bytes, Floats, X, Y
+from ....system.jit import cached_njit
 from ....worlds.circuit.camera import ABOVE_M, BEHIND_M, FOCAL_PX, HEIGHT, HORIZON_ROW, MAX_SWING_RAD, SWING_S, WIDTH
 from . import bodywork, ground
 from .bodywork import HALF_LENGTH_M, HALF_WIDTH_M, ROOF_M
@@ -15,14 +15,14 @@ _MOST_HITS = 12
 _SHADOW_M = 0.15
 
 
-@numba.njit(cache=True, fastmath=True)
+@cached_njit(fastmath=True)
 def _camera(car: Floats) -> tuple[float, float, float, float]:
     heading = car[HEADING] - min(max(car[SPIN] * SWING_S, -MAX_SWING_RAD), MAX_SWING_RAD)
     cos, sin = np.cos(heading), np.sin(heading)
     return car[X] - BEHIND_M * cos, car[Y] - BEHIND_M * sin, cos, sin
 
 
-@numba.njit(cache=True, fastmath=True)
+@cached_njit(fastmath=True)
 def _panel_hits(walls: Floats, dx: float, dy: float, hits: Floats) -> int:
     """Fill `hits` with (depth, u, layer), nearest first. `walls` are relative to the camera."""
     count = 0
@@ -42,7 +42,7 @@ def _panel_hits(walls: Floats, dx: float, dy: float, hits: Floats) -> int:
     return count
 
 
-@numba.njit(cache=True, fastmath=True)
+@cached_njit(fastmath=True)
 def _car_crossing(car: Floats, x: float, y: float, dx: float, dy: float, out: Floats) -> None:
     """A column's ray in the car's axes (origin, direction), and the depths between which it is over the car."""
     cos, sin = np.cos(car[HEADING]), np.sin(car[HEADING])
@@ -54,7 +54,7 @@ def _car_crossing(car: Floats, x: float, y: float, dx: float, dy: float, out: Fl
         out[4], out[5] = max(out[4], min(a, b)), min(out[5], max(a, b))
 
 
-@numba.njit(cache=True, fastmath=True)
+@cached_njit(fastmath=True)
 def _view(
     image: Array, samples: int, seat: int, cars: Floats, braking: Floats,
     walls: Floats, pictures: Bytes, sky: Bytes, nearest: Array, line: Floats, length: float,

@@ -3,10 +3,10 @@
 A batch touches a small part of four million texels, so none of this goes through autograd.
 """
 
-import numba
 import numpy as np
 
 from ....system.fixed import SEATS, Array, Bytes
+from ....system.jit import cached_njit
 from ....worlds.circuit.camera import HEIGHT, WIDTH
 from ....worlds.circuit.guide.patch import BLANK_TEXELS, FEATURES, LAYERS, Patch
 from .layouts import PLANE_BITS
@@ -37,14 +37,14 @@ def covered(table: Array, layer: int) -> Array:
     return met[_SLOTS[layer]]
 
 
-@numba.njit(cache=True, inline="always")
+@cached_njit(inline="always")
 def _tap(table: Array, i: int, corner: int) -> tuple[int, np.float32]:
     down, right = corner >> 1, corner & 1
     weight = (table[3, i] if down else 16 - table[3, i]) * (table[4, i] if right else 16 - table[4, i])
     return table[1, i] + down * table[2, i] + right, np.float32(weight / 256)
 
 
-@numba.njit(cache=True)
+@cached_njit()
 def _sample(texels: Array, table: Array, guide: Array, rounding: bool) -> None:
     for i in range(table.shape[1]):
         if table[1, i] < BLANK_TEXELS:
@@ -59,7 +59,7 @@ def _sample(texels: Array, table: Array, guide: Array, rounding: bool) -> None:
                 guide[table[0, i], feature] = np.floor(guide[table[0, i], feature] * _SCALE + 0.5) / _SCALE
 
 
-@numba.njit(cache=True, fastmath=True)
+@cached_njit(fastmath=True)
 def _descend(texels: Array, table: Array, gradient: Array, rate: float, least_alpha: float, most: float) -> None:
     """Adagrad that forgets slowly: a texel that is seldom seen takes long steps, a busy one short ones."""
     touched, count = np.empty(4 * table.shape[1], np.int32), 0
@@ -85,7 +85,7 @@ def _descend(texels: Array, table: Array, gradient: Array, rate: float, least_al
         texels[texel, _POWER], texels[texel, _TOUCHED] = power, 0
 
 
-@numba.njit(cache=True, fastmath=True)
+@cached_njit(fastmath=True)
 def _layering_gradient(guide: Array, frame: Bytes) -> float:
     """Treat the layers as premultiplied colour and opacity; overwrite them with the error's gradient."""
     behind, loss = np.zeros((guide.shape[3] + 1, 3), np.float32), 0.0

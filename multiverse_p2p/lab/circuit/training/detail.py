@@ -4,10 +4,10 @@ Each texel takes Gauss-Newton steps of its own, against a sum of past curvature 
 forgets. That is a running mean for a colour, so a texel that is seldom seen is right almost at once.
 """
 
-import numba
 import numpy as np
 
 from ....system.fixed import SEATS, Array, Bytes, Floats, to_fixed
+from ....system.jit import cached_njit
 from ....worlds.circuit.upsampler.layout import CLEAR, FIELD, OPAQUE, ROAD, SHARP_HEIGHT, SHARP_WIDTH, VOLUME_TEXELS
 from ....worlds.circuit.upsampler.rays import Canvas
 from ....worlds.circuit.upsampler.scene import CHART_STEPS_PER_M, Scene
@@ -21,7 +21,7 @@ _FAR_M = 60.0  # a far sample spans many texels, so it counts less
 _DECISIVE = 40.0  # a slight push from half clear towards either end, against fog
 
 
-@numba.njit(cache=True, fastmath=True)
+@cached_njit(fastmath=True)
 def _learn(canvas: Canvas, sums: Array, error: Array, solid_from: int, memory: float, rate: float, leak: float) -> None:
     texels, tape, haze = canvas.texels, canvas.tape[: canvas.taped[0]], canvas.haze
     behind, value = np.zeros((len(error), 3), np.float32), np.zeros(4, np.float32)
@@ -68,7 +68,7 @@ def _learn(canvas: Canvas, sums: Array, error: Array, solid_from: int, memory: f
         sums[texel, _FRESH] = sums[texel, _FRESH + 1] = 0
 
 
-@numba.njit(cache=True)
+@cached_njit()
 def _differences(texels: Array, weights: Array) -> Bytes:
     """Each channel as steps from texel to texel. A step too small to see is left out, and so is a hidden colour."""
     steps, held = np.zeros((4, len(texels)), np.uint8), np.zeros(4, np.int64)

@@ -18,4 +18,5 @@ _CANVAS = Canvas(
     _FLOATS,
     np.zeros(1, np.int64),
 )
-trace.compile(tuple(map(numba.typeof, (_CANVAS, _TABLE, _FLOATS[None], 0.0, _TABLE[0], _TABLE, True))))
+_ARGUMENTS = _CANVAS, _TABLE, _FLOATS[None], 0.0, _TABLE[0], _TABLE, True
+trace.compile(tuple(map(numba.typeof, _ARGUMENTS)))  # type: ignore[attr-defined]
