@@ -5,13 +5,14 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import pygame
 
 from ..matches.events import Announce, Compiling, Event, Progress
 from ..matches.lobby import Cancelled
 from ..matches.view import Calling
+from ..system.compiling import watching_engines
 from . import console, words
 from .text import DARK, GOLD, GREY, SLATE, WHITE, scale_of, text
 from .window import Window
@@ -29,12 +30,16 @@ class Wait(Protocol):
     def __call__(self, work: Work[Result]) -> Result: ...
 
 
+class _BuildingEngine(NamedTuple):
+    share: float
+
+
 class Job(Generic[Result]):
     """Its thread does not hold up the program's exit, since the compiler cannot be interrupted."""
 
     def __init__(self, work: Work[Result]) -> None:
         self.future: Future[Result] = Future()
-        self.news: Compiling | Calling | Progress | None = None
+        self.news: Compiling | Calling | Progress | _BuildingEngine | None = None
         self._cancelled = threading.Event()
         threading.Thread(target=self._run, args=(work,), name="waiting", daemon=True).start()
 
@@ -43,9 +48,13 @@ class Job(Generic[Result]):
         if isinstance(event, Compiling | Calling | Progress):
             self.news = event
 
+    def _engine_built(self, share: float) -> None:
+        self.news = _BuildingEngine(share)
+
     def _run(self, work: Work[Result]) -> None:
         try:
-            self.future.set_result(work(self._announce, self._cancelled.is_set))
+            with watching_engines(self._engine_built):
+                self.future.set_result(work(self._announce, self._cancelled.is_set))
         except BaseException as error:
             self.future.set_exception(error)
 
@@ -56,7 +65,7 @@ class Job(Generic[Result]):
 
     @property
     def share(self) -> float | None:
-        if isinstance(self.news, Progress):
+        if isinstance(self.news, Progress | _BuildingEngine):
             return self.news.share
         return 1 - 0.5 ** (self.news.functions / _HALF_WAY_FUNCTIONS) if isinstance(self.news, Compiling) else None
 
@@ -83,6 +92,9 @@ def _draw(window: Window, job: Job[Result]) -> None:
     if isinstance(job.news, Compiling):
         headline = "Building the world"
         detail = "It is being compiled for this machine, on this first launch only."
+    elif isinstance(job.news, _BuildingEngine):
+        headline = "Preparing the GPU"
+        detail = "TensorRT is building an engine for this card, which is kept for next time."
     elif isinstance(job.news, Calling):
         headline = "Calling the host"
         detail = words.calling_line(job.news)

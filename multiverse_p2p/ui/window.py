@@ -15,6 +15,7 @@ from .text import forget_fonts
 
 _ONE_VIEW = (896, 672)
 _SPLIT_SCREEN = (1280, 480)
+_MOUSE_EVENTS = (pygame.MOUSEMOTION, pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP)
 
 
 def _size_for(views: int) -> tuple[int, int]:
@@ -30,6 +31,8 @@ def _switches_full_screen(event: pygame.Event) -> bool:
 class Window:
     def __init__(self, views: int, settings: Settings) -> None:
         os.environ.setdefault("SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS", "1")
+        # Or Windows stretches the window on a scaled display, and blurs its text. Sizes are then in points.
+        os.environ.setdefault("SDL_WINDOWS_DPI_SCALING", "1")
         if sys.platform == "linux" and not os.environ.get("WAYLAND_DISPLAY"):
             os.environ.setdefault("SDL_VIDEODRIVER", "x11,kmsdrm")  # probing for Wayland prints an error of its own
         self._full = False
@@ -99,10 +102,19 @@ class Window:
         with contextlib.suppress(pygame.error):  # the window has closed
             pygame.event.post(pygame.Event(self.new_view))
 
+    def _to_pixels(self, event: pygame.Event) -> None:
+        """SDL gives the mouse in points, and pages are laid out in the screen's pixels."""
+        pixels_per_point = self.screen.width / max(self._window.size[0], 1)
+        event.pos = tuple(round(part * pixels_per_point) for part in event.pos)
+        if hasattr(event, "rel"):
+            event.rel = tuple(round(part * pixels_per_point) for part in event.rel)
+
     def events(self, wait_ms: int) -> list[pygame.Event]:
         """Waits for one. Devices and full screen are dealt with here."""
         events = []
         for event in (pygame.event.wait(max(wait_ms, 1)), *pygame.event.get()):
+            if event.type in _MOUSE_EVENTS:
+                self._to_pixels(event)
             self.devices.handle(event)
             if _switches_full_screen(event):
                 self.switch_full_screen()
