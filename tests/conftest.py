@@ -10,6 +10,7 @@ from multiverse_p2p.cli import main
 from multiverse_p2p.worlds.registry import REGISTRY
 
 os.environ.setdefault("MULTIVERSE_P2P_CACHE", str(ROOT / ".pytest_cache" / "multiverse-p2p"))
+os.environ["MULTIVERSE_P2P_DISCOVERY"] = "off"  # no multicast outside a test's own namespace
 # The workers share the cores, and threads that spin would starve them. They inherit this.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 settings.register_profile(

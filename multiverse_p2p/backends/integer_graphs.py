@@ -73,7 +73,8 @@ def uint8_graph(network: Network) -> bytes:
 def float_graph(network: Network, form: str) -> bytes:
     """Channels first, with integers held in floats.
 
-    "int8" is for TensorRT, which fuses each Dequantize, Conv, Relu and Quantize into one 8-bit kernel.
+    "int8" is for TensorRT, which takes Quantize and Dequantize pairs as leave to convolve in 8 bits. TensorRT-RTX
+    then scales, clips and rounds each layer's sums in a kernel of their own.
     "rounded" is for CUDA, which has no such kernel in ONNX Runtime. Rounding each sum first absorbs the
     small errors of a convolution that cuDNN does by Winograd's method or by FFT.
     "plain" has no rounding, and is only the yardstick for `bench`.

@@ -5,6 +5,11 @@ import sys
 from functools import cache
 from typing import NamedTuple
 
+from ..system.errors import BackendError
+
+CUDA_INSTALL = 'pip install "onnxruntime-gpu[cuda,cudnn]"'
+_FIRST_DRIVERS = {12: 525, 13: 580}  # by CUDA's major version
+_CUDA_13_OLDEST_CARD = (7, 5)
 _TOTAL_SHARE = 0.5
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76  # CUdevice_attribute
 
@@ -19,6 +24,15 @@ class Gpu(NamedTuple):
     def allowance_bytes(self) -> int:
         """What an engine may take, which leaves the rest to the desktop."""
         return int(self.memory_bytes * _TOTAL_SHARE)
+
+    def check_runs(self, cuda_version: str) -> None:
+        """Raises BackendError if the card or its driver is too old for a library that was built for this CUDA."""
+        major = int(cuda_version.split(".")[0])
+        if major >= 13 and self.capability < _CUDA_13_OLDEST_CARD:
+            raise BackendError(f"CUDA {major} needs a GTX 16, an RTX 20 or a later card, and this is a {self.name}")
+        if self.driver_cuda < 1000 * major:
+            driver = f"version {_FIRST_DRIVERS[major]} or later" if major in _FIRST_DRIVERS else "the latest"
+            raise BackendError(f"the NVIDIA driver is too old for CUDA {major}; update it to {driver}")
 
     def __str__(self) -> str:
         major, minor = self.capability

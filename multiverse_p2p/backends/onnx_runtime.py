@@ -9,9 +9,10 @@ import onnxruntime
 
 from ..system.errors import BackendError
 from ..system.fixed import Array
+from .nvidia import CUDA_INSTALL
 
 _CUDA = "CUDAExecutionProvider"
-CUDA_INSTALL = 'pip install "onnxruntime-gpu[cuda,cudnn]"'
+CUDA_VERSION: str = getattr(onnxruntime, "cuda_version", "")  # that it was built for, if any
 
 
 class OnnxBackend:
@@ -52,7 +53,7 @@ class CudaBackend(OnnxBackend):
         super().__init__(model, folder)
         # Without CUDA's libraries it lists the provider all the same, and then runs on the CPU.
         if _CUDA not in self._session.get_providers():
-            raise BackendError(f"ONNX Runtime cannot load CUDA and cuDNN; update the driver, and: {CUDA_INSTALL}")
+            raise BackendError(f"ONNX Runtime cannot load CUDA and cuDNN; run: {CUDA_INSTALL}")
 
     def _providers(self) -> list[Any]:
         return [(_CUDA, {"use_tf32": 0, "gpu_mem_limit": self._memory_bytes})]

@@ -1,10 +1,13 @@
 """A program is a network in every form that an engine may want. `build` puts one on a named back end."""
 
+import contextlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
+from ..system.cache import forget, keep, recall
 from ..system.errors import BackendError, first_line
+from ..system.libraries import unloadable
 from .network import Backend, Network
 from .numpy_reference import NumpyBackend
 from .nvidia import Gpu, first_gpu
@@ -58,30 +61,40 @@ def _gpu() -> Gpu:
 
 
 def _tensorrt(program: Program, prove: Proof) -> Backend:
-    gpu, trt, model = _gpu(), bindings(), program.onnx("tensorrt")
-    from .tensorrt_run import TensorRtBackend
+    gpu = _gpu()
+    trt = bindings()
+    from .tensorrt_run import CUDA_VERSION, TensorRtBackend
+
+    gpu.check_runs(CUDA_VERSION)
+    model = program.onnx("tensorrt")
+    path = engine_path(trt, program.key, model, gpu)
+    kernels_path = path.with_suffix(".kernels")
 
     def use(plan: memoryview) -> Backend:
-        backend = TensorRtBackend(trt, plan, gpu.allowance_bytes)
-        try:
+        kept = recall(kernels_path)
+        with contextlib.ExitStack() as on_failure:
+            on_failure.callback(forget, kernels_path)
+            backend = TensorRtBackend(trt, plan, gpu.allowance_bytes, kernels=kept)
+            on_failure.callback(backend.close)
             prove(backend)  # NVIDIA does not promise that two builds agree
-        except BackendError:
-            backend.close()
-            raise
+            on_failure.pop_all()
+        if (kernels := backend.compiled_kernels()) and kernels != bytes(kept or b""):
+            keep(kernels_path, kernels)
         return backend
 
-    path = engine_path(trt, program.key, model, gpu)
     return with_engine(path, lambda: build_engine(trt, model, program.folder, gpu), use)
 
 
 def _unproven(program: Program, name: str) -> Backend:
     if name in ("numpy", "torch"):
         return program.numpy() if name == "numpy" else program.torch()
-    from .onnx_runtime import CudaBackend, OnnxBackend
+    from .onnx_runtime import CUDA_VERSION, CudaBackend, OnnxBackend
 
     if name == "cuda":
-        memory_bytes = _gpu().allowance_bytes
-        return CudaBackend(program.onnx(name), program.folder, memory_bytes)
+        gpu = _gpu()
+        if CUDA_VERSION:
+            gpu.check_runs(CUDA_VERSION)
+        return CudaBackend(program.onnx(name), program.folder, gpu.allowance_bytes)
     return OnnxBackend(program.onnx(name), program.folder, program.threads)
 
 
@@ -96,6 +109,8 @@ def build(program: Program, name: str, prove: Proof) -> Backend:
         package = (error.name or "").split(".")[0]
         cause = f"it needs the package '{error.name}'; run: {_INSTALL.get(package, 'pip install -e .')}"
         raise BackendError(f"the {name} back end cannot run: {cause}") from error
+    except ImportError as error:
+        raise BackendError(f"the {name} back end cannot run: {unloadable(error)}") from error
     except Exception as error:
         raise BackendError(f"the {name} back end cannot run: {first_line(error)}") from error
     return backend

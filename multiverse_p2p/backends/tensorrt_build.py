@@ -6,19 +6,25 @@ import os
 import platform
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ..system.cache import cache_path, keep, recall
+from ..system.compiling import engine_listener
 from ..system.errors import BackendError
+from ..system.fixed import Bytes
 from .nvidia import Gpu
 
 T = TypeVar("T")
 MODULES = ("tensorrt_rtx", "tensorrt")
 INSTALL = 'pip install -e ".[tensorrt]"'
+_LINE_EVERY_S = 2
 
 
 def bindings() -> ModuleType:
@@ -47,46 +53,97 @@ def logger(trt: ModuleType) -> Any:
     return Logger()
 
 
+@dataclass
+class _Phase:
+    steps: int
+    done: int = 0
+
+
+def _share_done(phases: Iterable[_Phase]) -> float:
+    """Each phase is one step of the phase before it."""
+    share = 0.0
+    step = 1.0
+    for phase in phases:
+        step /= max(phase.steps, 1)
+        share += phase.done * step
+    return min(share, 1)
+
+
 def _progress(trt: ModuleType) -> Any:
-    began, shown = time.perf_counter(), [0.0]
+    """It tells the window of every step, and the terminal of one now and then."""
+    tell = engine_listener()
 
     class Progress(trt.IProgressMonitor):  # type: ignore[name-defined,misc]
         def __init__(self) -> None:
             super().__init__()
-            self.steps: dict[str, int] = {}
+            self.phases: dict[str, _Phase] = {}
+            self.share = 0.0
+            self.printed_at = time.perf_counter()
 
         def phase_start(self, phase_name: str, parent_phase: str | None, num_steps: int) -> None:
-            self.steps[phase_name] = num_steps
+            self.phases[phase_name] = _Phase(num_steps)
 
         def step_complete(self, phase_name: str, step: int) -> bool:
-            if (elapsed := time.perf_counter() - began) > shown[0] + 2:
-                shown[0] = elapsed
-                print(f"  {elapsed:3.0f} s  {phase_name}: {step + 1} of {self.steps[phase_name]}", flush=True)
+            self.phases[phase_name].done = step + 1
+            self.share = max(self.share, _share_done(self.phases.values()))
+            tell(self.share)
+            if time.perf_counter() > self.printed_at + _LINE_EVERY_S:
+                self.printed_at = time.perf_counter()
+                print(f"  {self.share:4.0%}  {phase_name}", flush=True)
             return True
 
         def phase_finish(self, phase_name: str) -> None:
-            self.steps.pop(phase_name, None)
+            self.phases.pop(phase_name, None)
 
+    tell(0)
     return Progress()
 
 
-def build_engine(trt: ModuleType, model: bytes, folder: Path | None, gpu: Gpu | None) -> bytes:
-    """With no GPU, only `tensorrt_rtx` can build, and does so for every card that it knows."""
+def _outside_weights(model: bytes, folder: Path) -> dict[str, Bytes]:
+    """Those that the model leaves in files, mapped into memory."""
+    from onnx import external_data_helper, load_from_string
+
+    mapped = cache(lambda name: np.memmap(folder / name, np.uint8, "r"))
+    weights = {}
+    for tensor in load_from_string(model).graph.initializer:
+        if external_data_helper.uses_external_data(tensor):
+            place = external_data_helper.ExternalDataInfo(tensor)
+            weights[tensor.name] = mapped(place.location)[place.offset :][: place.length]
+    return weights
+
+
+def _parse(parser: Any, model: bytes, weights: dict[str, Bytes]) -> None:
+    """The parser is given no path, since on Windows it cannot open one with letters outside ASCII."""
+    parsed = (
+        parser.load_model_proto(model)
+        and all(parser.load_initializer(name, data.ctypes.data, data.nbytes) for name, data in weights.items())
+        and parser.parse_model_proto()
+    )
+    if not parsed:
+        reason = parser.get_error(0).desc() if parser.num_errors else "no reason given"
+        raise BackendError(f"TensorRT cannot parse the network: {reason}")
+
+
+def build_engine(
+    trt: ModuleType, model: bytes, folder: Path | None, gpu: Gpu | None, target: str | None = None
+) -> bytes:
+    """With no GPU, only `tensorrt_rtx` can build: for a `target` such as "SM75", or for the RTX 30 series and later."""
+    progress = _progress(trt)
     builder = trt.Builder(logger(trt))
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
+    weights = _outside_weights(model, folder) if folder else {}  # the parser borrows them until the engine is built
     parser = trt.OnnxParser(network, logger(trt))
-    if not parser.parse(model, str(folder / "model.onnx") if folder else None):  # it looks for weights beside this path
-        raise BackendError(f"TensorRT cannot parse the network: {parser.get_error(0).desc()}")
-    config, progress = builder.create_builder_config(), _progress(trt)
+    _parse(parser, model, weights)
+    config = builder.create_builder_config()
     config.clear_flag(trt.BuilderFlag.TF32)
     config.progress_monitor = progress
     if gpu:
         config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, gpu.allowance_bytes)
     if hasattr(trt, "ComputeCapability"):
         config.set_flag(trt.BuilderFlag.REQUIRE_USER_ALLOCATION)  # or a CUDA graph cannot be captured
-        if gpu:  # the default targets leave out the RTX 20 series
+        if gpu or target:
             config.num_compute_capabilities = 1
-            config.set_compute_capability(trt.ComputeCapability.CURRENT, 0)
+            config.set_compute_capability(getattr(trt.ComputeCapability, target or "CURRENT"), 0)
     plan = builder.build_serialized_network(network, config)
     if plan is None:
         raise BackendError(f"TensorRT cannot build the engine: {logger(trt).last_error}")

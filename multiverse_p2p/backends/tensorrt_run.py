@@ -10,11 +10,14 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
+from cuda import bindings
 from cuda.bindings import runtime as cuda
 
 from ..system.errors import BackendError
 from ..system.fixed import Array
 from .tensorrt_build import logger
+
+CUDA_VERSION: str = bindings.__version__
 
 
 def _call(function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
@@ -33,13 +36,21 @@ class _Port(NamedTuple):
 class TensorRtBackend:
     name = "tensorrt"
 
-    def __init__(self, trt: ModuleType, plan: memoryview, memory_bytes: int, capture: bool = True) -> None:
+    def __init__(
+        self,
+        trt: ModuleType,
+        plan: memoryview,
+        memory_bytes: int,
+        capture: bool = True,
+        kernels: memoryview | None = None,
+    ) -> None:
+        """`kernels` are an earlier run's `compiled_kernels`."""
         self._lock, self._logger = threading.Lock(), logger(trt)
-        self._held: list[Any] = []  # runtime, engine and context, which must go in the opposite order
+        self._held: dict[str, Any] = {}  # TensorRT's objects, which must go in the opposite order
         self._owned = contextlib.ExitStack()
         self._release = weakref.finalize(self, self._owned.close)  # also runs when the program exits
         try:
-            self._open(trt, plan, memory_bytes)
+            self._open(trt, plan, memory_bytes, kernels)
             self._enqueue()  # TensorRT finishes setting up in its first run, which a capture forbids
             _call(cuda.cudaStreamSynchronize, self._stream)
             self._graph = self._capture() if capture else None
@@ -51,22 +62,36 @@ class TensorRtBackend:
     def captured(self) -> bool:
         return self._graph is not None
 
-    def _hold(self, thing: Any, what: str) -> Any:
+    def compiled_kernels(self) -> bytes | None:
+        """What TensorRT-RTX has compiled for this card as the engine first ran. TensorRT has it in the engine."""
+        kernels = self._held["kernel cache"].serialize() if "kernel cache" in self._held else None
+        return None if kernels is None else bytes(kernels)
+
+    def _hold(self, name: str, thing: Any) -> Any:
         if thing is None:
-            raise BackendError(f"TensorRT cannot {what}: {self._logger.last_error}")
-        self._held.append(thing)
-        self._owned.callback(self._held.pop)
+            raise BackendError(f"TensorRT cannot make its {name}: {self._logger.last_error}")
+        self._held[name] = thing
+        self._owned.callback(self._held.pop, name)
         return thing
 
-    def _open(self, trt: ModuleType, plan: memoryview, memory_bytes: int) -> None:
+    def _make_context(self, trt: ModuleType, engine: Any, kernels: memoryview | None) -> Any:
+        if not hasattr(trt, "IRuntimeCache"):
+            return self._hold("context", engine.create_execution_context())
+        config = self._hold("settings", engine.create_runtime_config())
+        kernel_cache = self._hold("kernel cache", config.create_runtime_cache())
+        if kernels:
+            kernel_cache.deserialize(kernels)  # it stays empty if they are of another driver
+        config.set_runtime_cache(kernel_cache)
+        return self._hold("context", engine.create_execution_context(config))
+
+    def _open(self, trt: ModuleType, plan: memoryview, memory_bytes: int, kernels: memoryview | None) -> None:
         self._stream = _call(cuda.cudaStreamCreateWithFlags, cuda.cudaStreamNonBlocking)
         self._owned.callback(cuda.cudaStreamDestroy, self._stream)
-        engine = self._hold(
-            self._hold(trt.Runtime(self._logger), "start").deserialize_cuda_engine(plan), "load the engine"
-        )
+        runtime = self._hold("runtime", trt.Runtime(self._logger))
+        engine = self._hold("engine", runtime.deserialize_cuda_engine(plan))
         if (needed := engine.device_memory_size_v2 + len(plan)) > memory_bytes:
             raise BackendError(f"the engine needs {needed >> 20} MiB of the GPU, and may take {memory_bytes >> 20}")
-        context = self._hold(engine.create_execution_context(), "make a context")
+        context = self._make_context(trt, engine, kernels)
         self._inputs: list[_Port] = []
         for name in map(engine.get_tensor_name, range(engine.num_io_tensors)):
             port = self._allocate(
@@ -94,7 +119,7 @@ class TensorRtBackend:
         kinds, stream, output = cuda.cudaMemcpyKind, self._stream, self._output
         for host, device in self._inputs:
             _call(cuda.cudaMemcpyAsync, device, host.ctypes.data, host.nbytes, kinds.cudaMemcpyHostToDevice, stream)
-        if not self._held[-1].execute_async_v3(int(stream)):
+        if not self._held["context"].execute_async_v3(int(stream)):
             raise BackendError(f"TensorRT cannot run the engine: {self._logger.last_error}")
         destination = output.host.ctypes.data
         _call(

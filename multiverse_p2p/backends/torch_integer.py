@@ -1,5 +1,8 @@
 """The integer network in torch, on whichever device it has: CUDA, ROCm, MPS or the CPU."""
 
+import contextlib
+import threading
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -7,10 +10,17 @@ from torch.nn import functional
 from ..system.fixed import Array
 from .network import SPREAD, STACKED, UNSTACKED, UPSAMPLED, Network, Port, split_input
 
+_GPU_LOCK = threading.Lock()
+
 
 def best_device() -> torch.device:
     """ROCm answers as CUDA."""
     return torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def turn_on(device: torch.device) -> contextlib.AbstractContextManager[object]:
+    """The match and the window take turns. MPS crashes under two threads, and cuDNN's flags are the whole process's."""
+    return contextlib.nullcontext() if device.type == "cpu" else _GPU_LOCK
 
 
 def rearrange(mark: str, image: Tensor) -> Tensor:
@@ -41,7 +51,8 @@ class TorchBackend:
             if not rounded:
                 weight, bias = weight * scale[:, None, None, None], bias * scale
             weight = weight.contiguous(memory_format=torch.channels_last)
-            self._tensors.append([x.to(device) for x in (weight, bias, scale[:, None, None])])
+            with turn_on(device):
+                self._tensors.append([x.to(device) for x in (weight, bias, scale[:, None, None])])
 
     def _signed(self, port: Port, array: Array) -> Tensor:
         image = torch.tensor(array).to(self.device).reshape(port.batch_shape).float().sub_(128)
@@ -49,8 +60,12 @@ class TorchBackend:
             return image.contiguous(memory_format=torch.channels_last)
         return image.permute(0, 3, 1, 2)
 
-    @torch.inference_mode()
     def __call__(self, *inputs: Array) -> Array:
+        with turn_on(self.device):
+            return self._run(inputs)
+
+    @torch.inference_mode()
+    def _run(self, inputs: tuple[Array, ...]) -> Array:
         network = self._network
         values = {port.name: self._signed(port, array) for port, array in zip(network.inputs, inputs, strict=True)}
         with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):

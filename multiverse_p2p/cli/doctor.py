@@ -5,22 +5,22 @@ import platform
 from argparse import Namespace
 from typing import Any
 
-from ..backends.nvidia import first_gpu
-from ..backends.onnx_runtime import CUDA_INSTALL
+from ..backends.nvidia import CUDA_INSTALL, first_gpu
 from ..backends.programs import TORCH_INSTALL
 from ..backends.tensorrt_build import INSTALL as TENSORRT_INSTALL
-from ..lab.checks.gpu import gpu_checks
 from ..lab.checks.kernels import kernels_compile
-from ..system.errors import BackendError, MultiverseError
+from ..system.errors import BackendError, MultiverseError, first_line
+from ..system.libraries import unloadable
 from ..worlds.bundle import GAME_WORLD, Bundle, find_world, load_bundle
 from ..worlds.loading import BACKEND_NAMES, class_of, load_world, network_s, program_of, proven
 
 _PACKAGES = ("numpy", "numba", "onnxruntime", "onnxruntime-gpu", "torch", "tensorrt", "tensorrt-rtx", "cuda-bindings")
+_NATIVE_LIBRARIES = ("onnxruntime", "onnx", "numba", "zmq", "pygame")
 _INSTALL = {"tensorrt": TENSORRT_INSTALL, "cuda": CUDA_INSTALL, "torch": TORCH_INSTALL}
 _NOT_RUN = ("no NVIDIA GPU", "not installed", "needs the package", "no GPU")  # in a check's error
 
 
-def _machine(bundle: Bundle) -> dict[str, str]:
+def _machine() -> dict[str, str]:
     versions = []
     for package in _PACKAGES:
         try:
@@ -31,7 +31,6 @@ def _machine(bundle: Bundle) -> dict[str, str]:
         "system": f"{platform.platform()}, Python {platform.python_version()}",
         "packages": ", ".join(versions),
         "NVIDIA GPU": str(first_gpu() or "none"),
-        "world": f"{bundle.name} ({bundle.identity})",
     }
 
 
@@ -60,7 +59,24 @@ def _show(rows: dict[str, str]) -> None:
         print(f"  {name:14}{text}", flush=True)
 
 
+def _check_libraries(machine: dict[str, str]) -> None:
+    """One that is not installed is left to the check that needs it."""
+    broken: dict[str, Exception] = {}
+    for name in _NATIVE_LIBRARIES:
+        try:
+            importlib.import_module(name)
+        except ModuleNotFoundError:
+            continue
+        except (ImportError, OSError) as error:
+            broken[name] = error
+    if broken:
+        _show(machine | {name: f"does not load: {first_line(error)}" for name, error in broken.items()})
+        raise MultiverseError(unloadable(next(iter(broken.values()))))
+
+
 def _gpu_report(bundle: Bundle, report: dict[str, Any]) -> None:
+    from ..lab.checks.gpu import gpu_checks
+
     if not class_of(bundle).abilities.exact:
         raise MultiverseError(
             "--gpu checks for identical bits, which an imported world does not give; leave out --world"
@@ -81,8 +97,10 @@ def _gpu_report(bundle: Bundle, report: dict[str, Any]) -> None:
 
 
 def run(args: Namespace, report: dict[str, Any]) -> None:
+    report["machine"] = _machine()
+    _check_libraries(report["machine"])
     bundle = load_bundle(find_world(args.world or GAME_WORLD))
-    report["machine"] = _machine(bundle)
+    report["machine"]["world"] = f"{bundle.name} ({bundle.identity})"
     if args.gpu:
         _gpu_report(bundle, report)
         return

@@ -16,9 +16,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import llvmlite
-import numba
 import numpy as np
-from numba.core import caching, compiler, event, serialize
+
+try:
+    import numba
+    from numba.core import caching, compiler, event, serialize
+except OSError as error:  # LLVM is loaded through ctypes, and its failure would pass for one of the caller's files
+    raise ImportError(f"numba: {error}") from error
 
 from .cache import cache_path, keep, recall
 from .compiling import function_begun

@@ -1,9 +1,13 @@
 """Every engine that runs on a CPU gives the reference's bits, and the right one is chosen."""
 
+import itertools
 import json
+import os
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -167,6 +171,39 @@ def test_doctor_names_each_back_end_and_what_to_install(run, tmp_path, monkeypat
     assert status == 0 and set(rows) == set(loading.BACKEND_NAMES[1:]) and "Gamepads" in out
     assert rows["cpu"]["exact"] and rows["cpu"]["network_ms"] > 0
     assert not rows["torch"]["available"] and '".[torch]"' in rows["torch"]["install"]
+
+
+@pytest.mark.parametrize(("library", "error"), [("onnxruntime", "ImportError"), ("numba", "OSError")])
+def test_doctor_names_a_library_that_does_not_load(tmp_path, library, error):
+    """As on a Windows with no Visual C++ runtime."""
+    (tmp_path / f"{library}.py").write_text(f"raise {error}('DLL load failed')")
+    env = os.environ | {"PYTHONPATH": str(tmp_path)}
+    done = subprocess.run([sys.executable, ROOT / "launcher.py", "doctor"], env=env, capture_output=True, text=True)
+    assert done.returncode == 1 and f"{library:14}does not load" in done.stdout
+    assert done.stderr.count("\n") == 1 and "(DLL load failed); install" in done.stderr
+
+
+def test_two_threads_never_use_torchs_gpu_at_once(world, monkeypatch):
+    """The CPU stands in for it."""
+    pytest.importorskip("torch", reason="needs the torch extra")
+    from multiverse_p2p.backends import torch_integer
+
+    engines = [loading.program_of(world.bundle).torch() for _ in range(2)]
+    callers = []
+    real_turn_on = torch_integer.turn_on
+    real_rearrange = torch_integer.rearrange
+
+    def rearrange(*arguments):
+        callers.append(threading.get_ident())
+        time.sleep(0.001)
+        return real_rearrange(*arguments)
+
+    monkeypatch.setattr(torch_integer, "turn_on", lambda _: real_turn_on(torch_integer.torch.device("mps")))
+    monkeypatch.setattr(torch_integer, "rearrange", rearrange)
+    inputs = world.network_inputs(world.start())
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda engine: engine(*inputs), engines))
+    assert len(callers) > 10 and len(list(itertools.groupby(callers))) <= 2
 
 
 @no_gpu

@@ -7,10 +7,12 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from engines import TARGETS
 
-from multiverse_p2p.backends import nvidia, tensorrt_build
+from multiverse_p2p.backends import nvidia, programs, tensorrt_build
 from multiverse_p2p.backends.tensorrt_build import build_engine, engine_path, with_engine
 from multiverse_p2p.lab.checks.gpu import gpu_checks
+from multiverse_p2p.system.compiling import watching_engines
 from multiverse_p2p.system.errors import BackendError
 from multiverse_p2p.worlds.loading import program_of
 
@@ -23,10 +25,15 @@ def trt():
 
 
 @pytest.mark.parametrize("fixture", ["world", "tour"])
-def test_the_real_tensorrt_rtx_builds_the_shipped_world(trt, request, fixture):
+def test_the_real_tensorrt_rtx_builds_the_shipped_world_for_each_rtx_generation(trt, request, fixture):
     world = request.getfixturevalue(fixture)
-    plan = build_engine(trt, program_of(world.bundle).onnx("tensorrt"), None, None)
-    assert len(plan) > sum(layer.weight.size for layer in world.bundle.layers())
+    model = program_of(world.bundle).onnx("tensorrt")
+    for target in TARGETS.values():
+        shares = []
+        with watching_engines(shares.append):
+            plan = build_engine(trt, model, None, None, target)
+        assert len(plan) > sum(layer.weight.size for layer in world.bundle.layers())
+        assert shares == sorted(shares) and shares[0] == 0 and 0.5 < shares[-1] <= 1
     with pytest.raises(BackendError, match="cannot parse"):
         build_engine(trt, b"no model", None, None)
 
@@ -121,6 +128,8 @@ def mock_engine(trt, cuda, cannot_capture):
     addresses, runtime = {}, mock.Mock(spec=trt.Runtime)
     engine = runtime.deserialize_cuda_engine.return_value = mock.Mock(spec=trt.ICudaEngine)
     context = engine.create_execution_context.return_value = mock.Mock(spec=trt.IExecutionContext)
+    config = engine.create_runtime_config.return_value = mock.Mock(spec=trt.IRuntimeConfig)
+    config.create_runtime_cache.return_value = mock.Mock(spec=trt.IRuntimeCache)
     assert {"num_io_tensors", "device_memory_size_v2"} <= set(dir(trt.ICudaEngine))
     engine.num_io_tensors, engine.device_memory_size_v2 = 3, 1000
     engine.get_tensor_name.side_effect = "abc".__getitem__
@@ -158,6 +167,52 @@ def test_with_a_mock_the_runner_falls_back_and_frees_everything(trt, monkeypatch
         assert (backend.captured, cuda.launches) == ((False, 0) if trouble else (True, 2)) and cuda.live
         del backend
     assert cuda.live == {}
+
+
+@pytest.mark.skipif(nvidia.first_gpu() is not None, reason="the mock's handles must not reach a real driver")
+def test_with_a_mock_the_cards_kernels_are_kept_unless_their_answer_is_wrong(trt, world, monkeypatch, tmp_path):
+    from multiverse_p2p.backends import tensorrt_run
+
+    cuda = HostCuda(tensorrt_run.cuda)
+    runtime = mock_engine(trt, cuda, cannot_capture=False)
+    engine = runtime.deserialize_cuda_engine.return_value
+    config = engine.create_runtime_config.return_value
+    kernels = config.create_runtime_cache.return_value
+    kernels.serialize.return_value = b"compiled"
+    monkeypatch.setenv("MULTIVERSE_P2P_CACHE", str(tmp_path))
+    monkeypatch.setattr(tensorrt_run, "cuda", cuda)
+    monkeypatch.setattr(trt, "Runtime", lambda logger: runtime)
+    monkeypatch.setattr(programs, "first_gpu", lambda: CARD)
+    monkeypatch.setattr(programs, "build_engine", lambda *_: b"plan")
+
+    def launch(*proofs):
+        """What TensorRT was given of earlier launches' kernels."""
+        kernels.deserialize.reset_mock()
+        programs.build(program_of(world.bundle), "tensorrt", mock.Mock(side_effect=proofs)).close()
+        return [bytes(call.args[0]) for call in kernels.deserialize.call_args_list]
+
+    assert launch("right") == []
+    assert launch("right") == [b"compiled"]
+    assert launch(BackendError("wrong"), "right") == [b"compiled"]  # and not to the engine that was built again
+    config.set_runtime_cache.assert_called_with(kernels)
+    engine.create_execution_context.assert_called_with(config)
+    assert cuda.live == {}
+
+
+@pytest.mark.parametrize("name", ["tensorrt", "cuda"])
+@pytest.mark.parametrize(
+    ("card", "cause"),
+    [
+        (CARD._replace(driver_cuda=12090), "driver is too old for CUDA 13; update it to version 580 or later"),
+        (CARD._replace(name="GTX 1060", capability=(6, 1)), "RTX 20 or a later card, and this is a GTX 1060"),
+    ],
+)
+def test_an_old_driver_or_card_is_named_before_any_work(trt, world, monkeypatch, name, card, cause):
+    monkeypatch.setattr(programs, "first_gpu", lambda: card)
+    monkeypatch.setattr("multiverse_p2p.backends.onnx_runtime.CUDA_VERSION", "13.0")
+    with pytest.raises(BackendError, match=cause):
+        programs.build(program_of(world.bundle), name, prove=id)
+    card.check_runs("12.8")
 
 
 @pytest.mark.parametrize("name", ["tensorrt_rtx", "tensorrt", "cuda", "torch"])

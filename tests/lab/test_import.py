@@ -49,7 +49,7 @@ def files(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tiny(files):
-    return imported(files / "agent.pt", files / "spawn", files / "tiny world")
+    return imported(files / "agent.pt", files / "spawn", files / "tiny wörld мир")
 
 
 @known
@@ -114,12 +114,14 @@ def test_seat_0_drives_the_second_half_and_the_new_action_replaces_the_last(file
     ).any()
 
 
-def test_the_tensorrt_export_is_close_in_fp16_and_builds(tiny):
+def test_the_tensorrt_export_is_close_in_fp16_and_builds_for_the_rtx_20_series(tiny):
+    """That series is the one that lacks operators. tests/labs/engines.py builds for all."""
     trt, world = pytest.importorskip("tensorrt_rtx", reason="needs the tensorrt extra"), load_world(tiny, "cpu")
     model, inputs = program_of(world.bundle).onnx("tensorrt"), world.network_inputs(world.start())
     assert abs(OnnxBackend(model, tiny, optimised=False)(*inputs) - world.backend(*inputs)).max() < 0.03
     for file in world.bundle.files:
-        assert len(build_engine(trt, MultiverseProgram(world.bundle, file).onnx("tensorrt"), tiny, None)) > 100_000
+        model = MultiverseProgram(world.bundle, file).onnx("tensorrt")
+        assert len(build_engine(trt, model, tiny, None, target="SM75")) > 100_000
 
 
 def test_unlike_back_ends_race_in_follow_mode_and_the_replay_plays_on_a_third(launch, tiny):
@@ -248,7 +250,7 @@ def test_import_downloads_from_a_local_server(run, files, tiny, tmp_path, monkey
         base = f"http://127.0.0.1:{server.server_port}"
         for name, value in {"HUB": base, "SPAWNS_URL": f"{base}/spawn", "SPAWN_HASHES": hashes}.items():
             monkeypatch.setattr(download, name, value)
-        monkeypatch.setattr(download, "cache_folder", lambda: tmp_path / "cache")
+        monkeypatch.setenv("MULTIVERSE_P2P_CACHE", str(files / "agent.pt" / "no folder can be made here"))
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_TELEMETRY", True)
         monkeypatch.setenv("no_proxy", "127.0.0.1")

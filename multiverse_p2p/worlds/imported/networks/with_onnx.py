@@ -46,10 +46,13 @@ class _Writer:
         return Value(self.graph("Mul", value.name, self.graph("Sigmoid", value.name)), value.shape)
 
     def matmul(self, a: Value, b: Value) -> Value:
-        return Value(self.graph("MatMul", a.name, b.name), (a.shape[0], b.shape[1]))
+        return Value(self._heavy("MatMul", a.name, b.name), (a.shape[0], b.shape[1]))
 
     def _heavy(self, operator: str, *inputs: str, **attributes: object) -> str:
-        """TensorRT multiplies in fp16. Norms and the sums along the U-Net stay in fp32, where they cannot overflow."""
+        """TensorRT multiplies in fp16; for the RTX 20 series it has no fp32 matrix product at all.
+
+        Norms and the sums along the U-Net stay in fp32, where they cannot overflow.
+        """
         graph = self.graph
         if not self._tensorrt:
             return graph(operator, *inputs, **attributes)

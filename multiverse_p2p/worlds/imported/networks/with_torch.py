@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ....backends.torch_integer import turn_on
 from ....system.fixed import Array
 from .design import EPSILON, UNet
 
@@ -15,11 +16,12 @@ class TorchMultiverse:
 
     def __init__(self, weights: Mapping[str, Array], device: torch.device) -> None:
         self.device, self.unet = device, UNet(self, weights)
-        self._weights = {name: self.constant(array) for name, array in weights.items()}
+        with turn_on(device):
+            self._weights = {name: self.constant(array) for name, array in weights.items()}
 
     @torch.inference_mode()
     def __call__(self, *inputs: Array) -> Array:
-        with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+        with turn_on(self.device), torch.backends.cudnn.flags(enabled=True, deterministic=True):
             return self.unet(*map(self.constant, inputs)).contiguous().cpu().numpy()
 
     def weight(self, name: str) -> Tensor:
