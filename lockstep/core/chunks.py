@@ -23,12 +23,22 @@ def _starts_whole(kind: bytes, size: int, rest: bytes) -> bool:
     return 0 <= size <= len(rest) - _CRC.size and rest.startswith(pack_chunk(kind, rest[:size])[_START.size :])
 
 
-def _has_wrong_length(kind: bytes, size: int, rest: bytes, kinds: Sequence[bytes]) -> bool:
-    """A length that runs past the end of the file looks like a cut. It is damage if another length fits the CRC.
+def _is_whole_chunk(data: bytes) -> bool:
+    if len(data) < _START.size:
+        return False
+    kind, size = _START.unpack_from(data)
+    return _starts_whole(kind, size, data[_START.size :])
 
-    The true length is one bit away, or ends where the file does or where another chunk begins.
+
+def _has_wrong_length(kind: bytes, size: int, rest: bytes, kinds: Sequence[bytes]) -> bool:
+    """A length that runs past the end of the file looks like a cut.
+
+    It is damage if a whole chunk follows, or if another length fits the CRC: one that is a bit away, or that ends
+    where the file does or where another chunk begins.
     """
     boundaries = [found.start() for found in re.finditer(b"|".join(kinds), rest)][:_MOST_BOUNDARIES]
+    if any(_is_whole_chunk(rest[boundary:]) for boundary in boundaries):
+        return True
     sizes = [size ^ (1 << bit) for bit in range(32)]
     sizes += [boundary - _CRC.size for boundary in (*boundaries, len(rest))]
     return any(_starts_whole(kind, other, rest) for other in sizes)
@@ -42,6 +52,8 @@ def read_chunks(file: BinaryIO, kinds: Sequence[bytes]) -> Iterator[tuple[bytes,
             raise ReplayError(f"is damaged: a chunk claims {size} bytes, and the most is {MAX_CHUNK_BYTES}")
         rest = file.read(size + _CRC.size)
         if len(rest) < size + _CRC.size:
+            if not kind.isalpha():
+                raise ReplayError(f"is damaged: there is no chunk at byte {file.tell() - len(rest + start)}")
             if _has_wrong_length(kind, size, rest, kinds):
                 raise ReplayError(f"is damaged: the chunk at byte {file.tell() - len(rest + start)} has a wrong length")
             return

@@ -26,15 +26,13 @@ def _seats(wanted: str, seats: int) -> tuple[int, ...]:
 
 
 def run(args: Namespace, report: dict[str, Any]) -> None:
+    check_writable(args.video, "the video")
     if args.video.exists() and not args.overwrite:
         raise MultiverseError(f"{args.video} already exists; choose another name, or give --overwrite")
-    if args.video.exists() and args.video.samefile(args.file):
-        raise MultiverseError(f"{args.video} is the replay itself; choose another name")
-    check_writable(args.video, "the video")
     replay, world = open_replay(args.file, args.world, args.backend, patient=True)
     kind = FORMATS[args.video.suffix.lower()]
-    first = max(replay.first, round(args.start * TICK_RATE))
-    last = replay.ticks if args.end is None else min(replay.ticks, round(args.end * TICK_RATE))
+    first = max(replay.first, round(min(args.start * TICK_RATE, replay.ticks + 1)))
+    last = replay.ticks if args.end is None else round(min(args.end * TICK_RATE, replay.ticks))
     if first > last:
         raise MultiverseError(
             f"there is nothing between --from and --to: the replay lasts {replay.ticks / TICK_RATE:.1f} s"

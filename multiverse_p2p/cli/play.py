@@ -1,10 +1,8 @@
 """Runs the match that the flags ask for, with a window or without, or opens the menu."""
 
 import contextlib
-import signal
-import threading
+import sys
 from argparse import Namespace
-from collections.abc import Iterator
 from dataclasses import fields, replace
 
 from ..drivers.policy import load_policy
@@ -17,28 +15,18 @@ from ..matches.settling import settled
 from ..ui import console
 
 
-@contextlib.contextmanager
-def _stop_on_signals() -> Iterator[threading.Event]:
-    """Ctrl-C leaves between ticks, so the rival is told and the replay is whole."""
-    stop = threading.Event()
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    before = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
 def run(args: Namespace, report: Report) -> None:
     settings = read_settings()
+    if settings.notice:
+        print(f"multiverse-p2p: {settings.notice}", file=sys.stderr)
     from_settings = Plan(bot=settings["bot"], name=settings["name"], other_names=settings.names[1:])
     given = {name: value for name, value in vars(args).items() if value is not None}
     plan = replace(from_settings, **{field.name: given[field.name] for field in fields(Plan) if field.name in given})
     plan = settled(plan)
     if ":" in plan.driver:
         load_policy(plan.driver)  # a slip in its name is told before the wait for a world or a guest
-    with _stop_on_signals() as stop, contextlib.suppress(Cancelled):
+    stop = args.stop_request.defer()  # so that we leave between ticks: the rivals are told, and the replay is whole
+    with contextlib.suppress(Cancelled):
         if not plan.headless:
             from ..ui.app import run_window
 

@@ -5,15 +5,30 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from ..system.files import check_writable, replacing
 from ..tracks import library
 from ..tracks.document import PER_METRE, Track
+from ..tracks.formats import toml
 from ..tracks.loading import load_track
+from .outputs import make_room
 
 
-def _save_map(track: Track, path: Path) -> None:
-    from ..ui.editor.chart import save_map  # only a map needs pygame
+def _content(track: Track, suffix: str) -> bytes:
+    if suffix.lower() != ".png":
+        return toml.write(track)
+    from ..ui.editor.chart import map_png  # only a map needs pygame
 
-    save_map(track, path)
+    return map_png(track)
+
+
+def _save(content: bytes, path: Path) -> None:
+    check_writable(path, "the track")
+    if path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content:
+        return
+    with replacing(path) as file:
+        file.write(content)
+        file.flush()
+        make_room(path)
 
 
 def run(args: Namespace, report: dict[str, Any]) -> None:
@@ -27,8 +42,7 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
     print(f"Road    {track.width_dm / PER_METRE:g} m wide, {track.theme}")
     print(f"Code    {track.code}")
     if args.out:
-        save = _save_map if args.out.suffix.lower() == ".png" else library.save
-        save(track, args.out)
+        _save(_content(track, args.out.suffix), args.out)
         print(f"Saved   {args.out}")
     if args.keep:
         print(f"Kept    {library.keep(track)}")

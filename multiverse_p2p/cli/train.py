@@ -1,6 +1,8 @@
 """`train`: start or resume a run, and export its world."""
 
+import filecmp
 import os
+import shutil
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -12,8 +14,9 @@ from ..lab.circuit.training.presets import DEFAULT_FOOTAGE_PRESET, FramesRecipe,
 from ..lab.presets import PRESETS
 from ..lab.tour.training.recipe import TourRecipe
 from ..system.errors import MultiverseError
-from ..system.files import check_writable
+from ..system.files import check_writable, partial_beside, real_path
 from ..worlds.bundle import DEFAULT_WORLD, MANIFEST, Bundle
+from .outputs import make_room
 from .tables import print_table
 
 R = TypeVar("R", Recipe, FramesRecipe, TourRecipe)
@@ -67,13 +70,25 @@ def _train_frames_only(
     return bundle
 
 
+def _move_in(fresh: Path, out: Path) -> None:
+    """Another world that is there steps aside whole, since its replays need it."""
+    if (out / MANIFEST).exists() and not filecmp.cmp(fresh / MANIFEST, out / MANIFEST, shallow=False):
+        make_room(out)
+    out.mkdir(exist_ok=True)
+    for file in sorted(fresh.iterdir(), key=lambda file: file.name == MANIFEST):  # it is a world once it has that
+        target = out / file.name
+        if not (target.exists() and filecmp.cmp(file, target, shallow=False)):
+            make_room(target)
+            shutil.move(file, target)
+
+
 def run(args: Namespace, report: dict[str, Any]) -> None:
     torch.set_num_threads(args.threads)
     args.preset = args.preset or (DEFAULT_FOOTAGE_PRESET if args.data else DEFAULT_WORLD)
     recipe = PRESETS[args.preset]
     run_name = args.preset
     if isinstance(recipe, FramesRecipe):
-        run_name = f"{args.data.resolve().name}-{args.preset}"  # so that other footage does not resume this run
+        run_name = f"{real_path(args.data).name}-{args.preset}"  # so that other footage does not resume this run
     elif int(os.environ.get("WORLD_SIZE", 1)) > 1:
         raise MultiverseError("torchrun spreads only the training of a frames-only world; give --data")
     folder = args.run or Path("runs", run_name)
@@ -82,16 +97,21 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
     if args.out and (out / MANIFEST).exists():
         raise MultiverseError(f"{out} already holds a world, which its replays need; choose another --out")
     check_writable(checkpoint, "the checkpoint")
-    check_writable(out.with_name(out.name + ".probe"), "the world")
+    if out.exists() and not out.is_dir():
+        raise MultiverseError(f"{out} is a file, and a world is a folder; choose another --out")
+    check_writable(real_path(out).parent / "world.probe", "the world")
     source = checkpoint if checkpoint.exists() else args.start
     torch.set_flush_denormal(True)
     try:
-        if isinstance(recipe, FramesRecipe):
-            bundle = _train_frames_only(args, recipe, source, checkpoint, out)
-        elif isinstance(recipe, TourRecipe):
-            bundle = _train_tour(args, recipe, source, checkpoint, out)
-        else:
-            bundle = _train_guided(args, recipe, source, checkpoint, out)
+        with partial_beside(real_path(out)) as fresh:
+            if isinstance(recipe, FramesRecipe):
+                bundle = _train_frames_only(args, recipe, source, checkpoint, fresh)
+            elif isinstance(recipe, TourRecipe):
+                bundle = _train_tour(args, recipe, source, checkpoint, fresh)
+            else:
+                bundle = _train_guided(args, recipe, source, checkpoint, fresh)
+            if bundle:
+                _move_in(fresh, out)
     except KeyboardInterrupt:
         raise MultiverseError(f"training was interrupted; the same command resumes it from {folder}") from None
     finally:

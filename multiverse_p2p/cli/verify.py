@@ -6,6 +6,7 @@ from argparse import Namespace
 from ..matches.recording import open_replay
 from ..matches.report import Report
 from ..matches.viewer import ReplayMatch
+from ..system.errors import MultiverseError
 from ..ui import console
 from ..worlds.loading import race_in
 
@@ -17,4 +18,10 @@ def run(args: Namespace, report: Report) -> None:
     with contextlib.closing(match):
         while not match.done:
             match.pump()
-    print(f"Verified: all {replay.ticks - replay.first} checksums match on the {report.backend} back end")
+    count = replay.ticks - replay.first
+    if replay.outcome is not None:
+        print(f"Verified: all {count} checksums match on the {report.backend} back end")
+    elif count:
+        print(f"The {count} checksums before the cut match on the {report.backend} back end")
+    else:
+        raise MultiverseError(f"{args.file} was cut short before its first tick, so there is nothing to verify")

@@ -6,7 +6,7 @@ import json
 from lockstep import Terms
 
 from ..drivers.bots import make_bot
-from ..system.files import replacing
+from ..system.files import read_at_most, replacing
 from ..system.fixed import TICK_RATE
 from ..worlds.race import Race
 from .records import Course
@@ -28,7 +28,7 @@ def _bots_lap(race: Race, terms: Terms, strength: str) -> int:
 
 def known_medals(course: Course) -> Medals | None:
     try:
-        return Medals(*map(int, json.loads((course.folder / "medals.txt").read_bytes())))
+        return Medals(*map(int, json.loads(read_at_most(course.folder / "medals.txt"))))
     except (OSError, ValueError, TypeError, OverflowError, RecursionError):
         return None
 

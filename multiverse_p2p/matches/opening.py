@@ -12,6 +12,7 @@ from ..drivers.bots import Driver, RandomDriver, make_bot
 from ..drivers.policy import PolicyDriver
 from ..system.compiling import watching_compiler
 from ..system.errors import MultiverseError
+from ..system.files import typed_path
 from ..system.fixed import TICK_RATE
 from ..worlds.bundle import GAME_WORLD, find_world, load_bundle
 from ..worlds.controls import Controls
@@ -66,7 +67,7 @@ def _ghost(plan: Plan, race: Race, terms: Terms) -> Ghost | None:
     if plan.ghost in (None, NONE):
         return None
     if plan.ghost != BEST:
-        ghost = Ghost(race, Path(plan.ghost or "").expanduser(), plan.ghost_seat, one_lap=plan.mode == "trial")
+        ghost = Ghost(race, typed_path(plan.ghost or ""), plan.ghost_seat, one_lap=plan.mode == "trial")
         if not ghost.suits(race):
             where = f"'{ghost.track.name}'" if ghost.track else "another track"
             raise MultiverseError(f"{plan.ghost} was raced on {where}; leave out --track to race it there")

@@ -1,7 +1,6 @@
 """Saving each race as a replay, and opening one together with its world."""
 
 import contextlib
-import itertools
 import re
 import time
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 from lockstep import Replay, ReplayWriter, Timeline, plain_name, read_replay
 
 from ..system.errors import MultiverseError, WorldError
-from ..system.files import check_writable, data_folder
+from ..system.files import check_writable, data_folder, listed, numbered, set_aside
 from ..worlds.bundle import find_identity
 from ..worlds.loading import open_world
 from ..worlds.state import State
@@ -33,10 +32,11 @@ class SavedReplay(NamedTuple):
 
 
 def list_replays() -> list[SavedReplay]:
-    """The player's own and the clone's, newest first."""
+    """The player's own, and the demos of a wheel or a clone, newest first."""
     found = []
-    for shelf in (own_shelf(), Path(__file__).parents[2] / "replays"):
-        for path in shelf.glob(f"*{SUFFIX}"):
+    package = Path(__file__).parents[1]
+    for shelf in (own_shelf(), package / "replays", package.parent / "replays"):
+        for path in listed(shelf, f"*{SUFFIX}"):
             with contextlib.suppress(OSError):
                 found.append(SavedReplay(path, path.stat().st_mtime))
     return sorted(found, key=lambda replay: replay.written_at, reverse=True)
@@ -55,10 +55,9 @@ def _file_stem(names: Sequence[str]) -> str:
     return f"{stem}-{'-vs-'.join(safe)}"
 
 
-def _create(path: Path, tag: str = "") -> tuple[Path, BinaryIO]:
+def _create(path: Path) -> tuple[Path, BinaryIO]:
     """A new file, numbered if the name is taken."""
-    for number in itertools.count(1):
-        free = path.with_stem(path.stem + tag + (f"-{number}" if number > 1 else ""))
+    for free in numbered(path):
         with contextlib.suppress(FileExistsError):
             return free, free.open("xb")
     raise AssertionError("unreachable")
@@ -73,19 +72,17 @@ class Recorder:
         self._races = 0
         self._path = wanted or own_shelf() / f"race{SUFFIX}"
         self._writer: ReplayWriter | None = None
-        if keeps:
-            check_writable(self._path, "the replay")
+        if keeps and wanted:  # our own shelf may fail later, which costs only the replay
+            check_writable(wanted, "the replay")
 
     def _open(self, names: Sequence[str]) -> tuple[Path, BinaryIO]:
         """No replay is overwritten: the wanted name gets the first race, and a file that had it steps aside."""
         if self._wanted is None:
+            own_shelf().mkdir(parents=True, exist_ok=True)
             return _create(self._path.with_stem(_file_stem(names)))
         if self._races > 1:
             return _create(self._wanted)
-        if self._wanted.is_file() and self._wanted.stat().st_size:
-            earlier, placeholder = _create(self._wanted, "-earlier")
-            placeholder.close()
-            self._wanted.replace(earlier)
+        if earlier := set_aside(self._wanted):
             self._announce(EarlierFileMoved(was=self._wanted, now=earlier))
         return self._wanted, self._wanted.open("wb")
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from lockstep import LockstepError, Replay, Terms, plain_name, read_replay
 
-from ..system.files import data_folder, replacing
+from ..system.files import data_folder, is_file, is_folder, listed, read_at_most, replacing
 from ..worlds.conditions import Conditions
 from ..worlds.race import Race, conditions_in, track_in
 from ..worlds.state import State
@@ -55,8 +55,8 @@ def course_of(world: str, terms: Terms) -> Course:
 def _fields(path: Path) -> dict[str, Any] | None:
     """A file that cannot be read counts as no record; the replays still hold every lap."""
     try:
-        fields = dict(json.loads(path.read_bytes()))
-        timed = type(fields["lap"]) is int and fields["lap"] > 0
+        fields = dict(json.loads(read_at_most(path)))
+        timed = type(fields["lap"]) is int and 0 < fields["lap"] < 2**63
         placed = type(fields["seat"]) is int and fields["seat"] in range(len(SEAT_NAMES))
     except (OSError, ValueError, TypeError, KeyError, RecursionError):
         return None
@@ -69,7 +69,7 @@ def _entry(path: Path) -> Record | None:
         return None
     replay = _copy_path(path, fields["lap"])
     name = plain_name(fields.get("name", ""))
-    return Record(name, fields["lap"], fields["seat"], replay if replay.exists() else None, bool(fields.get("own")))
+    return Record(name, fields["lap"], fields["seat"], replay if is_file(replay) else None, bool(fields.get("own")))
 
 
 def _copy_path(entry: Path, lap: int) -> Path:
@@ -78,7 +78,7 @@ def _copy_path(entry: Path, lap: int) -> Path:
 
 
 def _entries(course: Course) -> list[Record]:
-    return sorted(filter(None, map(_entry, course.folder.glob("*.json"))), key=lambda one: (one.lap, not one.own))
+    return sorted(filter(None, map(_entry, listed(course.folder, "*.json"))), key=lambda one: (one.lap, not one.own))
 
 
 def table(course: Course) -> list[Record]:
@@ -96,7 +96,7 @@ def own_best(course: Course) -> Record | None:
 def latest_own(world: str) -> Record | None:
     """On any course of this world."""
     dated = []
-    for path in (_shelf() / world).glob("*/*.json"):
+    for path in listed(_shelf() / world, "*/*.json"):
         with contextlib.suppress(OSError):
             if (record := _entry(path)) and record.own and record.replay:
                 dated.append((path.stat().st_mtime_ns, record))
@@ -116,7 +116,7 @@ def submit(course: Course, record: Record, announce: Announce = unheard) -> bool
         return False
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        if record.replay:
+        if record.replay and is_file(record.replay):
             with replacing(_copy_path(path, record.lap)) as file:
                 file.write(record.replay.read_bytes())
         with replacing(path) as file:
@@ -151,7 +151,9 @@ def enter_replay(
 def _once_at(path: Path) -> Iterator[Path]:
     """The file, and those that stepped aside when --record was given its name again."""
     yield path
-    yield from sorted(path.parent.glob(f"{glob.escape(path.stem)}-earlier*{glob.escape(path.suffix)}"))
+    if not is_folder(path.parent):
+        return
+    yield from listed(path.parent, f"{glob.escape(path.stem)}-earlier*{glob.escape(path.suffix)}")
 
 
 def adopt_first_release_record(race: Race, announce: Announce = unheard) -> None:
@@ -163,7 +165,7 @@ def adopt_first_release_record(race: Race, announce: Announce = unheard) -> None
         return
     seat = fields["seat"]
     record = Record(SEAT_NAMES[seat], fields["lap"], seat, None)
-    for path in _once_at(Path(str(fields.get("replay", "")))):
+    for path in filter(is_file, _once_at(Path(str(fields.get("replay", ""))))):
         with contextlib.suppress(LockstepError, ValueError):
             replay = read_replay(path)
             suits = replay.about.get("world") == course.world and seat < replay.seats

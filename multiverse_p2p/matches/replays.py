@@ -9,6 +9,7 @@ from pathlib import Path
 from lockstep import LockstepError, Timeline, plain_name, read_replay
 
 from ..system.errors import MultiverseError
+from ..system.files import typed_path
 from ..worlds.conditions import Conditions
 from ..worlds.controls import Controls
 from ..worlds.loading import load_world, race_in
@@ -37,7 +38,7 @@ class RaceReplay:
 
     def __init__(self, path: str | os.PathLike[str], world: AnyWorld | None = None) -> None:
         """With no world, its own is loaded when the states are first asked for."""
-        self.path = Path(path).expanduser()
+        self.path = typed_path(path)
         with _our_errors(self.path):
             self._replay = replay = read_replay(self.path)
             self.track = track_in(replay.terms)
@@ -107,7 +108,7 @@ def save_replay(
         raise ValueError("a replay begins at a state that this world's start() gave")
     if changes and not world.abilities.conditions:
         raise ValueError(f"the world '{world.bundle.name}' has no weather or time of day to set")
-    recorder = Recorder(world, Path(path).expanduser(), _raise_failure)
+    recorder = Recorder(world, typed_path(path), _raise_failure)
     recorder.begin(timeline, names[: start.seats])
     try:
         for pressed in controls:

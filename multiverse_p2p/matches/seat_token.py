@@ -9,7 +9,7 @@ import psutil
 
 from lockstep import Address
 
-from ..system.files import data_folder
+from ..system.files import data_folder, read_at_most
 
 
 def _digest(text: str) -> str:
@@ -38,7 +38,7 @@ class TokenFile:
         with contextlib.suppress(OSError, ValueError):
             if orphans := list(filter(_is_orphan, self._path.parent.glob(f"{self._room}-*"))):
                 best = max(orphans, key=lambda path: (path.name.startswith(self._player), path.stat().st_mtime))
-                return best.replace(self._path).read_text("ascii")[:64]
+                return read_at_most(best.replace(self._path)).decode("ascii")[:64]
         return ""
 
     def write(self, token: str) -> None:

@@ -1,8 +1,8 @@
 """The player's settings file: `key = value` lines, read as people type and save them."""
 
-import codecs
 import contextlib
 import difflib
+import errno
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -11,16 +11,21 @@ from typing import Any, NamedTuple
 from lockstep import plain, plain_name
 
 from ..drivers.bots import STRENGTHS
-from ..system.errors import MultiverseError
-from ..system.files import data_folder, replacing
+from ..system.errors import MultiverseError, cause
+from ..system.files import data_folder, read_at_most, real_path, replacing
+from ..system.text import Text, decode
 
 ACTIONS = ("throttle", "brake", "left", "right", "respawn")
 KEYBOARDS = ("", "second ", "third ", "fourth ")  # by seat: what its keys' settings begin with
 NAMES = tuple(f"{prefix}name" for prefix in KEYBOARDS)
 UNBOUND = "none"
+PLACE = "place "  # before a key's name: wherever a US keyboard has that key
 PICTURES = ("auto", "sharp", "plain", "blocks")
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
 _MOST_BYTES = 1 << 16
+_QUOTED = re.compile(r"""(?:["\u201c](.*?)["\u201d\u201c]|['\u2018](.*?)['\u2019\u2018])(\s*[#;].*)?""")
+_COMMENT = re.compile(r"\s+[#;].*")
+_ONLY_A_COMMENT = re.compile(r"[#;]+\s+[^#;\s]")  # unlike the key ; or the name #1
 _SWITCH = {"yes": True, "on": True, "true": True, "1": True, "no": False, "off": False, "false": False, "0": False}
 
 
@@ -55,9 +60,9 @@ class _Key(NamedTuple):
     comment: str = ""  # above it, in a new file
 
 
-def _bindings(prefix: str, defaults: str, comment: str) -> dict[str, _Key]:
+def _bindings(prefix: str, defaults: str, comment: str, kind: str = "") -> dict[str, _Key]:
     return {
-        prefix + action: _Key(default, str.lower, comment if action == ACTIONS[0] else "")
+        prefix + action: _Key(kind + default, str.lower, comment if action == ACTIONS[0] else "")
         for action, default in zip(ACTIONS, defaults.split(), strict=True)
     }
 
@@ -76,10 +81,13 @@ _KEYS = {
     "dead zone": _Key("12", _number(0, 80), "Percent of a stick's or a trigger's travel"),
     "steering ticks": _Key("5", _number(1, 30), "How long a held key takes to reach full lock"),
     **_bindings(
-        "", "w s a d r", "Keys, by SDL's names: up, space, left shift, [4] on the keypad. Orange's on a split screen"
+        "",
+        "w s a d r",
+        "Keys: up, left shift, [4] on the keypad, z (whichever types it), place z (where a US keyboard has it)",
+        PLACE,
     ),
     **_bindings("second ", "up down left right backspace", "These work too, and are Blue's on a split screen"),
-    **_bindings("third ", "i k j l u", "Green's"),
+    **_bindings("third ", "i k j l u", "Green's", PLACE),
     **_bindings("fourth ", "[8] [5] [4] [6] [7]", "Pink's"),
     **_bindings("pad ", "a x dpleft dpright y", "Gamepad buttons, beside the triggers and the left stick"),
     **_bindings("wheel ", f"{UNBOUND} " * len(ACTIONS), "A device with no mapping: axis 1 from 1 to -1, or button 4"),
@@ -93,6 +101,7 @@ def settings_path() -> Path:
 
 class Settings:
     def __init__(self, text: str = "", path: Path | None = None) -> None:
+        self.notice = ""  # of a file that is ambiguous, or cannot be read
         self._path = path or settings_path()
         self._lines: dict[str, int] = {}  # where each key is set
         self._values = {name: key.convert(key.default) for name, key in _KEYS.items()}
@@ -120,30 +129,24 @@ class Settings:
                 self._lines.pop(key, None)
             else:
                 self._lines.setdefault(key, 0)
-        before = _read_text(self._path) or template()
-        numbers = Settings(before, self._path)._lines
-        lines = _LINE_BREAK.split(before.rstrip())
-        for key, value in changes.items():
-            setting = f"# {key} = {_KEYS[key].default}".rstrip() if value is None else f"{key} = {_quoted(value)}"
-            commented = (number for number, line in enumerate(lines, 1) if line.startswith(f"# {key} ="))
-            if number := numbers.get(key) or next(commented, 0):
-                lines[number - 1] = setting
-            elif value is not None:
-                lines.append(setting)
         try:
+            content = _changed(_read_text(self._path), changes, self._path)
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(self._path.resolve()) as file:
-                file.write("\n".join([*lines, ""]).encode())
+            with replacing(real_path(self._path)) as file:
+                file.write(content)
+            self.notice = read_settings(self._path).notice
         except OSError as error:
             raise MultiverseError(
-                f"the change holds until you quit, since {self._path} cannot be written: {error.strerror}"
+                f"the change holds until you quit, since {self._path} cannot be written: {cause(error)}"
             ) from error
+        except UnicodeEncodeError:
+            raise MultiverseError(f"the change holds until you quit; to keep it, save {self._path} as UTF-8") from None
 
     def error(self, key: str, problem: str) -> MultiverseError:
         return MultiverseError(f"{self._path}, line {self._lines.get(key, '?')}: {problem}")
 
     def _read_line(self, number: int, line: str) -> None:
-        typed, *rest = (part.strip() for part in re.split("[=:]", line, maxsplit=1))
+        typed, *rest = _halves(line)
         key = _SQUASHED.get(re.sub(r"[\s_-]", "", typed.lower()), typed)
         earlier = self._lines.get(key)
         self._lines[key] = number
@@ -155,8 +158,7 @@ class Settings:
             raise self.error(key, f"there is no setting '{plain(typed, 40)}'{suggestion}")
         if earlier:
             raise self.error(key, f"'{key}' is already set on line {earlier}")
-        quoted = re.match(r"""["'\u201c\u2018](.*?)["'\u201d\u2019]\s*([#;].*)?$""", rest[0])
-        value = (quoted[1] if quoted else re.split(r"\s[#;]", rest[0])[0]).strip()
+        value, _ = _value_and_comment(rest[0])
         if not value:
             return
         try:
@@ -165,36 +167,67 @@ class Settings:
             raise self.error(key, f"'{key}' must be {error}, not '{plain(value, 40)}'") from None
 
 
+def _halves(line: str) -> list[str]:
+    return [part.strip() for part in re.split("[=:]", line, maxsplit=1)]
+
+
+def _value_and_comment(written: str) -> tuple[str, str]:
+    if quoted := _QUOTED.fullmatch(written):
+        return (quoted[1] or quoted[2] or "").strip(), (quoted[3] or "").strip()
+    if _ONLY_A_COMMENT.match(written):
+        return "", written
+    value = _COMMENT.sub("", written)
+    return value, written[len(value) :].strip()
+
+
 def _quoted(value: str) -> str:
     """Only if it would otherwise be read as a comment, or lose quotes of its own."""
-    return f'"{value}"' if re.search(r"""\s[#;]|^["'\u201c\u2018]""", value) else value
+    spellings = (value, f'"{value}"', f"'{value}'")
+    return next((one for one in spellings if _value_and_comment(f"{one}  # note") == (value, "# note")), spellings[1])
 
 
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
+def _changed(before: Text, changes: dict[str, str | None], path: Path) -> bytes:
+    text = before.text or template()
+    numbers = Settings(text, path)._lines
+    lines = _LINE_BREAK.split(text.rstrip())
+    untouched = dict(enumerate(lines, 1))
+    for key, value in changes.items():
+        setting = f"# {key} = {_KEYS[key].default}" if value is None else f"{key} = {_quoted(value.strip())}"
+        commented = (number for number, line in enumerate(lines, 1) if line.startswith(f"# {key} ="))
+        if number := numbers.get(key) or next(commented, 0):
+            _, comment = _value_and_comment(_halves(lines[number - 1])[1])
+            lines[number - 1] = f"{setting}  {comment}".rstrip()
+            untouched[number] = comment
+        elif value is not None:
+            lines.append(setting)
+    # Letters that were only guessed at go back as the bytes that they were.
+    guessed = not before.is_unicode and not "".join(untouched.values()).isascii()
+    return "\n".join([*lines, ""]).encode(before.encoding if guessed else "utf-8")
+
+
+def _read_text(path: Path) -> Text:
     try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")  # Notepad's "ANSI"
-
-
-def _read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(_MOST_BYTES + 1)
+        return decode(read_at_most(path, _MOST_BYTES))
     except (FileNotFoundError, NotADirectoryError):
-        return ""
-    except OSError as error:
-        raise MultiverseError(f"cannot read {path}: {error.strerror}") from error
-    if len(data) > _MOST_BYTES:
-        raise MultiverseError(f"{path} is too large to be a settings file")
-    return _decode(data)
+        return decode(b"")
 
 
 def read_settings(path: Path | None = None) -> Settings:
     path = path or settings_path()
-    return Settings(_read_text(path), path)
+    try:
+        content = _read_text(path)
+    except OSError as error:
+        if error.errno == errno.EFBIG:
+            raise MultiverseError(f"cannot read {path}: {cause(error)}") from error
+        settings = Settings("", path)
+        settings.notice = f"cannot read {path}: {cause(error)}; the defaults apply"
+        return settings
+    if "\0" in content.text.partition("=")[0]:
+        raise MultiverseError(f"{path} is not text that can be read; save it as UTF-8")
+    settings = Settings(content.text, path)
+    if not content.is_unicode:
+        settings.notice = f"{path} is not Unicode, so a name in it may be misread; save it as UTF-8"
+    return settings
 
 
 def template() -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from lockstep import read_replay
 
 from ..system.errors import MultiverseError, UsageError, WorldError
+from ..system.files import typed_path
 from ..tracks.document import Track
 from ..tracks.loading import load_track, name_key
 from ..worlds.bundle import DEFAULT_WORLD, GAME_WORLD, Bundle, find_world, load_bundle
@@ -91,7 +92,7 @@ def settled(plan: Plan) -> Plan:
     if plan.ghost == BEST:
         plan = _with_best_laps_course(plan)
     elif plan.ghost and plan.ghost != NONE:
-        plan = _on_course_of(plan, Path(plan.ghost).expanduser(), same_laps=plan.mode != "trial")
+        plan = _on_course_of(plan, typed_path(plan.ghost), same_laps=plan.mode != "trial")
     if plan.mode != "replay" and plan.world:
         bundle = _bundle(plan.world)
         try:

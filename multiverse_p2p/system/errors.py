@@ -20,3 +20,15 @@ class BackendError(MultiverseError):
 def first_line(error: BaseException) -> str:
     """Of another library's error, for a message of ours."""
     return str(error).strip().split("\n")[0] or type(error).__name__
+
+
+def cause(error: BaseException) -> str:
+    """The same, for a message that names the file itself: without the system's number for the error."""
+    return getattr(error, "strerror", None) or first_line(error)
+
+
+def explain(error: Exception) -> str:
+    """A whole message, of an error of ours or of the system's."""
+    if not isinstance(error, OSError):
+        return str(error)
+    return f"{error.filename}: {cause(error)}" if error.filename else cause(error)

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 from pathlib import Path
 
-from ..system.files import check_writable, data_folder, replacing
+from ..system.files import check_writable, data_folder, listed, replacing
 from .document import Track
 from .faults import TrackError
 from .formats import toml
@@ -39,7 +39,7 @@ def keep(track: Track) -> Path:
 def kept_tracks() -> list[Track]:
     """The newest first, with their geometry unchecked. A file that cannot be read is passed over."""
     dated = []
-    for path in tracks_folder().glob("*.toml"):
+    for path in listed(tracks_folder(), "*.toml"):
         with contextlib.suppress(TrackError, OSError):
             dated.append((path.stat().st_mtime_ns, read_file(path, check=False)))
     return [track for _, track in sorted(dated, key=lambda entry: -entry[0])]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..system.files import typed_path
 from . import codes
 from .built_in import BUILT_IN, built_in
 from .document import PER_METRE, Track
@@ -58,7 +59,7 @@ def load_track(track: str | os.PathLike[str] | None = None, seed: int | None = N
     if track is None:
         track = BUILT_IN[0]
     if not isinstance(track, str) or Path(track.strip()).suffix.lower() in READERS:
-        return read_file(Path(os.path.expanduser(os.fspath(track).strip())), scale)  # noqa: PTH111 (never raises)
+        return read_file(typed_path(os.fspath(track).strip()), scale)
     found = _named(track, seed)
     if scale != 1:
         line = np.array(found.points) / PER_METRE

@@ -89,7 +89,6 @@ class App:
                 with contextlib.suppress(Cancelled):
                     self.play(replace(plan, ghost=NONE, test_drive=True))
                 page.wish = None
-        pygame.key.start_text_input()
         if page.wish is Wish.RACE:
             if not home.abilities.tracks:
                 home.set_world(GAME_WORLD)

@@ -2,24 +2,25 @@
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import pygame
 
 from lockstep import plain
 
 from ..matches.settings import ACTIONS, KEYBOARDS, UNBOUND, Settings
+from .keys import Caps, Key, located, parse_key
 
 PAD = "pad "
 WHEEL = "wheel "
 # SDL's names, in SDL's order.
 BUTTON_NAMES = "a b x y back guide start leftstick rightstick leftshoulder rightshoulder dpup dpdown dpleft dpright"
 _BUTTONS = {name: number for number, name in enumerate(BUTTON_NAMES.split())}
-_KEY_ALIASES = {"enter": "return", "esc": "escape", "shift": "left shift", "ctrl": "left ctrl", "alt": "left alt"}
 FIXED_KEYS = {pygame.K_ESCAPE: "the menu", pygame.K_F11: "full screen"}
 FIXED_BUTTONS = {pygame.CONTROLLER_BUTTON_START: "the menu"}
 
-Bindings = dict[str, int]  # from an action to its key or button; one that is unbound is left out
+Code = TypeVar("Code", int, Key)
+Bindings = dict[str, Code]  # from an action to its key or button; one that is unbound is left out
 
 
 class Lever(NamedTuple):
@@ -36,15 +37,6 @@ class Lever(NamedTuple):
 
     def share(self, position: float) -> float:
         return min(max((position - self.rest) / (self.full - self.rest), 0), 1)
-
-
-def key_code(name: str) -> int:
-    name = " ".join(name.replace("arrow", "").replace("_", " ").split()) or name
-    return pygame.key.key_code(_KEY_ALIASES.get(name, name))
-
-
-def key_name(key: int) -> str:
-    return pygame.key.name(key, use_compat=False)
 
 
 def button_code(name: str) -> int:
@@ -70,9 +62,11 @@ class Layouts:
         """pygame's display must be initialised, for the names of keys."""
         self.clashes: dict[str, str] = {}  # from a setting that has lost its key, to a sentence that says so
         self._settings = settings
-        self.keyboards = self._bind(KEYBOARDS, key_code, "a key", FIXED_KEYS)
+        self.caps = Caps()
+        fixed_keys = {Key(code): job for code, job in FIXED_KEYS.items()}
+        self.keyboards = self._bind(KEYBOARDS, parse_key, located, "a key", fixed_keys)
         buttons = f"a button ({BUTTON_NAMES.replace(' ', ', ')})"
-        (self.pad,) = self._bind((PAD,), button_code, buttons, FIXED_BUTTONS)
+        (self.pad,) = self._bind((PAD,), button_code, int, buttons, FIXED_BUTTONS)
         self.wheel: dict[str, Lever] = {}
         for action in ACTIONS:
             try:
@@ -84,11 +78,16 @@ class Layouts:
                 ) from None
 
     def _bind(
-        self, prefixes: tuple[str, ...], code_of: Callable[[str], int], kind: str, fixed: dict[int, str]
-    ) -> list[Bindings]:
+        self,
+        prefixes: tuple[str, ...],
+        code_of: Callable[[str], Code],
+        locate: Callable[[Code], Code],
+        kind: str,
+        fixed: dict[Code, str],
+    ) -> list[Bindings[Code]]:
         settings = self._settings
-        layouts: dict[str, Bindings] = {prefix: {} for prefix in prefixes}
-        jobs = dict(fixed)
+        layouts: dict[str, Bindings[Code]] = {prefix: {} for prefix in prefixes}
+        jobs = {locate(code): job for code, job in fixed.items()}
         wanted = [(prefix, action) for prefix in prefixes for action in ACTIONS if settings[prefix + action] != UNBOUND]
         for prefix, action in sorted(wanted, key=lambda job: not settings.is_set("".join(job))):
             key = prefix + action
@@ -96,11 +95,10 @@ class Layouts:
                 code = code_of(settings[key])
             except (ValueError, KeyError):
                 raise _misnamed(settings, key, kind) from None
-            if code in jobs:
-                self.clashes[key] = (
-                    f"'{plain(settings[key], 40)}' has two jobs, {jobs[code]} and '{key}'; it does the first"
-                )
+            if first := jobs.get(locate(code)):
+                name = self.caps.name(code).lower() if isinstance(code, Key) else plain(settings[key], 40)
+                self.clashes[key] = f"'{name}' has two jobs, {first} and '{key}'; it does the first"
             else:
-                jobs[code] = f"'{key}'"
+                jobs[locate(code)] = f"'{key}'"
                 layouts[prefix][action] = code
         return list(layouts.values())

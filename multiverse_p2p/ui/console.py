@@ -63,7 +63,7 @@ def _line(event: events.Event) -> str:
         case events.ReplaySaved():
             return f"Replay saved to {event.path}"
         case events.ReplayNotWritten():
-            return f"The replay stops here: cannot write {event.path}: {event.error.strerror}"
+            return f"The race goes on, but its replay cannot be written to {event.path}: {event.error.strerror}"
         case events.RecordNotWritten():
             return f"The best lap cannot be saved to {event.path}: {event.error.strerror}"
         case _:

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import threading
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
@@ -15,7 +16,8 @@ from lockstep import plain
 from ..matches.settings import KEYBOARDS, Settings
 from ..worlds.controls import Controls
 from ..worlds.state import State
-from .bindings import Bindings, Layouts, key_name
+from .bindings import Layouts
+from .keys import Key, meanings, text_input
 
 _HYSTERESIS = 0.65  # of a level: a trembling stick would cause a rollback every tick
 _FULL_TRAVEL = 0.97  # a worn stick never reaches 1
@@ -51,20 +53,20 @@ def seat_of_pad(slot: int, players: int) -> int:
 @dataclass
 class _Device:
     slot: int = 0  # a pad that is plugged in again gets the one that it left
-    held: set[int] = field(default_factory=set)
-    tapped: set[int] = field(default_factory=set)  # so that a press shorter than a tick still counts
+    held: dict[int, Hashable] = field(default_factory=dict)  # each button that is down, and what it is bound as
+    tapped: set[Hashable] = field(default_factory=set)  # so that a press shorter than a tick still counts
     axes: dict[int, float] = field(default_factory=dict)  # only those that have moved
 
-    def press(self, button: int, down: bool, tap: bool) -> None:
+    def press(self, button: int, down: bool, tap: bool, bound_as: Hashable = None) -> None:
         if not down:
-            self.held.discard(button)
+            self.held.pop(button, None)
             return
-        self.held.add(button)
+        self.held[button] = button if bound_as is None else bound_as
         if tap:
-            self.tapped.add(button)
+            self.tapped.add(self.held[button])
 
-    def read(self, bindings: Bindings) -> set[str]:
-        down = self.held | self.tapped
+    def read(self, bindings: Mapping[str, Hashable]) -> set[str]:
+        down = {*self.held.values(), *self.tapped}
         self.tapped -= set(bindings.values())
         return {action for action, button in bindings.items() if button in down}
 
@@ -74,6 +76,7 @@ class Devices:
         self.settings = settings
         self.layouts = Layouts(settings)
         self.in_menu = False  # nothing drives, though what is held is remembered
+        self.key_steering: tuple[int, int] | None = None  # as the world's abilities have it
         self.players = 2  # on a split screen
         self.wheels: dict[int, pygame.joystick.JoystickType] = {}  # whatever SDL has no mapping for
         self._lock = threading.Lock()
@@ -82,9 +85,10 @@ class Devices:
         self._pads: dict[int, _Device] = {}
         self._gone: set[int] = set()  # SDL never uses an id twice, and may still have events for these
         self._opened: dict[int, controller.Controller] = {}  # SDL reports only the pads that are held open
+        text_input.reset()
 
     def rebind(self) -> None:
-        """After the settings have changed."""
+        """After the settings have changed, or the keyboard's layout."""
         self.layouts = Layouts(self.settings)
 
     def pad_names(self) -> dict[int, str]:
@@ -94,6 +98,7 @@ class Devices:
     def describe(self, seat: int, players: int) -> str:
         """What drives this seat: throttle, left, brake and right, then respawn."""
         keys = self.layouts.keyboards[seat]
+        key_name = self.layouts.caps.name
         names = [key_name(keys[action]) if action in keys else "-" for action in ("throttle", "left", "brake", "right")]
         driving = "Arrows" if names == ["Up", "Left", "Down", "Right"] else " ".join(names)
         if driving.count("Keypad ") > 1:
@@ -114,7 +119,11 @@ class Devices:
         if event.type == pygame.CONTROLLERBUTTONDOWN:
             return event.button in self.layouts.pad.values()
         keyboards = self.layouts.keyboards[: max(players, _SOLO_KEYBOARDS)]
-        return event.type == pygame.KEYDOWN and any(event.key in keys.values() for keys in keyboards)
+        return event.type == pygame.KEYDOWN and any(self._bound_as(event) in keys.values() for keys in keyboards)
+
+    def _bound_as(self, event: pygame.Event) -> Key:
+        *letters, place = meanings(event)
+        return next((key for key in letters for keys in self.layouts.keyboards if key in keys.values()), place)
 
     def _pad(self, instance: int) -> _Device:
         if instance in self._gone:
@@ -127,7 +136,12 @@ class Devices:
         tap = not self.in_menu
         with self._lock:
             if event.type in (pygame.KEYDOWN, pygame.KEYUP):
-                self._keyboard.press(event.key, event.type == pygame.KEYDOWN, tap)
+                *_, place = meanings(event)  # which stays the same if the layout changes while it is held
+                self._keyboard.press(place.code or event.key, event.type == pygame.KEYDOWN, tap, self._bound_as(event))
+            elif event.type == pygame.KEYMAPCHANGED:
+                self.rebind()
+            elif event.type == pygame.WINDOWFOCUSGAINED:
+                text_input.apply()
             elif event.type == pygame.WINDOWFOCUSLOST:
                 self._keyboard = _Device()
             elif event.type == pygame.CONTROLLERDEVICEADDED:
@@ -236,6 +250,8 @@ class Human:
         if left == right:
             self._wheel = 0.0
             return 0
+        if levels := self._devices.key_steering:
+            return levels[right]
         way = 1 if right else -1
         lock = min(max(self._wheel * way, 0) + _TOP_STEER / self._devices.settings["steering ticks"], _TOP_STEER)
         self._wheel = way * lock

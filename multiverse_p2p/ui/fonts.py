@@ -25,8 +25,22 @@ _SCRIPTS = {
     "DEVANAGARI": "Deva",
     "BENGALI": "Beng",
     "TAMIL": "Taml",
+    "GURMUKHI": "Guru",
+    "GUJARATI": "Gujr",
+    "ORIYA": "Orya",
+    "TELUGU": "Telu",
+    "KANNADA": "Knda",
+    "MALAYALAM": "Mlym",
+    "SINHALA": "Sinh",
+    "LAO": "Laoo",
+    "TIBETAN": "Tibt",
+    "MYANMAR": "Mymr",
+    "KHMER": "Khmr",
+    "SYRIAC": "Syrc",
+    "THAANA": "Thaa",
 }
-_RIGHT_TO_LEFT = ("Hebr", "Arab")
+_RIGHT_TO_LEFT = ("Hebr", "Arab", "Syrc", "Thaa")
+_JOINED_LETTER = re.compile(".[\u200c\u200d]*", re.DOTALL)  # a joiner belongs to the script of the letter before it
 
 
 class Face(NamedTuple):
@@ -86,7 +100,7 @@ def _word_runs(word: str) -> Iterator[Run]:
     if not any(map(_script, word)) and (face := _face_for(word)):
         yield Run(word, face)
         return
-    for _, letters in itertools.groupby(word, lambda letter: (letter.isascii(), _script(letter))):
+    for _, letters in itertools.groupby(_JOINED_LETTER.findall(word), lambda one: (one.isascii(), _script(one[0]))):
         part = "".join(letters)
         yield Run(part, _face_for(part) or OWN)
 

@@ -22,6 +22,7 @@ from ..matches.plan import Plan
 from ..matches.view import Pace, View
 from ..system.fixed import TICK_RATE
 from . import hud, words
+from .keys import Key, meanings, place
 from .pages.choices import sky_items
 from .pages.items import Choice
 from .pages.menu import Pages
@@ -37,39 +38,49 @@ class Order(NamedTuple):
 
 
 _SKIP_TICKS = 5 * TICK_RATE
-_KEYS = {pygame.K_p: Order(Command.PAUSE), pygame.K_TAB: Order(Command.SWITCH_SEAT)}
+_STEP_BACK = place(",")
+_STEP_ON = place(".")
+_KEYS = {
+    Key(pygame.K_p): Order(Command.PAUSE),
+    place("p"): Order(Command.PAUSE),  # Dvorak and Colemak have their P where respawn is
+    Key(pygame.K_TAB): Order(Command.SWITCH_SEAT),
+}
 _REPLAY_KEYS = {
     **_KEYS,
-    pygame.K_SPACE: Order(Command.PAUSE),
-    pygame.K_LEFT: Order(Command.SKIP, -_SKIP_TICKS),
-    pygame.K_RIGHT: Order(Command.SKIP, _SKIP_TICKS),
-    pygame.K_COMMA: Order(Command.STEP, -1),
-    pygame.K_PERIOD: Order(Command.STEP, 1),
-    pygame.K_UP: Order(Command.SPEED, 1),
-    pygame.K_DOWN: Order(Command.SPEED, -1),
-    pygame.K_HOME: Order(Command.SEEK, 0),
-    pygame.K_END: Order(Command.SEEK, 1),
+    Key(pygame.K_SPACE): Order(Command.PAUSE),
+    Key(pygame.K_LEFT): Order(Command.SKIP, -_SKIP_TICKS),
+    Key(pygame.K_RIGHT): Order(Command.SKIP, _SKIP_TICKS),
+    _STEP_BACK: Order(Command.STEP, -1),
+    _STEP_ON: Order(Command.STEP, 1),
+    Key(pygame.K_UP): Order(Command.SPEED, 1),
+    Key(pygame.K_DOWN): Order(Command.SPEED, -1),
+    Key(pygame.K_HOME): Order(Command.SEEK, 0),
+    Key(pygame.K_END): Order(Command.SEEK, 1),
 }
 _REPLAY_BUTTONS = {
-    pygame.CONTROLLER_BUTTON_A: _REPLAY_KEYS[pygame.K_SPACE],
-    pygame.CONTROLLER_BUTTON_Y: _REPLAY_KEYS[pygame.K_TAB],
-    pygame.CONTROLLER_BUTTON_DPAD_LEFT: _REPLAY_KEYS[pygame.K_LEFT],
-    pygame.CONTROLLER_BUTTON_DPAD_RIGHT: _REPLAY_KEYS[pygame.K_RIGHT],
-    pygame.CONTROLLER_BUTTON_DPAD_UP: _REPLAY_KEYS[pygame.K_UP],
-    pygame.CONTROLLER_BUTTON_DPAD_DOWN: _REPLAY_KEYS[pygame.K_DOWN],
-    pygame.CONTROLLER_BUTTON_LEFTSHOULDER: _REPLAY_KEYS[pygame.K_COMMA],
-    pygame.CONTROLLER_BUTTON_RIGHTSHOULDER: _REPLAY_KEYS[pygame.K_PERIOD],
+    pygame.CONTROLLER_BUTTON_A: _REPLAY_KEYS[Key(pygame.K_SPACE)],
+    pygame.CONTROLLER_BUTTON_Y: _REPLAY_KEYS[Key(pygame.K_TAB)],
+    pygame.CONTROLLER_BUTTON_DPAD_LEFT: _REPLAY_KEYS[Key(pygame.K_LEFT)],
+    pygame.CONTROLLER_BUTTON_DPAD_RIGHT: _REPLAY_KEYS[Key(pygame.K_RIGHT)],
+    pygame.CONTROLLER_BUTTON_DPAD_UP: _REPLAY_KEYS[Key(pygame.K_UP)],
+    pygame.CONTROLLER_BUTTON_DPAD_DOWN: _REPLAY_KEYS[Key(pygame.K_DOWN)],
+    pygame.CONTROLLER_BUTTON_LEFTSHOULDER: _REPLAY_KEYS[_STEP_BACK],
+    pygame.CONTROLLER_BUTTON_RIGHTSHOULDER: _REPLAY_KEYS[_STEP_ON],
 }
 # Each turns one of `sky_items` on.
 _SKY_KEYS = {pygame.K_F5: 0, pygame.K_F6: 1}
 _SKY_BUTTONS = {pygame.CONTROLLER_BUTTON_LEFTSHOULDER: 0, pygame.CONTROLLER_BUTTON_RIGHTSHOULDER: 1}
 _RESTART_KEYS = (pygame.K_RETURN, pygame.K_KP_ENTER, pygame.K_DELETE)
 _WATCHING_HINT_S = 8
-_REPLAY_HINT = "Space: pause    Left, Right: seek    , and . step\nUp, Down: speed    Tab: view"
+_REPLAY_HINT = "Space: pause    Left, Right: seek    {} and {} step\nUp, Down: speed    Tab: view"
 _REPLAY_HINT_TICKS = 4 * TICK_RATE
 _RESULTS_S = 3  # how long an unattended window shows them
 _NOTE_S = 4
 _PACE_NOTE_S = 12
+
+
+def _order_for(event: pygame.Event, orders: dict[Key, Order]) -> Order | None:
+    return next((orders[key] for key in meanings(event) if key in orders), None)
 
 
 class _Phase(Enum):
@@ -128,6 +139,7 @@ class Stage:
         self._note = ""
         self._note_until = 0.0
         self._pace_noted: Pace | None = None
+        window.devices.key_steering = match.world.abilities.key_steering
 
     def _pump_match(self) -> None:
         leave_at = math.inf
@@ -237,14 +249,14 @@ class Stage:
             self._turn_sky(_SKY_KEYS[key])
         elif button in _SKY_BUTTONS:
             self._turn_sky(_SKY_BUTTONS[button])
-        elif key in _KEYS:
-            self._match.tell(*_KEYS[key])
+        elif event.type == pygame.KEYDOWN and (order := _order_for(event, _KEYS)):
+            self._match.tell(*order)
         elif button == pygame.CONTROLLER_BUTTON_Y:
             self._match.tell(Command.SWITCH_SEAT)
 
     def _replay_order(self, event: pygame.Event, view: View) -> Order | None:
         if event.type == pygame.KEYDOWN:
-            return _REPLAY_KEYS.get(event.key)
+            return _order_for(event, _REPLAY_KEYS)
         if event.type == pygame.CONTROLLERBUTTONDOWN:
             return _REPLAY_BUTTONS.get(event.button)
         clicked = event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT
@@ -258,7 +270,8 @@ class Stage:
     def _hint(self, view: View) -> str:
         if view.playback:
             just_begun = view.state.tick < view.playback.first + _REPLAY_HINT_TICKS
-            return _REPLAY_HINT if just_begun or view.playback.speed == 0 else ""
+            steps = map(self._window.devices.layouts.caps.name, (_STEP_BACK, _STEP_ON))
+            return _REPLAY_HINT.format(*steps) if just_begun or view.playback.speed == 0 else ""
         sky = "F5: weather    F6: time" if self._session.sky else ""
         if view.before_first_race:
             return ""
@@ -277,6 +290,8 @@ class Stage:
         lines.append(f"Esc: menu    {'Enter: start again' if view.trial else sky}")
         if not devices.layouts.wheel:
             lines += [f"{plain(wheel.get_name())} can be bound under Settings" for wheel in devices.wheels.values()]
+        if devices.settings.notice:
+            lines.append(words.sentence(plain(devices.settings.notice, 400)))
         return "\n".join([*lines, *devices.clashes(players)])
 
     def _notes(self, view: View) -> list[str]:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import av
 import av.filter
 
-from ..system.errors import MultiverseError
-from ..system.files import replacing
+from ..system.errors import MultiverseError, cause
+from ..system.files import partial_beside
 from ..system.fixed import TICK_RATE, Bytes
 
 
@@ -71,14 +71,17 @@ def write_video(path: Path, kind: Format, pictures: Iterable[Bytes]) -> int:
         frames = _with_palettes(frames, first)
     count = 0
     try:
-        with replacing(path, "w+b") as file, av.open(file, "w", format=kind.name) as container:
-            stream = _add_stream(container, kind, rate)
-            stream.width = first.width
-            stream.height = first.height
-            for frame in frames:
-                container.mux(stream.encode(frame))
-                count += 1
-            container.mux(stream.encode(None))
+        with partial_beside(path) as partial:
+            # FFmpeg opens the file itself, since PyAV loses the cause when a Python file's write fails.
+            with av.open(f"file:{partial}", "w", format=kind.name) as container:
+                stream = _add_stream(container, kind, rate)
+                stream.width = first.width
+                stream.height = first.height
+                for frame in frames:
+                    container.mux(stream.encode(frame))
+                    count += 1
+                container.mux(stream.encode(None))
+            partial.replace(path)
     except (av.FFmpegError, OSError) as error:
-        raise MultiverseError(f"cannot write {path}: {error.strerror}") from error
+        raise MultiverseError(f"cannot write {path}: {cause(error)}") from error
     return count

@@ -11,8 +11,20 @@ from typing import Any
 import numpy as np
 
 from ..backends.network import Layer
-from ..system.errors import WorldError
-from ..system.files import NPZ_ERRORS, data_folder, read_npz, replacing
+from ..system.errors import WorldError, cause
+from ..system.files import (
+    MOST_ARRAYS_BYTES,
+    NPZ_ERRORS,
+    check_size,
+    data_folder,
+    is_file,
+    is_folder,
+    listed,
+    read_at_most,
+    read_npz,
+    replacing,
+    typed_path,
+)
 from ..system.fixed import Array
 from .registry import world_class
 
@@ -70,6 +82,7 @@ def file_hash(path: Path) -> str:
 
 def checked_path(path: Path, digest: str | None) -> Path:
     try:
+        check_size(path, MOST_ARRAYS_BYTES)
         if file_hash(path) != digest:
             raise WorldError(f"{path} is damaged: its hash is not the manifest's; get a fresh copy")
     except OSError as error:
@@ -110,10 +123,12 @@ def save_bundle(bundle: Bundle, folder: Path, recipe: dict[str, Any], licence: s
 
 def _read_manifest(folder: Path) -> dict[str, Any]:
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
+        manifest = json.loads(read_at_most(folder / MANIFEST))
     except FileNotFoundError:
         raise WorldError(f"{folder} is not a world: it has no {MANIFEST}") from None
-    except (OSError, ValueError, RecursionError) as error:
+    except OSError as error:
+        raise WorldError(f"cannot read {folder / MANIFEST}: {cause(error)}") from error
+    except (ValueError, RecursionError) as error:
         raise WorldError(f"{folder / MANIFEST} is damaged: {error}") from error
     if not isinstance(manifest, dict):
         raise WorldError(f"{folder / MANIFEST} is damaged: it is not a JSON object")
@@ -135,7 +150,7 @@ def load_bundle(folder: Path) -> Bundle:
     manifest = _read_manifest(folder)
     try:
         _check_versions(manifest, f"the world in {folder}")
-        data = (folder / TENSORS).read_bytes()
+        data = read_at_most(folder / TENSORS, MOST_ARRAYS_BYTES)
         if hashlib.sha256(data).hexdigest() != manifest["files"][TENSORS]:
             raise WorldError(f"{folder / TENSORS} is damaged: its hash is not the manifest's; get a fresh copy")
         folder = folder.resolve()
@@ -154,15 +169,19 @@ def load_bundle(folder: Path) -> Bundle:
     except (KeyError, TypeError) as error:
         raise WorldError(f"{folder / MANIFEST} is damaged: a field is missing or wrong ({error})") from error
     except NPZ_ERRORS as error:
-        raise WorldError(f"cannot read {folder / TENSORS}: {error}") from error
+        raise WorldError(f"cannot read {folder / TENSORS}: {cause(error)}") from error
     return bundle
+
+
+def is_part_of_a_world(path: Path) -> bool:
+    return (path.name == MANIFEST or path.suffix in (".npz", ".safetensors")) and is_file(path.parent / MANIFEST)
 
 
 def installed() -> Iterator[Path]:
     """A wheel holds weights/ inside the package and a clone beside it. Users keep theirs in the data folder."""
     package = Path(__file__).resolve().parents[1]
     for shelf in (package / "weights", package.parent / "weights", data_folder() / "worlds"):
-        yield from sorted(folder for folder in shelf.glob("*") if folder.is_dir() and folder.name[0] != ".")
+        yield from filter(is_folder, listed(shelf, "*"))
 
 
 def find_world(name_or_folder: str | Path) -> Path:
@@ -170,8 +189,8 @@ def find_world(name_or_folder: str | Path) -> Path:
     for folder in folders:
         if folder.name == name_or_folder:
             return folder
-    folder = Path(name_or_folder).expanduser()
-    if folder.is_dir():
+    folder = typed_path(name_or_folder)
+    if is_folder(folder):
         return folder
     if name_or_folder == IMPORTED_WORLD:
         raise WorldError(f"the world '{IMPORTED_WORLD}' is not installed; the command `import` downloads and makes it")

@@ -37,6 +37,9 @@ class Abilities:
     exact: bool = True  # the same bits on every machine
     predicts: bool = False  # its painter can draw what `predict` gives, so a rollback needs no `step`
     bots: str = "cruise"  # which entry of drivers.bots.BOTS drives here
+    key_steering: tuple[int, int] | None = (
+        None  # all that the left and right keys send, in place of winding to full lock
+    )
 
 
 class Start(NamedTuple):

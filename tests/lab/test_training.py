@@ -1,6 +1,7 @@
 """The reference racer, data sets, and a miniature of the whole training run."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from multiverse_p2p.lab.circuit.reference.dataset import read_dataset, write_dat
 from multiverse_p2p.lab.circuit.reference.drivers import drive
 from multiverse_p2p.lab.circuit.reference.render import render, rival_box
 from multiverse_p2p.system.fixed import to_float
+from multiverse_p2p.worlds.bundle import load_bundle
 from multiverse_p2p.worlds.circuit.sampler import action_indices
 
 
@@ -79,8 +81,15 @@ def test_training_resumes_after_an_interruption_and_exports_an_exact_world(tmp_p
     assert "resumes" in capsys.readouterr().err
     assert main(["train", "--preset", "smoke"]) == 0
     assert steps == [*range(6), *range(5, 16)]
-    assert load_world("runs/smoke/world", "cpu").bundle.identity != load_world().bundle.identity
+    first = load_world("runs/smoke/world", "cpu").bundle
+    assert first.identity != load_world().bundle.identity
     assert main(["train", "--preset", "smoke", "--out", "runs/smoke/world"]) == 1
+
+    # Training on keeps the earlier world for its replays, and fits the upsampler to the new one.
+    assert main(["train", "--preset", "smoke", "--steps", "17"]) == 0
+    earlier, newer = (load_bundle(Path("runs/smoke", name)) for name in ("world-earlier", "world"))
+    assert (earlier.identity, earlier.files) == (first.identity, first.files)
+    assert newer.identity != first.identity and newer.files != first.files
 
 
 def test_the_float_checkpoint_computes_what_the_shipped_world_does(world):

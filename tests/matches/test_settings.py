@@ -7,11 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from processes import SOLO
 
+from lockstep import plain, plain_name
 from multiverse_p2p import MultiverseError
 from multiverse_p2p.matches.settings import Settings, offer_template, read_settings, settings_path, template
 
 TYPED = "name = Zoë\nbot = hard\nvolume = 35\nfull screen = yes\nsecond throttle = i\n"
-MEANT = {"name": "Zoë", "bot": "hard", "volume": 35, "full screen": True, "second throttle": "i", "brake": "s"}
+MEANT = {"name": "Zoë", "bot": "hard", "volume": 35, "full screen": True, "second throttle": "i", "brake": "place s"}
 
 
 @pytest.mark.parametrize(
@@ -65,7 +66,7 @@ def test_any_bytes_are_settings_or_one_message(tmp_path, at, junk, punctuation):
     (tmp_path / "s.ini").write_bytes(text[:at] + punctuation.encode() + junk + text[at:])
     with contextlib.suppress(MultiverseError):
         settings = read_settings(tmp_path / "s.ini")
-        assert settings["name"].isprintable() and 0 <= settings["volume"] <= 100
+        assert plain(settings["name"]) == settings["name"] and 0 <= settings["volume"] <= 100
 
 
 def test_a_race_takes_its_name_and_bot_from_the_file_or_stops_at_its_mistake(run, tmp_path):
@@ -76,3 +77,68 @@ def test_a_race_takes_its_name_and_bot_from_the_file_or_stops_at_its_mistake(run
     settings_path().write_text("name = Ada\ncolour = red\n")
     status, _, err = run(*SOLO)
     assert (status, err.count("\n")) == (1, 1) and "line 2" in err
+
+
+@pytest.mark.parametrize(
+    ("line", "key", "value"),
+    [
+        ("name =   # note", "name", ""),
+        ("name = ; to do", "name", ""),
+        ("volume =\t## later", "volume", 60),
+        ("name = #1 fan  # note", "name", "#1 fan"),
+        ("name = C# dev", "name", "C# dev"),
+        ("brake = ;", "brake", ";"),
+        ("brake = # ; the key beside Enter", "brake", "#"),
+    ],
+)
+def test_a_comment_is_no_value_and_a_value_is_no_comment(line, key, value):
+    assert Settings(line)[key] == value
+
+
+NAMES = [
+    "Иван",
+    "علی\u200cرضا",  # noqa: RUF001
+    "ශ්\u200dරියානි",
+    "श्रीनिवास रामानुजन्",
+    "ธนวัฒน์ ศิริพงษ์พันธุ์",
+    "葛\U000e0100飾 北斎",
+    "👩\u200d🚀\U0001fae8",
+    "Ã©",
+]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", NAMES)
+def test_a_name_is_not_mangled_whatever_its_script(tmp_path, name, encoding):
+    (tmp_path / "s.ini").write_text(f"name = {name}\n", encoding)
+    settings = read_settings(tmp_path / "s.ini")
+    assert settings["name"] == name and not settings.notice
+
+
+@given(st.text("ae\u0301\u200d\u202e\x1b\n😀\U000e0100 ", max_size=80))
+def test_any_name_is_short_safe_and_settled_after_one_tidying(text):
+    name = plain_name(text)
+    assert name == plain_name(name) and len(name.encode()) <= 128 and not set(name) & set("\n\x1b\u202e")
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("Иван", "cp1251"), ("佐々木", "shift_jis"), ("Zoë", "cp1252")])
+def test_a_file_that_is_not_unicode_gets_a_notice_and_keeps_its_bytes(run, ring, name, encoding):
+    line = f"name = {name}\n".encode(encoding)
+    settings_path().write_bytes(line)
+    status, _, err = run(*SOLO, "--world", "ring", "--ticks", 1)
+    assert (status, err.count("\n")) == (0, 1) and "save it as UTF-8" in err
+    settings = read_settings()
+    settings.change({"volume": "5"})
+    assert settings_path().read_bytes() == line + b"volume = 5\n"
+    with pytest.raises(MultiverseError, match="as UTF-8"):
+        settings.change({"second name": "李"})
+    settings.change({"name": name})
+    assert read_settings()["name"] == name and not settings.notice
+
+
+@given(st.text("a #;'=", max_size=8) | st.text('a #;"=', max_size=8))
+def test_what_the_page_saves_is_read_back_and_the_lines_comment_stays(tmp_path, name):
+    (tmp_path / "s.ini").write_text("name = Ada  # me\n")
+    read_settings(tmp_path / "s.ini").change({"name": name})
+    assert read_settings(tmp_path / "s.ini")["name"] == plain_name(name)
+    assert (tmp_path / "s.ini").read_text().endswith("  # me\n")

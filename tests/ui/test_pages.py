@@ -109,7 +109,7 @@ def test_settings_hold_at_once_and_are_saved_among_the_first_releases_lines(wind
     pad.press("B")
     pad.on("Split screen players")
     pad.on("Swap Orange and Blue")
-    wanted = {"second name": "Ad", "volume": 10, "throttle": "up", "second throttle": "w", "pad brake": "b"}
+    wanted = {"second name": "Ad", "volume": 10, "throttle": "up", "second throttle": "place w", "pad brake": "b"}
     for settings in (window.settings, read_settings()):
         assert {name: settings[name] for name in wanted} == wanted
     assert settings_path().read_text().count("\n") == released.count("\n") and read_settings()["bot"] == "hard"

@@ -6,13 +6,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
+from lockstep import plain
+
+from ...system.files import typed_path
 from ...worlds.bundle import GAME_WORLD
 from ...worlds.loading import BACKEND_NAMES
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"multiverse-p2p: {message} (see --help)\n")
+        self.exit(2, f"multiverse-p2p: {plain(message, 2_000)} (see --help)\n")
 
 
 def whole(low: int, high: int = 2**31 - 1) -> Callable[[str], int]:
@@ -28,7 +31,9 @@ def whole(low: int, high: int = 2**31 - 1) -> Callable[[str], int]:
 
 
 def file_path(text: str) -> Path:
-    return Path(text).expanduser()
+    if "\0" in text:
+        raise argparse.ArgumentTypeError("no file's name has a NUL in it")
+    return typed_path(text)
 
 
 def video_path(text: str) -> Path:

@@ -12,8 +12,8 @@ import torch
 from torch import Tensor, distributed
 from torch.nn.parallel import DistributedDataParallel
 
-from ...system.errors import MultiverseError
-from ...system.files import NPZ_ERRORS, read_npz, replacing
+from ...system.errors import MultiverseError, cause
+from ...system.files import NPZ_ERRORS, read_npz_file, replacing
 from ...worlds.circuit.camera import FRAME_SHAPE
 from ..circuit.training.diffusion import PURE_NOISE_SHARE, SIGMAS, to_frames, to_picture
 from ..circuit.training.presets import FramesRecipe
@@ -133,6 +133,6 @@ class FramesTrainer:
     @classmethod
     def load(cls, path: Path) -> "FramesTrainer":
         try:
-            return cls.of_arrays(read_npz(path.read_bytes()))
+            return cls.of_arrays(read_npz_file(path))
         except (*NPZ_ERRORS, KeyError, TypeError, RuntimeError) as error:
-            raise MultiverseError(f"cannot read the checkpoint {path}: {error}") from error
+            raise MultiverseError(f"cannot read the checkpoint {path}: {cause(error)}") from error

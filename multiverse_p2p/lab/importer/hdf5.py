@@ -1,5 +1,6 @@
 """Multiverse's data sets: `NAME_N.hdf5` files with `frame_I_x` and `frame_I_y`. Frames are read as they are needed."""
 
+import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -68,7 +69,11 @@ class Hdf5Clip:
 
 
 def write_clip(path: Path, frames: Bytes, controls: Array) -> None:
-    with replacing(path, "w+b") as raw, h5py.File(raw, "w") as file:
+    """By way of memory, since HDF5 does not recover from a write that fails."""
+    content = io.BytesIO()
+    with h5py.File(content, "w") as file:
         for index, frame in enumerate(frames):
             file[f"frame_{index}_x"] = frame[::-1].transpose(1, 2, 0)
             file[f"frame_{index}_y"] = to_actions(controls[min(index + 1, len(frames) - 1)]).astype(np.uint8)
+    with replacing(path) as raw:
+        raw.write(content.getbuffer())

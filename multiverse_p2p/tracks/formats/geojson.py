@@ -10,7 +10,7 @@ from ...system.errors import first_line
 from ...system.fixed import Floats
 from ..faults import TrackError
 from ..survey import steps
-from .sketch import Sketch, check_count, from_degrees, pairs
+from .sketch import Sketch, check_count, from_degrees, pairs, sure_name, text_of
 
 _MOST_LINES = 1_000
 
@@ -76,8 +76,9 @@ def _joined(lines: list[Line]) -> list[Line]:
 
 
 def read(data: bytes) -> Sketch:
+    decoded = text_of(data)
     try:
-        lines = list(_lines(json.loads(data), ""))
+        lines = list(_lines(json.loads(decoded.text), ""))
     except (ValueError, RecursionError) as error:
         raise TrackError(f"it is not valid JSON: {first_line(error)}") from error
     if not lines:
@@ -88,4 +89,4 @@ def read(data: bytes) -> Sketch:
     longest, *others = sorted(_joined(lines), key=lambda line: -line.length_m)
     if rivals := [line for line in others if line.is_closed and line.length_m > longest.length_m / 2]:
         raise TrackError(f"it holds {len(rivals) + 1} circuits; keep only the one that you want")
-    return Sketch(from_degrees(longest.places), longest.name)
+    return Sketch(from_degrees(longest.places), sure_name(longest.name, decoded))

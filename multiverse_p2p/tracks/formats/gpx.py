@@ -2,13 +2,14 @@
 
 from ...system.errors import first_line
 from ..faults import TrackError
-from .sketch import Sketch, check_count, from_degrees, pairs
+from .sketch import Sketch, check_count, from_degrees, pairs, sure_name, text_of
 
 
 def read(data: bytes) -> Sketch:
     import gpxpy.gpx  # here, so that no other launch waits for it
 
-    text = data.decode("utf-8-sig", errors="replace").lstrip()
+    decoded = text_of(data)
+    text = decoded.text.lstrip()
     check_count(text.count("lat="))
     if "<!ENTITY" in text:  # a few of them can grow to gigabytes, or name another file
         raise TrackError("it declares XML entities, which GPX never needs")
@@ -24,4 +25,5 @@ def read(data: bytes) -> Sketch:
     name, points = max(candidates, key=lambda candidate: len(candidate[1]), default=(None, []))
     if not points:
         raise TrackError("it has no track or route")
-    return Sketch(from_degrees(pairs([(point.longitude, point.latitude) for point in points])), name or gpx.name or "")
+    line = from_degrees(pairs([(point.longitude, point.latitude) for point in points]))
+    return Sketch(line, sure_name(name or gpx.name or "", decoded))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...system.fixed import Floats
+from ...system.text import Text, decode
 from ..document import DEFAULT_WIDTH_DM, THEMES
 from ..faults import TrackError
 
@@ -21,6 +22,18 @@ class Sketch(NamedTuple):
     width_dm: int = DEFAULT_WIDTH_DM
     drawn: bool = False  # its points are the curve's own, as in the editor, and not samples of a road
     simplify: bool = True
+
+
+def text_of(data: bytes) -> Text:
+    decoded = decode(data)
+    if "\0" in decoded.text:
+        raise TrackError("it is not text that can be read; save it as UTF-8")
+    return decoded
+
+
+def sure_name(name: str, source: Text) -> str:
+    """Nothing in place of one that may be garbled, so that the file's own name is taken."""
+    return name if source.is_unicode or name.isascii() else ""
 
 
 def check_count(points: int) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...system.fixed import Floats
 from ..faults import TrackError
-from .sketch import Sketch, check_count, from_degrees, pairs
+from .sketch import Sketch, check_count, from_degrees, pairs, text_of
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.' ])\d{3}(\1\d{3})*(?!\1)[.,]\d+", re.ASCII)  # 1,234.5 or 1.234,5
@@ -160,9 +160,7 @@ def _points(rows: list[Row]) -> Sketch:
 
 
 def read(data: bytes) -> Sketch:
-    text = data.decode("utf-8-sig", errors="replace")  # only titles and notes have letters beyond ASCII
-    if "\0" in text:
-        raise TrackError("it is not UTF-8 text; save it as CSV UTF-8")
+    text = text_of(data).text  # only titles and notes have letters beyond ASCII, so a wrong guess does no harm
     lines = unicodedata.normalize("NFKC", text).replace("\u2212", "-").splitlines()
     if len(lines) > _MOST_LINES:
         raise TrackError(f"it has more than {_MOST_LINES:,} lines")

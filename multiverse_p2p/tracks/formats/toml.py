@@ -8,7 +8,7 @@ from ...system.errors import first_line
 from ..codes import CHAT_LIMIT
 from ..document import DEFAULT_WIDTH_DM, PER_METRE, THEMES, Track
 from ..faults import TrackError
-from .sketch import Sketch, check_count, pairs
+from .sketch import Sketch, check_count, pairs, text_of
 
 _KEYS: dict[str, tuple[tuple[type, ...], str]] = {
     "name": ((str,), "text in quotes"),
@@ -20,10 +20,11 @@ _KEYS: dict[str, tuple[tuple[type, ...], str]] = {
 
 
 def _table(data: bytes) -> dict[str, Any]:
+    decoded = text_of(data)
+    if not decoded.is_unicode:
+        raise TrackError("it is not Unicode, so its letters are ambiguous; save it as UTF-8")
     try:
-        entries = tomllib.loads(data.decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise TrackError("it is not UTF-8 text; save it as UTF-8") from error
+        entries = tomllib.loads(decoded.text)
     except (ValueError, RecursionError) as error:
         raise TrackError(f"it is not valid TOML: {first_line(error)}") from error
     table = {}

@@ -1,14 +1,13 @@
 """A track seen from above, with north up."""
 
+import io
 import math
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pygame
 
-from ...system.files import check_writable, replacing
 from ...system.fixed import ONE, Floats, Ints
 from ...tracks.document import PER_METRE, Track
 from ..text import GREY, RED, WHITE, Colour, text
@@ -175,8 +174,8 @@ def map_picture(track: Track, size: tuple[int, int] = (1200, 900)) -> pygame.Sur
     return pygame.transform.smoothscale(surface, size)
 
 
-def save_map(track: Track, path: Path) -> None:
-    check_writable(path, "the map")
+def map_png(track: Track) -> bytes:
     pygame.font.init()
-    with replacing(path) as file:
-        pygame.image.save(map_picture(track), file, "png")
+    file = io.BytesIO()
+    pygame.image.save(map_picture(track), file, "png")
+    return file.getvalue()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...system.errors import MultiverseError
-from ...system.files import data_folder
+from ...system.files import data_folder, set_aside
 from ...system.fixed import ONE, Floats, Ints
 from ...tracks import curve, library
 from ...tracks.built_in import BUILT_IN
@@ -65,6 +65,8 @@ class Draft:
             self.track = read_file(_draft_path(), check=False)
         except MultiverseError:
             self.track = blank()
+            with contextlib.suppress(OSError):
+                set_aside(_draft_path())  # its owner may yet mend it
         self.chosen = 0  # index of a point
         self._undos: deque[Track] = deque(maxlen=_MOST_UNDOS)
         self._redos: list[Track] = []

@@ -9,10 +9,14 @@ from pathlib import Path
 import numpy as np
 import pygame
 
-from ...system.errors import MultiverseError
+from lockstep import plain
+
+from ...system.errors import MultiverseError, explain
 from ...tracks.document import PER_METRE, Track
 from ...worlds.world import AnyWorld
+from ..keys import has_control, latin_key, text_input
 from ..text import GOLD, GREY, RED, SHADE, WHITE, Colour, text
+from ..words import sentence
 from . import chart
 from .background import Latest, Photographer, Spot, Verdict, judge
 from .chart import Pixel, Viewport
@@ -36,7 +40,7 @@ class Wish(Enum):
 
 
 def _sentence(error: Exception) -> str:
-    return str(error)[:1].upper() + str(error)[1:]
+    return sentence(plain(explain(error), 400))
 
 
 class EditorPage:
@@ -131,7 +135,7 @@ class EditorPage:
         self._tools.news = ""
         try:
             action()
-        except MultiverseError as error:
+        except (MultiverseError, OSError) as error:
             self._problem = _sentence(error)
 
     def _point_under(self) -> int | None:
@@ -195,14 +199,14 @@ class EditorPage:
     def _key_action(self, event: pygame.Event) -> Action | None:
         draft = self.draft
         tools = self._tools
-        if event.mod & (pygame.KMOD_CTRL | pygame.KMOD_META):
+        if has_control(event):
             return {
                 pygame.K_z: draft.redo if event.mod & pygame.KMOD_SHIFT else draft.undo,
                 pygame.K_y: draft.redo,
                 pygame.K_s: tools.save,
                 pygame.K_c: tools.copy_code,
                 pygame.K_v: tools.paste_code,
-            }.get(event.key)
+            }.get(latin_key(event))
         actions: dict[int, Action] = {
             pygame.K_DELETE: draft.delete,
             pygame.K_BACKSPACE: draft.delete,
@@ -214,7 +218,7 @@ class EditorPage:
             pygame.K_LEFT: partial(self._step, -1, 0),
             pygame.K_RIGHT: partial(self._step, 1, 0),
         }
-        return actions.get(event.key)
+        return actions.get(latin_key(event))
 
     def _pad_action(self, button: int) -> Action | None:
         actions: dict[int, Action] = {
@@ -318,6 +322,7 @@ class EditorPage:
 
     def draw(self, screen: pygame.Surface) -> None:
         self._screen = screen.get_rect()
+        text_input.want(self._tools.typed is not None)
         self.view.area, _, foot = self._areas()
         verdict = self._judge.ask(self.draft.track)
         screen.set_clip(self.view.area)

@@ -12,6 +12,7 @@ from ...tracks.document import LONGEST_NAME, NARROWEST_DM, PER_METRE, THEMES, WI
 from ...tracks.generator import generate
 from ...tracks.importing import read_file, tidy_name
 from ...tracks.loading import load_track
+from ..keys import text_input
 from .chart import Viewport
 from .draft import Draft, blank, drawn_line
 
@@ -61,7 +62,7 @@ class Tools:
 
     def begin_name(self) -> None:
         self.typed = ""
-        pygame.key.start_text_input()
+        text_input.want(True)
 
     def type_name(self, event: pygame.Event) -> None:
         typed = self.typed or ""

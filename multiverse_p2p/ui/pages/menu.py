@@ -1,6 +1,7 @@
 """A page of items that the keyboard, the mouse or a gamepad can work, and the stack of open pages."""
 
 import contextlib
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,22 +10,25 @@ import pygame
 from lockstep import LockstepError, plain
 
 from ...matches.lobby import Cancelled
-from ...system.errors import MultiverseError
+from ...system.errors import MultiverseError, explain
 from .. import words
 from ..boards import Column
+from ..keys import text_input
 from ..text import DARK, GOLD, GREY, RED, SLATE, WHITE, plate, write
 from . import look
 from .items import Button, Choice, Field, Item, Slider
 from .moves import Move, Moves, is_shortcut
 
 _MOUSE = (pygame.MOUSEMOTION, pygame.MOUSEBUTTONDOWN)
+# What chats and web pages slip into copied text. The joiners, which spell, are not among them.
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _TURNS = {Move.LEFT: -1, Move.RIGHT: 1}
 _STEPS = {Move.UP: -1, Move.DOWN: 1}
 
 
 def clipboard() -> str:
     with contextlib.suppress(pygame.error):
-        return " ".join(pygame.scrap.get_text().split())
+        return " ".join(_INVISIBLE.sub("", pygame.scrap.get_text()).split())
     return ""
 
 
@@ -43,6 +47,7 @@ class Page:
         self._rows: dict[int, pygame.Rect] = {}
         self._unit = 1.0
         self._typed: str | None = None  # the chosen field's text, before its owner has tidied it
+        self._composing = ""  # what an input method has not yet made into letters
 
     def items(self) -> Sequence[Item]:
         raise NotImplementedError
@@ -74,15 +79,24 @@ class Page:
         item = items[self._cursor(items)]
         return replace(item, value=self._typed) if isinstance(item, Field) and self._typed is not None else item
 
+    @property
+    def typing_area(self) -> pygame.Rect | None:
+        """None unless the keys should type."""
+        if not isinstance(self.chosen, Field):
+            return None
+        return look.value_area(self._rows.get(self._number, pygame.Rect(0, 0, 1, 1)))
+
     def _point(self, item: Item) -> None:
         if item.identity != self._identity:
             self._identity = item.identity
             self._typed = None
+            self._composing = ""
             self.news = ""
 
     def _type(self, field: Field, event: pygame.Event) -> None:
         if event.type == pygame.TEXTINPUT:
             value = field.value + event.text
+            self._composing = ""
         elif event.type == pygame.KEYDOWN and event.key == pygame.K_BACKSPACE:
             value = "" if event.mod & pygame.KMOD_CTRL else field.value[:-1]
         elif is_shortcut(event, pygame.K_v):
@@ -117,6 +131,8 @@ class Page:
             self._mouse(event)
         elif move:
             self.move(move)
+        elif event.type == pygame.TEXTEDITING:
+            self._composing = plain(event.text)
         elif event.type in (pygame.TEXTINPUT, pygame.KEYDOWN) and isinstance(field := self.chosen, Field):
             self._type(field, event)
 
@@ -155,8 +171,8 @@ class Page:
         }
         for row, place in self._rows.items():
             item = items[row]
-            if row == number and isinstance(item, Field) and self._typed is not None:
-                item = replace(item, value=self._typed)
+            if row == number and isinstance(item, Field):
+                item = replace(item, value=(item.value if self._typed is None else self._typed) + self._composing)
             look.draw_item(screen, place, item, sheet.unit, row == number)
         if len(items) > most:
             look.draw_scroll_bar(screen, sheet, shown, len(items))
@@ -191,6 +207,10 @@ class KeyboardPage(Page):
         self._capitals = not field.value
         self._row = 1
         self._column = 0
+
+    @property
+    def typing_area(self) -> pygame.Rect | None:
+        return pygame.Rect(0, 0, 1, 1)
 
     def _keys(self, row: int) -> Sequence[str]:
         if row == len(self._LETTERS):
@@ -281,7 +301,7 @@ class Pages:
 
     def tell(self, error: Exception) -> None:
         if self.top:
-            self.top.problem = words.sentence(str(error))
+            self.top.problem = words.sentence(plain(explain(error), 400))
 
     def handle(self, event: pygame.Event) -> None:
         move = self.moves.of(event)
@@ -290,14 +310,16 @@ class Pages:
                 self.top.handle(event, move)
         except Cancelled:
             pass
-        except (MultiverseError, LockstepError) as error:
+        except (MultiverseError, LockstepError, OSError) as error:
             self.tell(error)
 
     def draw(self, screen: pygame.Surface) -> None:
         try:
             if self.top and (move := self.moves.repeated()):
                 self.top.move(move)
-        except (MultiverseError, LockstepError) as error:
+        except (MultiverseError, LockstepError, OSError) as error:
             self.tell(error)
         if self.top:
             self.top.draw(screen)
+        area = self.top.typing_area if self.top else None
+        text_input.want(area is not None, area)

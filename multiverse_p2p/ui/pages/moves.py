@@ -5,6 +5,8 @@ from enum import Enum, auto
 
 import pygame
 
+from ..keys import has_control, latin_key
+
 
 class Move(Enum):
     UP = auto()
@@ -44,7 +46,7 @@ _LETTING_GO = (pygame.CONTROLLERBUTTONUP, pygame.CONTROLLERDEVICEREMOVED)
 
 def is_shortcut(event: pygame.Event, key: int) -> bool:
     """Whether this is the key, pressed with Ctrl or Command."""
-    return event.type == pygame.KEYDOWN and event.key == key and bool(event.mod & (pygame.KMOD_CTRL | pygame.KMOD_META))
+    return event.type == pygame.KEYDOWN and has_control(event) and latin_key(event) == key
 
 
 class Moves:

@@ -1,6 +1,5 @@
 """The list of replays, and what can be done with one."""
 
-import itertools
 import time
 import webbrowser
 from collections.abc import Callable
@@ -17,7 +16,7 @@ from ...matches.report import Report
 from ...matches.summary import Summary, summarise
 from ...matches.viewer import ReplayMatch
 from ...system.errors import MultiverseError
-from ...system.files import check_writable, data_folder
+from ...system.files import check_writable, data_folder, free_name
 from ...worlds.loading import race_in
 from ...worlds.state import SUBTICKS
 from .. import boards, words
@@ -51,11 +50,6 @@ def _draw_summary(column: boards.Column, summary: Summary | None) -> None:
     column.lines(lines)
 
 
-def _free_name(path: Path) -> Path:
-    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
-    return next(name for name in itertools.chain([path], numbered) if not name.exists())
-
-
 class _DeletePage(Page):
     title = "Delete this replay?"
     has_side = False
@@ -85,7 +79,7 @@ class ReplayPage(Page):
     def __init__(self, home: Home, path: Path, summary: Summary, deleted: Callable[[], object]) -> None:
         super().__init__(home.pages)
         self.subtitle = plain(path.name)
-        self.problem = words.sentence(summary.problem)
+        self.problem = words.sentence(plain(summary.problem, 400))
         self._home = home
         self._path = path
         self._summary = summary
@@ -125,7 +119,7 @@ class ReplayPage(Page):
         except ModuleNotFoundError as error:
             raise MultiverseError('a video needs the package av; in a clone, run: pip install -e ".[video]"') from error
         kind = FORMATS[".mp4"]
-        video = _free_name(data_folder() / "videos" / f"{self._path.stem}.mp4")
+        video = free_name(data_folder() / "videos" / f"{self._path.stem}.mp4")
         check_writable(video, "the video")
         match = self._open(announce)
         match.seats = (self._seat,)

@@ -9,7 +9,8 @@ from lockstep import plain
 from ...matches.names import SEAT_NAMES
 from ...matches.settings import ACTIONS, KEYBOARDS, NAMES, PICTURES, UNBOUND, settings_path
 from .. import boards, words
-from ..bindings import BUTTON_NAMES, FIXED_BUTTONS, FIXED_KEYS, PAD, WHEEL, Lever, key_name
+from ..bindings import BUTTON_NAMES, FIXED_BUTTONS, FIXED_KEYS, PAD, WHEEL, Lever
+from ..keys import Key, located, parse_key, setting_for
 from ..text import DIM, GREEN, RED, SEAT_COLOURS
 from ..window import Window
 from .items import Button, Field, Item, Slider, choice, switch
@@ -48,6 +49,8 @@ def _draw_devices(column: boards.Column, window: Window) -> None:
         )
     column.heading("Devices")
     column.lines([boards.Line(GREEN, "Keyboard"), *lines])
+    if window.settings.notice:
+        column.note(words.sentence(plain(window.settings.notice, 400)), RED)
     if devices.layouts.clashes:
         column.heading("Keys with two jobs")
     for clash in devices.layouts.clashes.values():
@@ -76,7 +79,7 @@ class BindingsPage(Page):
         if self._prefix == PAD:
             return _button_words(layouts.pad[action]) if action in layouts.pad else UNBOUND
         keys = layouts.keyboards[KEYBOARDS.index(self._prefix)]
-        return key_name(keys[action]) if action in keys else UNBOUND
+        return layouts.caps.name(keys[action]) if action in keys else UNBOUND
 
     def _wait_for(self, action: str) -> None:
         self._waiting = action
@@ -100,11 +103,19 @@ class BindingsPage(Page):
         ]
         return [*items, Button("Back to the defaults", self._reset), Button("Back", self.back)]
 
-    def _holder(self, code: int) -> str | None:
-        """The setting that has this key or button."""
+    def _holder(self, code: int | Key) -> str | None:
+        """The setting that has this button or key."""
         layouts = self._window.devices.layouts
-        sets = {PAD: layouts.pad} if self._prefix == PAD else dict(zip(KEYBOARDS, layouts.keyboards, strict=True))
-        return next((prefix + job for prefix, keys in sets.items() for job, held in keys.items() if held == code), None)
+        if not isinstance(code, Key):
+            return next((PAD + job for job, held in layouts.pad.items() if held == code), None)
+        sets = zip(KEYBOARDS, layouts.keyboards, strict=True)
+        holders = {located(held): prefix + job for prefix, keys in sets for job, held in keys.items()}
+        return holders.get(located(code))
+
+    def _shown(self, value: str) -> str:
+        if self._prefix in KEYBOARDS and value != UNBOUND:
+            return self._window.devices.layouts.caps.name(parse_key(value))
+        return value
 
     def _bind(self, value: str, holder: str | None = None) -> None:
         """Whatever had it gets our old one."""
@@ -113,8 +124,9 @@ class BindingsPage(Page):
         self._stop_waiting()
         if holder and holder != key:
             lost_its_key = key in self._window.devices.layouts.clashes
-            changes[holder] = UNBOUND if lost_its_key else self._window.settings[key]
-            self.news = words.sentence(f"{value} was '{holder}', which is now {changes[holder]}")
+            old = UNBOUND if lost_its_key else self._window.settings[key]
+            changes[holder] = old
+            self.news = words.sentence(f"{self._shown(value)} was '{holder}', which is now {self._shown(old)}")
         self._window.change(changes)
 
     def _take_lever(self, event: pygame.Event) -> None:
@@ -135,8 +147,8 @@ class BindingsPage(Page):
         self.pages.moves.let_go()
         if key in FIXED_KEYS or button in FIXED_BUTTONS:
             self._stop_waiting()
-        elif self._prefix in KEYBOARDS and key and key_name(key):
-            self._bind(key_name(key), self._holder(key))
+        elif self._prefix in KEYBOARDS and key is not None and (name := setting_for(event).lower()):
+            self._bind(name, self._holder(parse_key(name)))
         elif self._prefix == PAD and button is not None and button < len(BUTTON_NAMES.split()):
             self._bind(BUTTON_NAMES.split()[button], self._holder(button))
         elif self._prefix == WHEEL and lever and event.instance_id in self._window.devices.wheels:

@@ -73,7 +73,7 @@ def to_pixels(noisy: Array, output: Array) -> Bytes:
 
 
 class ImportedWorld(CarlessWorld):
-    abilities = Abilities(PICTURE_SIZE, cars=False, exact=False)
+    abilities = Abilities(PICTURE_SIZE, cars=False, exact=False, key_steering=(-2, 3))  # as Multiverse's keys
     signature_ticks = 2
 
     @classmethod

@@ -3,12 +3,13 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from tqdm import tqdm
 
-from ....system.errors import MultiverseError
-from ....system.files import replacing
+from ....system.errors import MultiverseError, cause
+from ....system.files import listed, read_at_most, replacing
 from ....system.fixed import Array, Bytes, Floats
 from ....worlds.circuit.camera import HEIGHT, WIDTH
 from .drivers import drive
@@ -35,12 +36,12 @@ def _shard_path(folder: Path, shard: int, part: str) -> Path:
 
 def _read_manifest(folder: Path) -> dict[str, int]:
     try:
-        manifest = json.loads((folder / MANIFEST).read_text("utf-8"))
+        manifest = json.loads(read_at_most(folder / MANIFEST))
         if manifest["format_version"] != FORMAT_VERSION:
             raise ValueError(f"its format is {manifest['format_version']}, and ours is {FORMAT_VERSION}")
         return {key: int(manifest[key]) for key in ("format_version", "seed", "episodes", "ticks", "scale")}
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise MultiverseError(f"{folder} is not a data set that can be read: {error}") from error
+    except (OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
+        raise MultiverseError(f"{folder} is not a data set that can be read: {cause(error)}") from error
 
 
 def film(cars: Floats, controls: Array, scale: int) -> Bytes:
@@ -56,6 +57,8 @@ def write_dataset(folder: Path, seed: int, episodes: int, ticks: int, scale: int
     manifest = {"format_version": FORMAT_VERSION, "seed": seed, "episodes": episodes, "ticks": ticks, "scale": scale}
     if (folder / MANIFEST).exists() and (found := _read_manifest(folder)) != manifest:
         raise MultiverseError(f"{folder} holds a different data set ({found}); choose another folder")
+    if not (folder / MANIFEST).exists() and listed(folder, "[0-9]" * 5 + ".*.npy"):
+        raise MultiverseError(f"{folder} holds shards with no {MANIFEST}; choose another folder")
     folder.mkdir(parents=True, exist_ok=True)
     with replacing(folder / MANIFEST) as file:
         file.write(json.dumps(manifest).encode())
@@ -66,7 +69,7 @@ def write_dataset(folder: Path, seed: int, episodes: int, ticks: int, scale: int
         arrays: tuple[Array, ...] = log.controls, log.cars, film(log.cars, log.controls, scale)
         for part, array in zip(_PARTS, arrays, strict=True):
             with replacing(_shard_path(folder, shard, part)) as file:
-                np.save(file, array)
+                np.save(SimpleNamespace(write=file.write), array)  # given the file, NumPy drops a failure's cause
 
 
 def complete_dataset(folder: Path, seed: int, episodes: int, ticks: int) -> None:

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ....system.errors import MultiverseError
-from ....system.files import NPZ_ERRORS, read_npz, replacing
+from ....system.errors import MultiverseError, cause
+from ....system.files import NPZ_ERRORS, read_npz_file, replacing
 from ....system.fixed import Array
 from .picture import PictureTrainer
 from .presets import Recipe
@@ -28,7 +28,7 @@ def save_checkpoint(path: Path, picture: PictureTrainer, dynamics: dict[str, Arr
 
 def load_checkpoint(path: Path) -> tuple[PictureTrainer, dict[str, Array]]:
     try:
-        arrays = read_npz(path.read_bytes())
+        arrays = read_npz_file(path)
         header = json.loads(str(arrays["header"]))
         if header["format_version"] != FORMAT_VERSION:
             raise ValueError(f"its format is {header['format_version']}, and ours is {FORMAT_VERSION}")
@@ -38,5 +38,5 @@ def load_checkpoint(path: Path) -> tuple[PictureTrainer, dict[str, Array]]:
         names = picture.denoiser.state_dict()
         picture.denoiser.load_state_dict({name: torch.tensor(arrays[f"denoiser.{name}"]) for name in names})
     except (*NPZ_ERRORS, KeyError, TypeError, RuntimeError) as error:
-        raise MultiverseError(f"cannot read the checkpoint {path}: {error}") from error
+        raise MultiverseError(f"cannot read the checkpoint {path}: {cause(error)}") from error
     return picture, {name: array for name, array in arrays.items() if name.startswith("dynamics.")}

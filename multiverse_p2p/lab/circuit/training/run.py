@@ -33,8 +33,15 @@ def train(
 ) -> Bundle:
     """Finish whichever stages are unfinished, and export the world."""
     recipe, save = picture.recipe, partial(save_checkpoint, checkpoint, picture, dynamics)
+    upsampler = UpsamplerTrainer(recipe)
+    its_checkpoint = checkpoint.with_name("upsampler.checkpoint.npz")
+    if its_checkpoint.exists():
+        upsampler.load(its_checkpoint)
     if picture.step < recipe.steps:
         episodes = _episodes_for(picture, data)
+        if upsampler.step:  # it has learnt the faults of a world that is about to change
+            upsampler.step = 0
+            upsampler.save(its_checkpoint)
         follow(picture.fit_atlas(episodes), "atlas", picture.atlas_frames, recipe.atlas_frames, save, save_every_s)
         follow(picture.fit_denoiser(episodes), "denoiser", picture.step, recipe.steps, save, save_every_s)
     if not dynamics:
@@ -42,9 +49,6 @@ def train(
     save()
     bundle = guided_bundle(picture, dynamics)
 
-    upsampler, its_checkpoint = UpsamplerTrainer(recipe), checkpoint.with_name("upsampler.checkpoint.npz")
-    if its_checkpoint.exists():
-        upsampler.load(its_checkpoint)
     save = partial(upsampler.save, its_checkpoint)
     world = proven(bundle, program_of(bundle), "cpu", GuidedWorld.load_kernels(patient=True))
     assert isinstance(world, GuidedWorld)

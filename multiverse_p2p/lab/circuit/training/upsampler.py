@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ....system.errors import MultiverseError
-from ....system.files import NPZ_ERRORS, read_npz, replacing
+from ....system.errors import MultiverseError, cause
+from ....system.files import NPZ_ERRORS, read_npz_file, replacing
 from ....system.fixed import HEADING, SEATS, SPIN, VX, Array, to_fixed, to_float
 from ....worlds.circuit.camera import HEIGHT, WIDTH
 from ....worlds.circuit.state import CircuitState
@@ -130,9 +130,9 @@ class UpsamplerTrainer:
 
     def load(self, path: Path) -> None:
         try:
-            arrays = read_npz(path.read_bytes())
+            arrays = read_npz_file(path)
             self.frames, self.step = arrays["progress"].tolist()
             self.map.load(arrays)
             self._network.load_state_dict({name: torch.tensor(arrays[name]) for name in self._network.state_dict()})
         except (*NPZ_ERRORS, KeyError, RuntimeError) as error:
-            raise MultiverseError(f"cannot read the checkpoint {path}: {error}") from error
+            raise MultiverseError(f"cannot read the checkpoint {path}: {cause(error)}") from error
