@@ -1,11 +1,13 @@
 """The files that flags name to be written. None may destroy another."""
 
+import contextlib
 import json
 import os
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from ..matches.events import EarlierFileMoved
 from ..matches.ghost import BEST, NONE
@@ -64,16 +66,23 @@ def _is_a_report(path: Path) -> bool:
     return isinstance(content, dict) and (not content or not _REPORT_KEYS.isdisjoint(content))
 
 
-def _is_our_output(path: Path) -> bool:
-    """As /dev/stdout is, when the shell has sent it to a file."""
-    return any(os.path.samestat(path.stat(), os.fstat(descriptor)) for descriptor in (1, 2))
+def _our_stream(path: Path) -> TextIO | None:
+    """For /dev/stdout and its like."""
+    for descriptor, stream in ((1, sys.stdout), (2, sys.stderr)):
+        with contextlib.suppress(OSError):
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return stream
+    return None
 
 
 def write_report(path: Path, figures: dict[str, Any]) -> None:
     """It replaces an earlier report. Any other file steps aside."""
     text = json.dumps(figures, indent=1) + "\n"
+    if stream := _our_stream(path):
+        stream.write(text)  # after the lines that are still on their way
+        return
     try:
-        if is_file(path) and not _is_a_report(path) and not _is_our_output(path):
+        if is_file(path) and not _is_a_report(path):
             make_room(path)
         path.write_text(text, "utf-8")
     except OSError as error:
