@@ -32,6 +32,8 @@ RACES = {"circuit": (), "tour": ("--track", "random", "--weather", "rain", "--ti
 TICKS = 300
 PATIENCE_S = 1800  # Wine may hang where Windows would fail, so every command has a limit
 HOME = "Zoë Иванова"  # as a Windows account may be called
+# Wine would fetch the first two. Its XInput keeps a thread that crashes once SDL has unloaded the library.
+LEFT_OUT = ("mscoree", "mshtml", "winedbg.exe", "winemenubuilder.exe", "xinput1_4", "xinput1_3", "xinput9_1_0")
 # Under Wine 8, Python refuses to start on a Linux file as a standard stream. It takes pipes.
 THROUGH_PIPES = "bash", "-c", 'exec "$@" < <(:) > >(cat) 2> >(cat >&2)', "bash"
 
@@ -55,7 +57,7 @@ def windows_path(path):
 
 
 def call(*command, **options):
-    subprocess.run(list(map(str, command)), check=True, timeout=PATIENCE_S, **options)
+    return subprocess.run(list(map(str, command)), check=True, timeout=PATIENCE_S, **options)
 
 
 def install_windows_python(folder):
@@ -92,8 +94,8 @@ def windows_system(folder, env):
         "LC_ALL": "C.UTF-8",
         "WINEPREFIX": str(folder / "prefix"),
         "WINEDEBUG": "-all",
-        # No .NET, browser or debugger, and Microsoft's own C runtime, which comes with the Python.
-        "WINEDLLOVERRIDES": "mscoree,mshtml,winedbg.exe,winemenubuilder.exe=;ucrtbase=n,b",
+        # Microsoft's own C runtime comes with the Python.
+        "WINEDLLOVERRIDES": f"{','.join(LEFT_OUT)}=;ucrtbase=n,b",
         "WINEPATH": f"{windows_path(python)};{windows_path(python / 'Library' / 'bin')}",
         "MULTIVERSE_P2P_HOME": windows_path(folder / "trial" / HOME),
         "MULTIVERSE_P2P_CACHE": windows_path(folder / "cache" / HOME),
@@ -119,8 +121,8 @@ def verified_checksum(system, folder, replay):
 def photograph_windows(peers, env, path):
     """Side by side. It fails if a peer has none."""
     for number, peer in enumerate(peers):
-        search = "search", "--all", "--onlyvisible", "--pid", peer.process.pid, "--name", ""
-        call("xdotool", *search, "windowmove", 920 * number, 20, env=env)
+        found = call("xdotool", "search", "--onlyvisible", "--pid", peer.process.pid, env=env, capture_output=True)
+        call("xdotool", "windowmove", int(found.stdout), 920 * number, 20, env=env)
     call("xdotool", "sleep", 2, env=env)
     call("import", "-window", "root", path, env=env)
 
