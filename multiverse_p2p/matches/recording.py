@@ -94,9 +94,18 @@ class Recorder:
         about = self._about | {f"name_{seat}": name for seat, name in enumerate(names) if name}
         try:
             self._path, file = self._open(names)
+        except OSError as error:
+            self._give_up(error)
+            return
+        try:
             self._writer = ReplayWriter(file, timeline.simulation, timeline.terms, about)
         except OSError as error:
             self._give_up(error)
+            with contextlib.suppress(OSError):
+                file.close()
+            with contextlib.suppress(OSError):
+                if not self._wanted:  # with no header, it would only clutter the list
+                    self._path.unlink()
 
     def _give_up(self, error: OSError) -> None:
         """A full disk costs the replay, not the race."""

@@ -4,6 +4,7 @@ import contextlib
 import difflib
 import errno
 import re
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,24 +30,29 @@ _ONLY_A_COMMENT = re.compile(r"[#;]+\s+[^#;\s]")  # unlike the key ; or the name
 _SWITCH = {"yes": True, "on": True, "true": True, "1": True, "no": False, "off": False, "false": False, "0": False}
 
 
+def _keyword(text: str) -> str:
+    """An input method types full-width letters."""
+    return unicodedata.normalize("NFKC", text).lower()
+
+
 def _one_of(options: tuple[str, ...]) -> Callable[[str], str]:
     def convert(text: str) -> str:
-        if text.lower() not in options:
+        if _keyword(text) not in options:
             raise ValueError(f"one of {', '.join(options)}")
-        return text.lower()
+        return _keyword(text)
 
     return convert
 
 
 def _switch(text: str) -> bool:
-    if text.lower() not in _SWITCH:
+    if _keyword(text) not in _SWITCH:
         raise ValueError("yes or no")
-    return _SWITCH[text.lower()]
+    return _SWITCH[_keyword(text)]
 
 
 def _number(low: int, high: int) -> Callable[[str], int]:
     def convert(text: str) -> int:
-        match = re.fullmatch(r"\+?(\d{1,9})([.,]0*)?\s*%?", text)
+        match = re.fullmatch(r"\+?(\d{1,9})([.,]0*)?\s*%?", _keyword(text))
         if not match or not low <= int(match[1]) <= high:
             raise ValueError(f"a whole number from {low} to {high}")
         return int(match[1])
@@ -147,7 +153,7 @@ class Settings:
 
     def _read_line(self, number: int, line: str) -> None:
         typed, *rest = _halves(line)
-        key = _SQUASHED.get(re.sub(r"[\s_-]", "", typed.lower()), typed)
+        key = _SQUASHED.get(re.sub(r"[\s_-]", "", _keyword(typed)), typed)
         earlier = self._lines.get(key)
         self._lines[key] = number
         if not rest:

@@ -8,7 +8,7 @@ import pygame
 
 from lockstep import plain
 
-from ..matches.settings import ACTIONS, KEYBOARDS, UNBOUND, Settings
+from ..matches.settings import ACTIONS, KEYBOARDS, PLACE, UNBOUND, Settings
 from .keys import Caps, Key, located, parse_key
 
 PAD = "pad "
@@ -95,6 +95,8 @@ class Layouts:
                 code = code_of(settings[key])
             except (ValueError, KeyError):
                 raise _misnamed(settings, key, kind) from None
+            if locate(code) in jobs and not settings.is_set(key):
+                code = code_of(settings[key].removeprefix(PLACE))  # version 0.1's default, which may lie elsewhere
             if first := jobs.get(locate(code)):
                 name = self.caps.name(code).lower() if isinstance(code, Key) else plain(settings[key], 40)
                 self.clashes[key] = f"'{name}' has two jobs, {first} and '{key}'; it does the first"

@@ -268,6 +268,15 @@ def test_a_full_disk_is_named_with_the_file(run, replay, words, needs, name):
     assert not [*Path().rglob("*.partial"), *Path().rglob(name)]
 
 
+@posix
+@pytest.mark.parametrize(("room", "ticks_kept"), [(20, []), (450, [15])])
+def test_a_disk_that_fills_costs_the_rest_of_the_replay_and_not_the_race(run, room, ticks_kept):
+    with no_file_beyond(room):
+        status, out, err = run(*SOLO, "--ticks", 60)
+    assert (status, err.count("\n")) == (0, 1) and "after 60 ticks" in out
+    assert [read_replay(path).ticks for path in files()] == ticks_kept
+
+
 @pytest.mark.skipif(not Path("/dev/full").is_char_device(), reason="needs /dev/full")
 def test_a_result_that_could_not_be_printed_is_a_failure(run):
     with Path("/dev/full").open("w") as full, contextlib.redirect_stdout(full):

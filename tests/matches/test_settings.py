@@ -22,6 +22,7 @@ MEANT = {"name": "Zoë", "bot": "hard", "volume": 35, "full screen": True, "seco
         TYPED.replace("\n", "\r\n").encode("utf-8-sig"),
         TYPED.replace("\n", "\r").encode("utf-16"),
         TYPED.replace("ë", "e\u0308").encode(),
+        TYPED.replace("hard", "\uff48\uff41\uff52\uff44").encode(),
         TYPED.rstrip().encode("cp1252"),
         "\t NAME\t=  Zoë \n\n Bot=HARD\n VOLUME : 35 %\nFull_Screen=On\n  Second-Throttle\xa0=\xa0I  \n".encode(),
         '[player]\nname = "Zoë"  # me\n; note\nbot = hard ; for now\n'.encode()

@@ -111,7 +111,7 @@ def test_in_multiverses_world_the_keys_steer_at_its_own_two_levels(open_window):
 _REAL_KEYS = """
 import subprocess
 from multiverse_p2p.matches.settings import Settings
-from multiverse_p2p.ui.devices import Human
+from multiverse_p2p.ui.devices import Devices, Human
 from multiverse_p2p.ui.window import Window
 import pygame
 
@@ -123,6 +123,7 @@ for layout in ("fr", "ru"):
         pass
     devices = window.devices
     print(layout, sorted(devices.read(0).actions), devices.describe(0, 1))
+    print(Devices(Settings("respawn = q")).describe(0, 1))
 """
 
 
@@ -135,7 +136,8 @@ def test_real_french_and_russian_keyboards_drive_and_are_named():
             out = subprocess.check_output([sys.executable, "-c", _REAL_KEYS], cwd=ROOT, env=env, timeout=60)
         finally:
             server.terminate()
-    assert out.decode().splitlines()[-2:] == [
+    assert out.decode().splitlines()[-4:-1] == [
         "fr ['left', 'throttle'] Z Q S D, R respawns",
+        "Z A S D, Q respawns",  # a released file that has taken the place of a default
         "ru ['left', 'throttle'] Ц Ф Ы В, К respawns",  # noqa: RUF001
     ]
