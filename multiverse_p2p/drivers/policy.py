@@ -58,7 +58,7 @@ def _explained(what: str) -> Iterator[None]:
     """A failure in the user's code, as one line that says where."""
     try:
         yield
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         theirs = frame.filename not in (__file__, pkgutil.__file__) and not frame.filename.startswith("<")
         place = f" ({frame.filename}, line {frame.lineno})" if theirs else ""

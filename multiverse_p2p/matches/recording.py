@@ -80,7 +80,7 @@ class Recorder:
         if self._wanted is None:
             own_shelf().mkdir(parents=True, exist_ok=True)
             return _create(self._path.with_stem(_file_stem(names)))
-        if self._races > 1:
+        if self._races > 1 and not self._wanted.is_char_device():  # /dev/null takes them all
             return _create(self._wanted)
         if earlier := set_aside(self._wanted):
             self._announce(EarlierFileMoved(was=self._wanted, now=earlier))

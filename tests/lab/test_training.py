@@ -50,6 +50,7 @@ def test_a_larger_render_is_the_same_picture_and_the_box_holds_the_rival():
 
 
 def test_a_data_set_is_aligned_resumes_and_is_never_replaced(tmp_path):
+    write_dataset(tmp_path, 7, 0, 6)  # as an attempt that failed before its first shard leaves it
     assert main(["dataset", "--out", str(tmp_path), "--episodes", "2", "--ticks", "6"]) == 0
     controls, cars, frames = (np.array(part) for part in vars(read_dataset(tmp_path)[1]).values())
     assert np.allclose(physics.advance(cars[:-1], controls[1:, :, :3]), cars[1:])

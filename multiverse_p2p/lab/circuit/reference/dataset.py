@@ -55,10 +55,9 @@ def film(cars: Floats, controls: Array, scale: int) -> Bytes:
 def write_dataset(folder: Path, seed: int, episodes: int, ticks: int, scale: int = 1) -> None:
     """Render the shards that are missing, so an interrupted run carries on."""
     manifest = {"format_version": FORMAT_VERSION, "seed": seed, "episodes": episodes, "ticks": ticks, "scale": scale}
-    if (folder / MANIFEST).exists() and (found := _read_manifest(folder)) != manifest:
+    found = _read_manifest(folder) if (folder / MANIFEST).exists() else f"it has no {MANIFEST}"
+    if found != manifest and listed(folder, "[0-9]" * 5 + ".*.npy"):
         raise MultiverseError(f"{folder} holds a different data set ({found}); choose another folder")
-    if not (folder / MANIFEST).exists() and listed(folder, "[0-9]" * 5 + ".*.npy"):
-        raise MultiverseError(f"{folder} holds shards with no {MANIFEST}; choose another folder")
     folder.mkdir(parents=True, exist_ok=True)
     with replacing(folder / MANIFEST) as file:
         file.write(json.dumps(manifest).encode())

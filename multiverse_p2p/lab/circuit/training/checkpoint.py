@@ -32,6 +32,8 @@ def load_checkpoint(path: Path) -> tuple[PictureTrainer, dict[str, Array]]:
         header = json.loads(str(arrays["header"]))
         if header["format_version"] != FORMAT_VERSION:
             raise ValueError(f"its format is {header['format_version']}, and ours is {FORMAT_VERSION}")
+        if "kind" in header:
+            raise ValueError(f"it is of a {header['kind']} run; give a --preset of that kind")
         picture = PictureTrainer(Recipe(**header["recipe"]))
         picture.atlas_frames, picture.step = header["atlas_frames"], header["step"]
         picture.atlas.load(arrays)
