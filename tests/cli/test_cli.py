@@ -1,5 +1,7 @@
 """The program as users run it, on loopback."""
 
+import contextlib
+import io
 import json
 import os
 import signal
@@ -110,10 +112,11 @@ def test_another_world_or_protocol_is_named_on_both_sides(launch, world, tmp_pat
     assert main(["verify", str(DEMO), "--world", str(tmp_path / "other")]) == 1
 
 
-def test_a_name_that_the_terminal_cannot_show_stops_nothing(launch):
-    env = os.environ | {"PYTHONIOENCODING": "ascii"}
-    solo = launch("solo", *SOLO, "--laps", 1, "--bot", "easy", "--name", "Zoë", env=env)
-    assert solo.finish()["winner"] == 0 and "Zo? wins" in solo.out
+def test_a_name_that_the_terminal_cannot_show_stops_nothing(run, ring, tmp_path):
+    (tmp_path / "home" / "settings.ini").write_text("second name = Zoë", "utf-8")
+    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "ascii")) as terminal:
+        assert run("--local", "--headless", "--world", "ring", "--laps", 1)[0] == 0
+    assert b"Zo? wins" in terminal.buffer.getvalue()
 
 
 def test_the_demo_replay_still_verifies(tmp_path):

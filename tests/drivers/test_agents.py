@@ -22,8 +22,9 @@ def test_pettingzoos_own_tests():
     api.parallel_seed_test(lambda: parallel_env(max_cycles=100), num_cycles=150)
 
 
-def test_the_rewards_add_up_to_a_lap_and_the_race_terminates():
+def test_the_rewards_add_up_to_a_lap_and_the_race_terminates(monkeypatch):
     env, totals = parallel_env(laps=1, render_mode="rgb_array"), [0, 0]
+    monkeypatch.setattr(type(env.world), "step", type(env.world).predict)  # the same cars, with no picture
     observations, _ = env.reset(seed=3)
     assert observations["seat_0"][40, 32, 0] > observations["seat_1"][40, 32, 0], "orange, then blue"
     bots = [Bot(env.world.track, seat) for seat in (0, 1)]

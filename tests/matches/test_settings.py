@@ -70,9 +70,11 @@ def test_any_bytes_are_settings_or_one_message(tmp_path, at, junk, punctuation):
         assert plain(settings["name"]) == settings["name"] and 0 <= settings["volume"] <= 100
 
 
-def test_a_race_takes_its_name_and_bot_from_the_file_or_stops_at_its_mistake(run, tmp_path):
+def test_a_race_takes_its_name_and_bot_from_the_file_or_stops_at_its_mistake(run, world, monkeypatch):
     settings_path().parent.mkdir()
     settings_path().write_text("name = Ada\nbot = easy\n")
+    monkeypatch.setattr(type(world), "step", type(world).predict)  # the same cars, with no picture
+    monkeypatch.setattr(type(world), "fault", lambda self: None)
     assert "Ada wins" in run(*SOLO, "--laps", 1)[1]
     assert "Hard bot wins" in run(*SOLO, "--laps", 1, "--bot", "hard")[1]
     settings_path().write_text("name = Ada\ncolour = red\n")

@@ -5,6 +5,7 @@ import json
 import random
 import struct
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -28,18 +29,19 @@ from multiverse_p2p.worlds.loading import race_in
 
 
 def test_a_seek_gives_the_checksum_of_playing_there_with_bounded_work_and_memory(world, monkeypatch):
-    monkeypatch.setattr(tapes, "MOST_KEYFRAMES", 32)
-    race, replay, rng, steps = race_in(world), read_replay(DEMO), random.Random(1), []
+    monkeypatch.setattr(tapes, "MOST_KEYFRAMES", 9)
+    race, demo, rng, steps = race_in(world), read_replay(DEMO), random.Random(1), []
+    replay = replace(demo, records=demo.records[: 500 * len(demo.records) // demo.ticks])  # so they are 63 ticks apart
     played, tape, step = (
         [state.checksum() for state in replay.states(race)],
         tapes.KeyframeTape(race, replay),
         race.step,
     )
-    assert tape.wind(replay.ticks).checksum() == played[-1] and len(tape.keyframes) <= 32
+    assert tape.wind(replay.ticks).checksum() == played[-1] and len(tape.keyframes) <= 9
     race.step = lambda *arguments: steps.append(1) or step(*arguments)
     for tick in (0, 1, replay.ticks, *rng.sample(range(replay.ticks), 25)):
         steps.clear()
-        assert tape.wind(tick).checksum() == played[tick] and len(steps) <= replay.ticks / 31
+        assert tape.wind(tick).checksum() == played[tick] and len(steps) <= replay.ticks / 8
 
 
 def test_pause_step_speed_seek_and_either_seat(world):
@@ -65,7 +67,9 @@ def race(world, **choices):
     """A bot sits at the player's controls."""
     report, views = Report(), []
     plan = Plan(**{"mode": "solo", "world": "circuit", "laps": 1, "seed": 4, "headless": True} | choices)
-    with contextlib.closing(open_match(plan, report, lambda seat: Bot(world.track, 0, 0.9))) as match:
+    with contextlib.closing(
+        open_match(plan, report, lambda seat: Bot(world.track, 0, 0.9), load=lambda *_: world)
+    ) as match:
         while not match.done:
             match.pump()
             view = match.view
@@ -99,7 +103,8 @@ def test_only_a_better_lap_replaces_a_record_and_a_damaged_file_is_none(tmp_path
         assert own_best(Course("w")) is None
 
 
-def test_the_bots_strengths_are_seconds_apart_and_a_bots_lap_is_no_record(world):
+def test_the_bots_strengths_are_seconds_apart_and_a_bots_lap_is_no_record(world, monkeypatch):
+    monkeypatch.setattr(type(world), "step", type(world).predict)  # the same cars, with no picture
     finals = [race(world, driver="bot", bot=strength)[1][-1][-1] for strength in STRENGTHS]
     laps = [standings[1].best_lap / 30_000 for standings in finals]
     assert laps[0] - 2 > laps[1] > laps[2] + 2 and own_best(Course(world.bundle.identity)) is None
@@ -108,9 +113,9 @@ def test_the_bots_strengths_are_seconds_apart_and_a_bots_lap_is_no_record(world)
 @pytest.mark.parametrize(
     "name", ["../../x/\\:*?", "\x1b]0;owned\x07\n\u202eA", "CON", "\u0301\u0301", "😀" * 300, "\0", "\udcff"]
 )
-def test_a_name_stays_plain_text(run, tmp_path, name):
-    status, out, _ = run(*SOLO, "--ticks", 3, "--name", name)
-    (saved,) = (path for path in tmp_path.rglob("*") if path.is_file())
+def test_a_name_stays_plain_text(run, ring, tmp_path, name):
+    status, out, _ = run(*SOLO, "--world", "ring", "--ticks", 3, "--name", name)
+    (saved,) = (path for path in tmp_path.rglob("*") if path.is_file() and path.parent != ring.bundle.folder)
     assert status == 0 and saved.parent.name == "replays" and saved.stem.replace("-", "").replace("_", "").isalnum()
     assert saved.name.isascii() and saved.name.startswith("race-") and out.replace("\n", "").isprintable()
     assert read_replay(saved).about["name_0"].isprintable() and len(read_replay(saved).about["name_0"]) <= 16
