@@ -22,7 +22,11 @@ from .protocol.setup import Setup
 from .protocol.two_seats import Flag, Guest, Host, Session, Spectator
 from .protocol.views import HOST_ID, Ending, Member, Occupant, Outcome, Parting, Room, Senders
 from .transport.address import Address, invite_secret, new_invite, parse_address
+from .transport.codes import RoomCode, find_room_code, parse_relay, refuse_broken_code, relay_name
+from .transport.discovery import Announcement, Browser, Listing
 from .transport.link import Link
+from .transport.tunnel.child import check_tunnel
+from .transport.tunnel.transports import OnlineDialler, OnlineListener, Tunnel, survey
 from .transport.zeromq import LANES, Dialler, Listener
 
 __all__ = [
@@ -33,6 +37,8 @@ __all__ = [
     "MAX_SEATS",
     "PREDICTION_TICKS",
     "Address",
+    "Announcement",
+    "Browser",
     "Caller",
     "Configurable",
     "Dialler",
@@ -50,10 +56,13 @@ __all__ = [
     "Inputs",
     "Link",
     "Listener",
+    "Listing",
     "LockstepError",
     "Match",
     "Member",
     "Occupant",
+    "OnlineDialler",
+    "OnlineListener",
     "Outcome",
     "Parting",
     "Predictor",
@@ -61,6 +70,7 @@ __all__ = [
     "Replay",
     "ReplayWriter",
     "Room",
+    "RoomCode",
     "RoomGuest",
     "RoomHost",
     "Senders",
@@ -73,13 +83,20 @@ __all__ = [
     "Tamper",
     "Terms",
     "Timeline",
+    "Tunnel",
     "UsageError",
     "bearable_rate",
+    "check_tunnel",
+    "find_room_code",
     "invite_secret",
     "new_invite",
     "parse_address",
+    "parse_relay",
     "plain",
     "plain_name",
     "read_replay",
+    "refuse_broken_code",
+    "relay_name",
+    "survey",
     "sync_test",
 ]

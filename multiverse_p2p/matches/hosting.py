@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from lockstep import Ending, Link, Outcome, RoomHost, Senders, Terms
+from lockstep import Announcement, Ending, Link, Outcome, RoomHost, Senders, Terms
 
 from ..tracks.loading import load_track
 from ..worlds.race import Race, race_terms
@@ -37,11 +37,13 @@ class HostedMatch(OnlineMatch):
         *,
         choices: Choices,
         invitation: Invitation,
+        listing: Announcement | None = None,
     ) -> None:
         super().__init__(race, report, announce, link, player, seats=(0,))
         self.choices = choices
         self._host = link.peer
         self._invitation = invitation
+        self._listing = listing
         self._fill_with_bots = False
         terms = self._host.room.terms
         self._post(Series())
@@ -95,6 +97,9 @@ class HostedMatch(OnlineMatch):
 
     def _keep_room(self) -> None:
         host = self._host
+        if self._listing:
+            room = host.room
+            self._listing.describe(room.members[0].name, room.empty_seats, room.playing)
         if not host.can_start:
             return
         series = self._series()
@@ -129,3 +134,8 @@ class HostedMatch(OnlineMatch):
         own_name = self._host.room.members[0].name
         names = tuple(own_name or name for name in view.names)  # only our own seat's is shown
         return replace(view, names=names, invitation=self._invitation, notices=tuple(self._notices))
+
+    def close(self) -> None:
+        if self._listing:
+            self._listing.close()
+        super().close()

@@ -7,8 +7,8 @@ from lockstep import Ending, Link, Parting, RoomGuest
 from ..system.errors import MultiverseError
 from ..worlds.race import Race
 from ..worlds.state import State
+from .contact import Call, Contact
 from .events import Announce
-from .lobby import Call
 from .online import UNATTENDED_NOTE, OnlineMatch, Player
 from .report import Report
 from .room import RoomView
@@ -26,13 +26,14 @@ class JoinedMatch(OnlineMatch):
         link: Link[RoomGuest[State]],
         player: Player,
         *,
-        call: Call,
+        contact: Contact,
         token_file: TokenFile,
         watching: bool,
     ) -> None:
         super().__init__(race, report, announce, link, player, seats=(0, 1) if watching else (1,))
         self._guest = link.peer
-        self._call = call
+        self._contact = contact
+        self._call = Call(link.peer, contact.dialler, contact, announce)
         self._token_file = token_file
         self._token_kept = self._guest.token
         self._series_announced = Series()
@@ -52,7 +53,7 @@ class JoinedMatch(OnlineMatch):
             self._hurried = True
             guest.set_ready(True)
         if guest.parting and self._play is None:
-            raise MultiverseError(f"no race began at {self._call.address}: {guest.parting_reason}")
+            raise MultiverseError(f"no race began {self._call.where}: {guest.parting_reason}")
         series = self._series()
         misses_out = guest.parting is Parting.REMOVED or (guest.parting is Parting.LOST and series.under_way)
         if misses_out and self.concluded and not self.report.error:
@@ -73,7 +74,10 @@ class JoinedMatch(OnlineMatch):
         return replace(view, names=names, calling=self._call.admitted(room.empty_seats))
 
     def close(self) -> None:
-        super().close()
+        try:
+            super().close()
+        finally:
+            self._contact.close()
         outcome = self._play.outcome if self._play else None
         may_return = self._failed or (outcome is not None and outcome.ending is Ending.LOST)
         if not may_return:

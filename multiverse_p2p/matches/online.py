@@ -178,6 +178,7 @@ class OnlineMatch(Match):
         if play.tick and not (play.hold or play.recovering):
             self._start_timing(play.tick)
         self._player.recorder.update(play.timeline)
+        self.report.route = self._link.transport.route
         self._update_pace(play)
         self._note_events(play)
         if play.repairs.desyncs > self._desyncs_announced:
@@ -225,7 +226,6 @@ class OnlineMatch(Match):
     def _report_figures(self, play: Play) -> None:
         report = self.report
         report.seat = play.seat
-        report.route = self._link.transport.route
         report.desyncs = play.repairs.desyncs
         report.repairs = play.repairs.repairs
         report.snapshots = play.repairs.snapshots
@@ -270,7 +270,7 @@ class OnlineMatch(Match):
             series=self._series(),
             playing=room.playing,
             may_change_conditions=self._may_change_conditions(room),
-            route=self._link.transport.route,
+            routes=self._link.transport.routes,
         )
 
     def _may_change_conditions(self, room: Room) -> bool:
@@ -301,6 +301,7 @@ class OnlineMatch(Match):
                 rollbacks=timeline.rollbacks,
                 agreed_tick=play.ledger.agreed,
                 repairs=play.repairs.repairs,
+                routes=self._link.transport.routes,
             ),
         )
 

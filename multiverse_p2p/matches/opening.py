@@ -1,12 +1,14 @@
 """From a plan to the match that it comes to."""
 
+import contextlib
 import secrets
 import statistics
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-from lockstep import Terms, bearable_rate, read_replay
+from lockstep import Terms, bearable_rate, check_tunnel, read_replay
 
 from ..drivers.bots import Driver, RandomDriver, make_bot
 from ..drivers.policy import PolicyDriver
@@ -20,10 +22,10 @@ from ..worlds.loading import class_of, open_world, race_in
 from ..worlds.race import Race
 from ..worlds.state import State
 from ..worlds.world import AnyWorld
+from .contact import Contact, hosts_world
 from .events import Announce, BackendChosen, Compiling, unheard
 from .ghost import BEST, NONE, Ghost
 from .hosting import terms_for
-from .lobby import hosts_world
 from .match import Match
 from .offline import LocalMatch, Players
 from .online import Player
@@ -133,14 +135,14 @@ class _Opening:
             self._announce(match.pace)
         return match
 
-    def online(self) -> Match:
+    def online(self, contact: Contact | None) -> Match:
         plan = self._plan
         setup = make_setup(plan, self._race, _warm_step_s(self._race))
         player = Player(
             self._make_driver, self._recorder, human=plan.driver == "human", ready_at_once=not plan.attended
         )
-        if plan.mode != "host":
-            return join_room(plan, setup, player, self._report, self._announce)
+        if contact:
+            return join_room(contact, setup, player, self._report, self._announce)
         choices = choices_of(plan, self._race.world.abilities, self._seed)
         return host_room(plan, setup, player, choices, self._seed, self._report, self._announce)
 
@@ -155,12 +157,30 @@ def open_match(
 ) -> Match:
     """A guest with no --world first waits for the host, and raises Cancelled if `cancelled` comes true meanwhile."""
     plan = settled(plan)
+    if plan.mode == "host" and plan.online:
+        check_tunnel()
+    with contextlib.ExitStack() as on_failure:
+        contact = Contact(plan) if plan.mode in ("join", "watch") else None
+        if contact:
+            on_failure.callback(contact.close)
+            plan = replace(plan, world=plan.world or str(hosts_world(contact, announce, cancelled)))
+        match = _open(plan, report, make_human, announce, load, contact)
+        on_failure.pop_all()
+    return match
+
+
+def _open(
+    plan: Plan,
+    report: Report,
+    make_human: MakeHuman | None,
+    announce: Announce,
+    load: OpenWorld,
+    contact: Contact | None,
+) -> Match:
     replay = read_replay(plan.replay) if plan.replay else None
     where: str | Path = plan.world or GAME_WORLD
     if plan.world is None and plan.replay and replay:
         where = folder_of_world(plan.replay, replay)
-    elif plan.world is None and plan.mode in ("join", "watch"):
-        where = hosts_world(plan.address, plan.invite, plan.wait, announce, cancelled)
     world = load(where, plan.backend, announce)
     report.backend = world.backend.name
     announce(BackendChosen(world.backend.name, world.why))
@@ -171,4 +191,4 @@ def open_match(
     if world.abilities.cars and not world.abilities.tracks:
         adopt_first_release_record(race, announce)
     opening = _Opening(plan, race, report, make_human, announce)
-    return opening.online() if plan.mode in ("host", "join", "watch") else opening.offline()
+    return opening.online(contact) if plan.mode in ("host", "join", "watch") else opening.offline()

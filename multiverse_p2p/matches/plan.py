@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from lockstep import Address
+from lockstep import Address, RoomCode
 
 from ..tracks.document import Track
 from ..worlds.world import DEFAULT_SEATS
@@ -41,10 +41,14 @@ class Plan:
     replay: Path | None = None
     address: Address = _EVERYWHERE
     invite: str | None = None
+    online: bool = False
+    relay: str | None = None
+    code: RoomCode | None = None  # from --join or --watch, in place of the address
     wait: int | None = None
     lanes: int | None = None
     input_delay: int | None = None
     corrupt_at: int | None = None
+    from_menu: bool = False  # so that no message speaks of flags
     test_drive: bool = False  # from the editor: it leaves no replay and no record
 
     @property

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from lockstep import Address, EventKind, Member, Parting
+from lockstep import Address, EventKind, Member, Parting, RoomCode
 
 from ..tracks.built_in import BUILT_IN, built_in
 from ..tracks.document import Track
@@ -19,6 +19,8 @@ class Invitation:
     addresses: tuple[Address, ...]
     code: str | None  # of a private race
     world: str | None  # as the host named it
+    room_code: RoomCode | None = None  # across the internet, where there are no addresses
+    from_menu: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class RoomView:
     series: Series
     playing: bool
     may_change_conditions: bool  # we may, in mid-race
-    route: str
+    routes: tuple[str, ...] | None  # across the internet: ours, or on the host each guest's
     choices: Choices | None = None  # only the host has these three
     invitation: Invitation | None = None
     notices: tuple[str, ...] = ()  # on callers that were turned away, and on choices that were refused

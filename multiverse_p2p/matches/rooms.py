@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 from lockstep import (
-    LANES,
-    Dialler,
     Link,
     Listener,
+    OnlineListener,
     RoomGuest,
     RoomHost,
     Setup,
@@ -21,10 +20,11 @@ from ..system.errors import MultiverseError
 from ..worlds.race import Race
 from ..worlds.state import State
 from ..worlds.world import AnyWorld
+from .contact import Contact
 from .events import Announce
 from .hosting import HostedMatch, terms_for
 from .joining import JoinedMatch
-from .lobby import Call, reachable_at
+from .lobby import list_room, public_ip, reachable_at
 from .online import Player
 from .plan import Plan
 from .report import Report
@@ -65,6 +65,16 @@ def make_setup(plan: Plan, race: Race, step_s: float) -> Setup[State]:
     )
 
 
+def _listen(plan: Plan, host: RoomHost[State]) -> tuple[Listener, Invitation]:
+    if plan.online:
+        online = OnlineListener(host.knows, plan.relay, public_ip())
+        return online, Invitation((), None, plan.world, online.code, plan.from_menu)
+    invite = new_invite() if plan.invite == "" else plan.invite
+    listener = Listener(plan.address, host.knows, invite)
+    addresses = reachable_at(plan.address._replace(port=listener.port))
+    return listener, Invitation(addresses, invite, plan.world, from_menu=plan.from_menu)
+
+
 def host_room(
     plan: Plan, setup: Setup[State], player: Player, choices: Choices, seed: int, report: Report, announce: Announce
 ) -> HostedMatch:
@@ -81,21 +91,18 @@ def host_room(
         host = RoomHost(setup, terms_for(choices, seed, plan.ticks or 0), choices.bots, seat_bot, queue)
     except ValueError as error:
         raise MultiverseError(str(error)) from error
-    code = new_invite() if plan.invite == "" else plan.invite
-    listener = Listener(plan.address, host.knows, code)
-    invitation = Invitation(reachable_at(plan.address._replace(port=listener.port)), code, plan.world)
+    listener, invitation = _listen(plan, host)
     announce(invitation)
-    match = HostedMatch(race, report, announce, Link(host, listener), player, choices=choices, invitation=invitation)
+    listing = None if invitation.code or invitation.room_code else list_room(listener.address)
+    link = Link(host, listener)
+    match = HostedMatch(race, report, announce, link, player, choices=choices, invitation=invitation, listing=listing)
     return match
 
 
-def join_room(plan: Plan, setup: Setup[State], player: Player, report: Report, announce: Announce) -> JoinedMatch:
+def join_room(contact: Contact, setup: Setup[State], player: Player, report: Report, announce: Announce) -> JoinedMatch:
     race = setup.simulation
     assert isinstance(race, Race)
-    watching = plan.mode == "watch"
-    token_file = TokenFile(plan.address, setup.name, watching)
-    guest = RoomGuest(setup, token_file.claim(), wants_seat=not watching)
-    dialler = Dialler(plan.address, plan.invite, LANES if plan.lanes is None else plan.lanes)
-    call = Call(guest, dialler, plan.address, announce, private=bool(plan.invite), wait_s=plan.wait)
-    link = Link(guest, dialler)
-    return JoinedMatch(race, report, announce, link, player, call=call, token_file=token_file, watching=watching)
+    watching = contact.plan.mode == "watch"
+    token_file = TokenFile(contact.room, setup.name, watching)
+    link = Link(RoomGuest(setup, token_file.claim(), wants_seat=not watching), contact.dialler)
+    return JoinedMatch(race, report, announce, link, player, contact=contact, token_file=token_file, watching=watching)

@@ -20,7 +20,7 @@ from .series import Series
 class Calling:
     """A guest or a spectator waits to be let in."""
 
-    address: Address
+    address: Address | None  # None for a room that is called by its code
     excuse: str | None  # the host's own words
 
 
@@ -99,6 +99,7 @@ class NetworkFigures(NamedTuple):
     rollbacks: int
     agreed_tick: int
     repairs: int
+    routes: tuple[str, ...] | None = None  # as in the room's view
 
 
 class Split(NamedTuple):

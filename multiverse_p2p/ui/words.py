@@ -4,7 +4,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from lockstep import Address, EventKind
+from lockstep import Address, EventKind, Listing
 
 from ..matches.lobby import DEFAULT_PORT
 from ..matches.room import Happening, Invitation
@@ -17,6 +17,7 @@ from ..worlds.state import SUBTICKS, anyone_finished
 
 PLACES = ("1st", "2nd", "3rd", "4th")
 CUT_SHORT = "The replay was cut short here"
+RELAY_SEES = "It sees your IP address, and cannot read the race."
 _PAUSE_WISHES = {
     Wish.NOBODY: "",
     Wish.OURS: "You asked for a pause (P takes it back)",
@@ -66,18 +67,47 @@ def short_address(address: Address) -> str:
     return address.host if address.port == DEFAULT_PORT else str(address)
 
 
+def invitation_text(invitation: Invitation) -> str:
+    """What a friend pastes into Join."""
+    if invitation.room_code:
+        return str(invitation.room_code)
+    return " ".join(filter(None, [short_address(invitation.addresses[0]), invitation.code]))
+
+
 def join_lines(invitation: Invitation) -> list[str]:
+    """For the terminal. Someone who came by the menu is given no command."""
+    if invitation.from_menu:
+        return [invitation_text(invitation)]
     program = "python launcher.py" if Path(sys.argv[0]).name == "launcher.py" else "multiverse-p2p"
     flags = ""
     if invitation.code:
         flags += f" --invite {invitation.code}"
     if invitation.world and invitation.world != GAME_WORLD:
         flags += f" --world {shlex.quote(invitation.world)}"
-    return [f"{program} --join {short_address(address)}{flags}" for address in invitation.addresses]
+    places = [str(invitation.room_code)] if invitation.room_code else map(short_address, invitation.addresses)
+    return [f"{program} --join {place}{flags}" for place in places]
 
 
 def calling_line(calling: Calling) -> str:
-    return f"Waiting: {calling.excuse}" if calling.excuse else f"Waiting for the host at {calling.address}"
+    if calling.excuse:
+        return f"Waiting: {calling.excuse}"
+    return f"Waiting for the host at {calling.address}" if calling.address else "Waiting for the host of that code"
+
+
+def vacancy(listing: Listing) -> str:
+    if listing.playing:
+        return "racing now"
+    return f"{listing.free_seats} seat{'s' * (listing.free_seats != 1)} free" if listing.free_seats else "full"
+
+
+def route_words(routes: tuple[str, ...] | None) -> str:
+    """A room that is joined by address has no relay."""
+    if routes is None:
+        return "direct"
+    relayed = routes.count("relay")
+    if 0 < relayed < len(routes):
+        return f"{len(routes) - relayed} direct, {relayed} relayed"
+    return "relayed" if relayed else "direct" if routes else "none"
 
 
 def happening_line(happening: Happening) -> str:
@@ -108,7 +138,7 @@ def pace_notice(pace: Pace) -> str:
 def network_line(figures: NetworkFigures) -> str:
     return (
         f"ping {figures.round_trip_s * 1000:.0f} ms    delay {figures.delay_ticks}    rollbacks {figures.rollbacks}"
-        f"    agreed tick {figures.agreed_tick}    repairs {figures.repairs}"
+        f"    agreed tick {figures.agreed_tick}    repairs {figures.repairs}    route {route_words(figures.routes)}"
     )
 
 

@@ -3,47 +3,56 @@
     python tests/labs/netlab.py --ping 80 --loss 5                # add --lanes 0 for a single connection
     python tests/labs/netlab.py --seats 4 --ping 160 --loss 2 --event restart --event vanish --event flip-host
     python tests/labs/netlab.py --world toy --kbit 64 --invite    # the network alone, with a step that costs nothing
+    python tests/labs/netlab.py --routers home --loss 2           # by code, behind nftables routers; or symmetric
+    python tests/labs/netlab.py --routers mixed --loss 2 --runs 20
+    python tests/labs/netlab.py --routers home --event kill-relay --event move
 
-Each peer's namespace has only a TUN device, and this process carries the packets: late, slowly or not at all.
-It exits 0 only if all who finish have one checksum and one order, and their replays verify.
+The namespaces have no way out. It exits 0 only if all who finish have one checksum and one order, their replays
+verify, and each had the route that its routers allow. In the mixed room of four, the host is behind one home router,
+two guests are behind another, and the third is behind a symmetric one.
 """
 
 import argparse
 import contextlib
-import fcntl
-import heapq
-import itertools
 import json
 import math
 import os
-import random
-import select
 import signal
-import struct
-import subprocess
 import sys
 import tempfile
-import threading
 import time
+import traceback
 from pathlib import Path
+from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from processes import ROOT, Launch, wait_for
+from namespaces import QUEUE_S, Homes, Star
+from processes import ROOT, Launch, verified, wait_for
 
 from lockstep import read_replay
-from lockstep.core.errors import WireError
-from lockstep.protocol import codec, wire
 
-TUNSETIFF, IFF_TUN_NO_PI = 0x400454CA, 0x1001
-HOST_ADDRESS = "10.77.0.1"
-QUEUE_S = 1
 COUNTDOWN_S = 3
 BYTES_PER_TICK = 400
 PATIENCE_S = 900
 LONGEST_WAIT_S = 3  # for a seat that a bot must take
 EVENTS = ("outage", "freeze", "restart", "vanish", "flip-host", "flip-guest")
+ROUTER_EVENTS = ("kill-relay", "restart-relay", "move", "block-udp")
+
+
+class Layout(NamedTuple):
+    routers: tuple[str, ...]
+    homes: tuple[int, ...]  # by peer
+    routes: tuple[str, ...]  # by peer; the host's is "relay" if any guest's is
+
+
+LAYOUTS = {
+    "home": Layout(("home", "home"), (0, 1), ("direct", "direct")),
+    "symmetric": Layout(("symmetric", "symmetric"), (0, 1), ("relay", "relay")),
+    "mixed": Layout(("home", "home", "symmetric"), (0, 1, 1, 2), ("relay", "direct", "direct", "relay")),
+}
 FIGURES = (
+    "route",
     "end_reason",
     "ticks",
     "tick_rate",
@@ -55,83 +64,29 @@ FIGURES = (
 )
 
 
-def ip(words):
-    subprocess.run(["ip", *words.split()], check=True)
-
-
-class Star:
-    """Each guest has a link of its own to the host, which is peer 0."""
-
-    def __init__(self, stack, peers, delay_s, loss, bits_per_s):
-        self.delay_s = delay_s
-        self.loss = loss
-        self.bits_per_s = bits_per_s
-        self.dead_until = [0] * peers  # by guest
-        self.bytes_up = [0] * peers  # whole IP packets
-        self.tick_times = {}  # when the host first sent each tick; only an open race can be read
-        self.names = [f"mvlab{os.getpid()}p{peer}" for peer in range(peers)]
-        self._ends = []
-        for peer, name in enumerate(self.names):
-            self._ends.append(os.open("/dev/net/tun", os.O_RDWR))
-            fcntl.ioctl(self._ends[-1], TUNSETIFF, struct.pack("16sH22x", name.encode(), IFF_TUN_NO_PI))
-            ip(f"netns add {name}")
-            stack.callback(ip, f"netns delete {name}")
-            ip(f"link set {name} netns {name}")
-            ip(f"-n {name} address add 10.77.0.{peer + 1}/32 dev {name}")
-            ip(f"-n {name} link set {name} up")
-            ip(f"-n {name} route add 10.77.0.0/24 dev {name} congctl cubic")
-        threading.Thread(target=self._carry, daemon=True).start()
-
-    def _note_tick(self, packet, now):
-        at = packet.find(b"LS" + bytes([wire.PROTOCOL_VERSION]))
-        with contextlib.suppress(WireError):
-            if at > 0 and isinstance(message := codec.decode(packet[at:]), wire.Pulse):
-                self.tick_times.setdefault(message.tick, now)
-
-    def _carry(self):
-        rng = random.Random(0)
-        flying = []
-        order = itertools.count()
-        free_at = {}
-        with contextlib.suppress(OSError):  # the namespaces are gone
-            while True:
-                wait_s = max(0, flying[0][0] - time.monotonic()) if flying else 1
-                for end in select.select(self._ends, [], [], wait_s)[0]:
-                    packet = os.read(end, 65536)
-                    now = time.monotonic()
-                    source = self._ends.index(end)
-                    target = packet[19] - 1
-                    if packet[0] >> 4 != 4 or target not in range(len(self._ends)):
-                        continue
-                    self.bytes_up[source] += len(packet)
-                    if source == 0:
-                        self._note_tick(packet, now)
-                    leaves = max(now, free_at.get((source, target), 0)) + 8 * len(packet) / self.bits_per_s
-                    if now > self.dead_until[source or target] and leaves - now <= QUEUE_S:
-                        free_at[source, target] = leaves
-                        if rng.random() >= self.loss:
-                            heapq.heappush(flying, (leaves + self.delay_s, next(order), self._ends[target], packet))
-                while flying and flying[0][0] <= time.monotonic():
-                    os.write(*heapq.heappop(flying)[2:])
-
-    def longest_wait_s(self, since, until):
-        moments = [moment for tick, moment in sorted(self.tick_times.items()) if tick]
-        return max(
-            later - earlier for earlier, later in itertools.pairwise(moments) if later > since and earlier < until
-        )
-
-
 class Trial:
-    def __init__(self, args, folder, stack):
+    def __init__(self, args, folder, stack, seed):
         self.args = args
         self.folder = folder
         self.stack = stack
         self.toy = args.world.startswith("toy")
-        self.star = Star(stack, args.seats, args.ping / 2000, args.loss / 100, args.kbit * 1000)
+        link = (args.ping / 2000, args.loss / 100, args.kbit * 1000, seed)
+        if args.routers:
+            layout = LAYOUTS[args.routers]
+            self.network = Homes(stack, layout.routers, layout.homes, *link)
+            self.routes = list(layout.routes)
+            reach = ("--online", "--relay", self.network.relay_url)
+        else:
+            self.network = Star(stack, args.seats, *link)
+            self.routes = ["direct"] * args.seats
+            reach = ("--bind", self.network.address(0))
+        self.peers = {}
+        self.hosting = ("--host", *reach, "--seed", 1, "--seats", args.seats, "--ticks", 30 * args.seconds)
         os.environ["MULTIVERSE_P2P_HOME"] = str(folder)
-        flags = ("--host", "--bind", HOST_ADDRESS, "--seed", 1, "--seats", args.seats, "--ticks", 30 * args.seconds)
-        self.peers = {0: self.launch(0, "host", *flags, *["--invite"] * args.invite)}
-        host = self.peers[0]
+
+    def gather(self):
+        args = self.args
+        host = self.peers[0] = self.launch(0, "host", *self.hosting, *["--invite"] * args.invite)
         wait_for(lambda: "--join" in host.out or host.err, "the host, which may be compiling", PATIENCE_S)
         self.joining = (*host.join_flags(), "--lanes", args.lanes, "--wait", 60)
         for peer in range(1, args.seats):
@@ -142,7 +97,7 @@ class Trial:
     def launch(self, peer, name, *flags):
         args = self.args
         cores = sorted(os.sched_getaffinity(0))
-        prefix = ("ip", "netns", "exec", self.star.names[peer], "taskset", "-c", cores[peer % len(cores)])
+        prefix = (*self.network.prefix(peer), "taskset", "-c", cores[peer % len(cores)])
         program = (sys.executable, Path(__file__).with_name("toypeer.py") if self.toy else ROOT / "launcher.py")
         flags = ("--headless", "--driver", args.driver, "--world", args.world, "--name", f"p{peer}", *flags)
         if "flip-host" in args.event and peer == 0:
@@ -158,7 +113,11 @@ class Trial:
         assert condition(), f"the race ended before {what}; give it more --seconds"
 
     def wait_ticks(self, ticks):
-        star = self.star
+        star = self.network
+        if self.args.routers:
+            wanted = self.peers[0].recorded_ticks() + ticks
+            self.wait(lambda: self.peers[0].recorded_ticks() >= wanted, f"tick {wanted}")
+            return
         if self.args.invite:  # its ticks cannot be read, so its bytes are counted
             wanted = star.bytes_up[1] + (30 * COUNTDOWN_S + ticks) * BYTES_PER_TICK
             self.wait(lambda: star.bytes_up[1] >= wanted, "the race")
@@ -171,11 +130,13 @@ class Trial:
         victim = max(self.peers)
         self.wait_ticks(45)
         if event == "outage":
-            self.star.dead_until[victim] = time.monotonic() + self.args.outage
+            self.network.dead_until[self.network.site_of(victim)] = time.monotonic() + self.args.outage
         elif event == "freeze":
             self.peers[victim].process.send_signal(signal.SIGSTOP)
             time.sleep(self.args.outage)
             self.peers[victim].process.send_signal(signal.SIGCONT)
+        elif event in ROUTER_EVENTS:
+            self.stage_on_routers(event, victim)
         else:
             self.kill(victim)
         if event == "restart":
@@ -183,12 +144,26 @@ class Trial:
             if self.args.seats > 2 and not self.toy:
                 self.wait(lambda: "is driving again" in again.out, "the guest's return")
 
+    def stage_on_routers(self, event, victim):
+        if event in ("kill-relay", "restart-relay"):
+            self.network.kill_relay()
+        else:
+            (self.network.move if event == "move" else self.network.block_udp)(victim)
+            self.routes[0] = self.routes[victim] = "relay"  # a moved guest still gives its old public address
+        if event == "restart-relay":
+            time.sleep(self.args.outage)
+            self.network.start_relay()
+        began = time.monotonic()
+        time.sleep(1)  # for the ticks that were already on their way
+        self.wait_ticks(1)
+        print(f"{event}: the replay grew again within {time.monotonic() - began:.1f} s", flush=True)
+
     def kill(self, victim):
         killed_at = time.monotonic()
         self.peers.pop(victim).kill()
-        if len(self.peers) > 1 and not self.args.invite:
+        if len(self.peers) > 1 and not (self.args.invite or self.args.routers):
             self.wait_ticks(25)
-            wait_s = self.star.longest_wait_s(killed_at, time.monotonic())
+            wait_s = self.network.longest_wait_s(killed_at, time.monotonic())
             print(f"peer {victim} was killed; the others' longest wait was {wait_s:.2f} s", flush=True)
             assert wait_s < LONGEST_WAIT_S
 
@@ -202,10 +177,13 @@ class Trial:
             if not self.args.event and report["ticks_per_s"]:
                 seconds = report["ticks"] / report["ticks_per_s"] + COUNTDOWN_S
                 figures["payload_kB_per_s"] = round(report["bytes_sent"] / seconds / 1000, 2)
-                figures["ip_kB_per_s"] = round(self.star.bytes_up[peer] / seconds / 1000, 2)
+                figures["ip_kB_per_s"] = round(self.network.bytes_up[self.network.site_of(peer)] / seconds / 1000, 2)
             print(f"peer {peer}", json.dumps(figures), flush=True)
         assert alone or {report["end_reason"] for report in reports.values()} <= {"finished", "tick_limit"}
         assert len({(report["checksum"], str(report.get("standings"))) for report in reports.values()}) == 1
+        if not self.toy:
+            routes = {peer: report["route"] for peer, report in reports.items()}
+            assert routes == {peer: self.routes[peer] for peer in reports}, f"the routes were {routes}"
         flips = sum(event.startswith("flip") for event in self.args.event)
         assert reports[0]["repairs"] == flips, f"{reports[0]['repairs']} repairs for {flips} flipped bits"
         if not self.toy:
@@ -218,9 +196,26 @@ class Trial:
             (replay.records, str(replay.events)): path for path in paths for replay in [read_replay(Path(path))]
         }
         for path in distinct.values():
-            subprocess.run(
-                [sys.executable, ROOT / "launcher.py", "verify", path], check=True, stdout=subprocess.DEVNULL
-            )
+            with contextlib.redirect_stdout(None):
+                verified(Path(path))
+
+
+def run(args, seed):
+    """Returns whether it passed."""
+    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as cleanup:
+        trial = Trial(args, Path(scratch), cleanup, seed)
+        try:
+            trial.gather()
+            for event in args.event:
+                if not event.startswith("flip"):
+                    trial.stage(event)
+            trial.finish()
+        except AssertionError:
+            traceback.print_exc()
+            for peer, launched in trial.peers.items():
+                print(f"peer {peer} said:", *(launched.out + launched.err).splitlines()[-15:], sep="\n  ")
+            return False
+    return True
 
 
 def main():
@@ -234,20 +229,25 @@ def main():
     parser.add_argument("--lanes", type=int, default=4)
     parser.add_argument("--invite", action="store_true")
     parser.add_argument("--seconds", type=int, default=120, help="of play, at the full rate")
-    parser.add_argument("--event", choices=EVENTS, action="append", default=[], help="may be given several times")
+    parser.add_argument(
+        "--event", choices=EVENTS + ROUTER_EVENTS, action="append", default=[], help="may be given several times"
+    )
     parser.add_argument("--outage", type=float, default=10, help="the length of an outage or a freeze, s")
+    parser.add_argument("--routers", choices=LAYOUTS, help="race by code; it sets the number of seats")
+    parser.add_argument("--runs", type=int, default=1, help="each loses other packets")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as cleanup:
-        trial = Trial(args, Path(scratch), cleanup)
-        try:
-            for event in args.event:
-                if not event.startswith("flip"):
-                    trial.stage(event)
-            trial.finish()
-        except BaseException:
-            for peer, launched in trial.peers.items():
-                print(f"peer {peer} said:", *(launched.out + launched.err).splitlines()[-15:], sep="\n  ")
-            raise
+    if args.routers:
+        args.seats = len(LAYOUTS[args.routers].homes)
+        if args.world.startswith("toy") or args.invite:
+            parser.error("--routers races the real game, by its code")
+    elif set(args.event) & set(ROUTER_EVENTS):
+        parser.error("that event needs --routers")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the namespaces are deleted
+    passed = 0
+    for seed in range(args.runs):
+        passed += run(args, seed)
+        print(f"{passed} of {seed + 1} passed, at a load of {os.getloadavg()[0]:.1f}", flush=True)
+    sys.exit(passed < args.runs)
 
 
 if __name__ == "__main__":

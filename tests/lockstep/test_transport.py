@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 import zmq
+from namespaces import can_make_namespaces, closed_network
 from network import assert_true_to_inputs, ended, setup
 
 from lockstep import Address, Dialler, Ending, Enquirer, Guest, Host, Link, Listener, Terms, new_invite
@@ -59,13 +60,30 @@ def test_a_race_survives_a_redial(stack, lanes):
     race(host, guest)
 
 
-def test_ipv6(stack):
+def need_ipv6():
     try:
         socket.create_server(("::1", 0), family=socket.AF_INET6).close()
     except OSError:
         pytest.skip("this machine has no IPv6 loopback")
+
+
+def test_ipv6(stack):
+    need_ipv6()
     host, address = hosting(stack, ip="::1")
     race(host, calling(stack, address))
+
+
+@pytest.mark.parametrize("listening", ["127.0.0.1", "::1", "*"])
+def test_a_name_with_both_kinds_of_address_is_reached_at_either(stack, monkeypatch, listening):
+    if listening == "*":
+        if not can_make_namespaces():
+            pytest.skip("listening on every interface needs a network namespace")
+        stack.enter_context(closed_network("192.168.7.2"))
+    need_ipv6()
+    host, address = hosting(stack, ip=listening, ticks=10)
+    both = [entry for ip in ("::1", "127.0.0.1") for entry in socket.getaddrinfo(ip, address.port)]
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: both)
+    race(host, calling(stack, Address("both.example", address.port)))
 
 
 def test_an_urgent_packet_travels_twice_and_others_once(stack):

@@ -1,59 +1,20 @@
 """Rooms of the game in one process, on loopback, in the toy world."""
 
 import contextlib
-import time
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from party import Party
 from toy_world import RingWorld
 
-from lockstep import Address, EventKind, Parting, Terms, Timeline, read_replay
+from lockstep import EventKind, Parting, Terms, Timeline, read_replay
 from multiverse_p2p.matches import hosting
 from multiverse_p2p.matches.match import Command
-from multiverse_p2p.matches.opening import open_match
-from multiverse_p2p.matches.plan import Plan
-from multiverse_p2p.matches.report import Report
 from multiverse_p2p.matches.series import Entry, Series
 from multiverse_p2p.tracks.loading import load_track
 from multiverse_p2p.worlds.conditions import Conditions
-from multiverse_p2p.worlds.controls import Controls
 from multiverse_p2p.worlds.loading import race_in
-
-
-class Party:
-    def __init__(self, stack):
-        self._stack = stack
-        self.matches = []
-
-    def open(self, **flags):
-        plan = Plan(**{"world": "ring", "backend": "cpu", "driver": "bot", "headless": True, "laps": 1} | flags)
-        match = open_match(plan, Report(), lambda seat: lambda state: Controls(throttle=10))
-        self._stack.callback(match.abandon)
-        self.matches.append(match)
-        return match
-
-    def host(self, **flags):
-        host = self.open(mode="host", address=Address("127.0.0.1", 0), name="Ada", **flags)
-        self.until(lambda: host.view.room)
-        self.address = host.view.invitation.addresses[0]
-        return host
-
-    def join(self, name, mode="join", **flags):
-        guest = self.open(mode=mode, address=self.address, name=name, **flags)
-        self.until(lambda: guest.view.room)
-        return guest
-
-    def until(self, condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            assert time.monotonic() < deadline
-            for match in self.matches:
-                match.pump()
-
-    def finish(self):
-        self.until(lambda: all(match.done for match in self.matches))
-        return [match.report for match in self.matches]
 
 
 @pytest.fixture

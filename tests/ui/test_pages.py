@@ -2,13 +2,14 @@
 
 import contextlib
 import threading
+from dataclasses import replace
 from functools import partial
 
 import pygame
 import pytest
 from processes import ROOT
 
-from lockstep import Address
+from lockstep import Address, RoomCode
 from multiverse_p2p import Controls
 from multiverse_p2p.matches import offline
 from multiverse_p2p.matches.events import unheard
@@ -17,7 +18,8 @@ from multiverse_p2p.matches.plan import Plan
 from multiverse_p2p.matches.recording import own_shelf
 from multiverse_p2p.matches.report import Report
 from multiverse_p2p.matches.settings import Settings, read_settings, settings_path
-from multiverse_p2p.ui import fonts, text
+from multiverse_p2p.system.files import data_folder
+from multiverse_p2p.ui import fonts, text, words
 from multiverse_p2p.ui.devices import Human
 from multiverse_p2p.ui.pages import racing
 from multiverse_p2p.ui.pages.front import FrontPage
@@ -87,9 +89,39 @@ def test_join_takes_the_hosts_whole_line_and_explains_an_empty_one(window, ring)
     pad.on("Join")
     home.pages.handle(key(pygame.K_RETURN))
     assert home.wish is None and home.pages.top.problem
-    home.pages.handle(pygame.Event(pygame.TEXTINPUT, text="python launcher.py --join [::1]:9 --world mine"))
+    home.pages.handle(pygame.Event(pygame.TEXTINPUT, text="python launcher.py --join [::1]:9 --world ring"))
     home.pages.handle(key(pygame.K_RETURN))
-    assert (home.wish.mode, home.wish.address, home.wish.world) == ("join", Address("::1", 9), "mine")
+    assert (home.wish.mode, home.wish.address, home.wish.world) == ("join", Address("::1", 9), "ring")
+
+
+def test_join_has_one_field_that_nothing_older_can_overrule(window, ring, monkeypatch):
+    code = RoomCode.for_relay("0123456789ABCDE", "relay.example", own=False)
+    (data_folder() / "last-address.txt").write_text("192.168.1.20")  # as the first release wrote it
+    sent = f"`multiverse-p2p --join {code.short[:8]}\u200b{code.short[8:]} --world his`."
+    monkeypatch.setattr(pygame.scrap, "get_text", lambda: sent)
+    home, pad = home_of(window)
+    pad.on("Join")
+    pad.on("Join again")
+    assert home.wish.address == Address("192.168.1.20", 27150)
+    home.pages.handle(pygame.Event(pygame.KEYDOWN, key=pygame.K_v, mod=pygame.KMOD_CTRL))
+    pad.on("Watch")
+    assert (home.wish.mode, home.wish.code, home.wish.world) == ("watch", code, None)
+
+
+def test_only_internet_contacts_a_relay_and_a_menu_user_is_given_no_command(window, ring):
+    home, pad = home_of(window, world="ring")
+    pad.on("Host")
+    plans = []
+    for _ in range(3):
+        pad.on("Open the room")
+        plans.append(home.wish)
+        pad.on("Open to")
+    assert [(plan.online, plan.invite) for plan in plans] == [(False, None), (True, None), (False, "")]
+    printed = []
+    plan = replace(plans[2], address=Address("127.0.0.1", 0))
+    open_match(plan, Report(), announce=printed.append, load=lambda *_: ring).abandon()
+    invitation = printed[-1]
+    assert words.join_lines(invitation) == [f"{invitation.addresses[0]} {invitation.code}"]
 
 
 def test_settings_hold_at_once_and_are_saved_among_the_first_releases_lines(window, ring):

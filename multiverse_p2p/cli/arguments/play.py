@@ -2,12 +2,14 @@
 
 import argparse
 
-from lockstep import LANES, MAX_DELAY_TICKS, Address, LockstepError, invite_secret, parse_address
+from lockstep import LANES, MAX_DELAY_TICKS, Address, LockstepError, invite_secret, parse_address, parse_relay
 
 from ...drivers.bots import STRENGTHS
+from ...matches.destination import read_destination
 from ...matches.lobby import DEFAULT_PORT
 from ...matches.names import SEAT_NAMES
 from ...matches.series import MOST_RACES
+from ...system.errors import MultiverseError
 from ...worlds.conditions import TIMES, WEATHERS
 from ...worlds.world import DEFAULT_SEATS, MAX_LAPS
 from .commands import COMMANDS
@@ -22,6 +24,8 @@ _MODES_OF = {
     "bind": ("host", "menu"),
     "port": ("host", "join", "watch", "menu"),
     "invite": ("host", "join", "watch"),
+    "online": ("host", "join", "watch", "menu"),
+    "relay": ("host", "join", "watch", "menu"),
     "bot": ("solo", "host", "local", "menu"),
     "ghost": ("solo", "trial"),
     "ghost_seat": ("solo", "trial"),
@@ -59,14 +63,16 @@ def play_parser() -> Parser:
     )
     modes = parser.add_mutually_exclusive_group()
     modes.add_argument("--host", action="store_true", help="open a room, and wait for guests")
-    modes.add_argument("--join", metavar="ADDRESS", help="race a host: ip, name, ip:port or [v6]:port")
-    modes.add_argument("--watch", metavar="ADDRESS", help="watch a host's race")
+    modes.add_argument("--join", metavar="WHERE", help="race a host: its code, or ip, name, ip:port or [v6]:port")
+    modes.add_argument("--watch", metavar="WHERE", help="watch a host's race")
     modes.add_argument("--solo", action="store_true", help="race bots")
     modes.add_argument("--local", action="store_true", help="up to four players on a split screen")
     modes.add_argument("--trial", action="store_true", help="a time trial, alone on the track")
     modes.add_argument("--replay", type=file_path, metavar="FILE", help="watch a replay")
     add_world(parser)
     add = parser.add_argument
+    add("--online", action="store_true", default=None, help="friends anywhere join with a code; contacts a relay")
+    add("--relay", metavar="URL", help="your own relay for --online, in place of n0's public ones")
     add("--port", type=whole(0, 65535), metavar="N", help=f"default: {DEFAULT_PORT}; 0 lets a host take any free one")
     add("--bind", metavar="ADDRESS", help="where the host listens; default: every interface")
     add(
@@ -126,16 +132,39 @@ def check_play(parser: Parser, args: argparse.Namespace) -> None:
     if args.headless and args.driver == "human":
         parser.error("--driver human needs a window; drop --headless, or choose bot or random")
     args.driver = args.driver or ("bot" if args.headless else "human")
-    port = DEFAULT_PORT if args.port is None else args.port
     try:
+        args.relay = None if args.relay is None else parse_relay(args.relay)
         if args.mode in ("join", "watch"):
-            args.address = parse_address(getattr(args, args.mode), port)
-            if args.invite == "":
-                parser.error("--invite needs the code that the host printed")
+            _check_guest(parser, args)
         elif args.mode in ("host", "menu"):
-            everywhere = args.bind is None or args.bind.strip() == "*"
-            args.address = Address("*", port) if everywhere else parse_address(args.bind, port)
+            _check_host(parser, args)
         if args.invite:
             invite_secret(args.invite)
-    except LockstepError as error:
+    except (LockstepError, MultiverseError) as error:
         parser.error(str(error))
+
+
+def _port(args: argparse.Namespace) -> int:
+    return DEFAULT_PORT if args.port is None else args.port
+
+
+def _check_guest(parser: Parser, args: argparse.Namespace) -> None:
+    destination = read_destination(getattr(args, args.mode), _port(args), args.relay)
+    if args.invite == "":
+        parser.error("--invite needs the code that the host printed")
+    if destination.code and (args.invite or args.port is not None):
+        parser.error("a room's code is all that is needed; leave out --invite and --port")
+    if destination.address and (args.online or args.relay):
+        parser.error(f"--online and --relay go with a room's code, and {destination.address.host} is an address")
+    args.code = destination.code
+    args.address = destination.address
+    args.invite = args.invite or destination.invite
+
+
+def _check_host(parser: Parser, args: argparse.Namespace) -> None:
+    if args.mode == "host" and args.relay and not args.online:
+        parser.error("--relay goes with --online")
+    if args.mode == "host" and args.online and (args.invite or args.bind or args.port):
+        parser.error("an --online room is private and has no address; leave out --invite, --bind and --port")
+    everywhere = args.bind is None or args.bind.strip() == "*"
+    args.address = Address("*", _port(args)) if everywhere else parse_address(args.bind, _port(args))

@@ -1,24 +1,22 @@
 """The main menu, and the pages that set up a race."""
 
-import contextlib
-import re
 from dataclasses import replace
+from enum import Enum
 from functools import lru_cache, partial
-from pathlib import Path
 
-from lockstep import invite_secret, parse_address, plain
+from lockstep import relay_name
 
 from ...matches.ghost import BEST, NONE
 from ...matches.medals import known_medals
 from ...matches.records import Course, Record, table
 from ...matches.view import Medals, Placing
-from ...system.files import data_folder
 from ...worlds.bundle import GAME_WORLD
 from .. import boards, words
 from ..text import DIM
 from .choices import race_items, shown_track
 from .home import Edit, Home, Quit
-from .items import Button, Field, Item, choice, switch
+from .items import Button, Item, choice, switch
+from .join import JoinPage
 from .menu import Page
 from .replays import ReplaysPage
 from .settings import PlayersPage, SettingsPage, draw_players, name_field
@@ -160,84 +158,57 @@ class TrialPage(_SetupPage):
         boards.lap_table(column, [Placing(record.name, record.lap, record.own) for record in records], medals)
 
 
+class _Reach(Enum):
+    """Who can come into a room."""
+
+    NETWORK = "This network"
+    PRIVATE = "Private"
+    INTERNET = "Internet"
+
+
+_REACH_NOTES = {
+    _Reach.NETWORK: "Anyone on this network sees the room under Join, and can come in.",
+    _Reach.PRIVATE: "The room is not listed. Friends need its address and its invite code.",
+    _Reach.INTERNET: "Friends anywhere join with one code.",
+}
+
+
 class HostPage(_SetupPage):
     title = "Host"
     subtitle = "Open a room for your friends"
 
     def __init__(self, home: Home) -> None:
         super().__init__(home)
-        self._private = False
+        self._reach = _Reach.INTERNET if home.base.online else _Reach.NETWORK
 
-    def _set_private(self, on: bool) -> None:
-        self._private = on
+    def _set_reach(self, reach: _Reach) -> None:
+        self._reach = reach
 
     def _open(self) -> None:
-        self._home.start("host", invite="" if self._private else None, bots=0, grid=())
+        invite = "" if self._reach is _Reach.PRIVATE else None
+        self._home.start("host", invite=invite, online=self._reach is _Reach.INTERNET, bots=0, grid=())
 
     def items(self) -> list[Item]:
+        reaches = [_Reach.NETWORK, _Reach.INTERNET, _Reach.PRIVATE]
+        hint = 'For friends in other homes, choose "Internet"'
         return [
-            Button("Open the room", self._open),
+            Button("Open the room", self._open, hint="" if self._reach is _Reach.INTERNET else hint),
+            choice("Open to", self._reach, reaches, self._set_reach, lambda reach: reach.value, hint),
             name_field(self._home.window, 0, "Your name"),
-            switch("Private", self._private, self._set_private, "A private room needs its invite code"),
             *self._home.world_items(),
             Button("Back", self.back),
         ]
 
     def draw_side(self, column: boards.Column) -> None:
-        self._draw_track(column, 48)
+        column.heading(self._reach.value)
+        column.note(_REACH_NOTES[self._reach])
+        if self._reach is _Reach.INTERNET:
+            relay = self._home.base.relay
+            whose = f"the relay {relay_name(relay)}" if relay else "a public relay run by n0, the makers of iroh"
+            column.note(f"This contacts {whose}. {words.RELAY_SEES}")
+        column.take(1)
+        self._draw_track(column, 40)
         column.note("The track, the weather and the rest are chosen in the room.", DIM)
-
-
-def _address_file() -> Path:
-    return data_folder() / "last-address.txt"
-
-
-class JoinPage(Page):
-    title = "Join"
-    subtitle = "Race in a friend's room, or watch"
-
-    def __init__(self, home: Home) -> None:
-        super().__init__(home.pages)
-        self._home = home
-        self._typed_in = {"address": "", "code": ""}
-        with contextlib.suppress(OSError, ValueError):
-            self._typed_in["address"] = plain(_address_file().read_text("utf-8").strip())
-
-    def _dial(self, mode: str) -> None:
-        base = self._home.base
-        typed = self._typed_in["address"]
-        flags = dict(re.findall(r"--(join|invite|world)\s+(\S+)", typed))
-        address = flags.get("join", typed)
-        code = flags.get("invite", self._typed_in["code"].strip())
-        where = parse_address(address, base.address.port)
-        if code:
-            invite_secret(code)
-        with contextlib.suppress(OSError):
-            _address_file().write_text(address, "utf-8")
-        self._home.wish = self._home.plan(
-            mode, address=where, invite=code or None, world=flags.get("world", base.world)
-        )
-
-    def _field(self, label: str, key: str, placeholder: str) -> Field:
-        hint = "Type it, or paste the whole line that the host sent with Ctrl+V"
-        change = partial(self._typed_in.__setitem__, key)
-        return Field(label, self._typed_in[key], change, partial(self._dial, "join"), placeholder, hint=hint)
-
-    def items(self) -> list[Item]:
-        return [
-            self._field("Address", "address", "192.168.1.20"),
-            self._field("Invite code", "code", "if it is private"),
-            Button("Join", partial(self._dial, "join")),
-            Button("Watch", partial(self._dial, "watch")),
-            name_field(self._home.window, 0, "Your name"),
-            Button("Back", self.back),
-        ]
-
-    def draw_side(self, column: boards.Column) -> None:
-        column.heading("You need only the address")
-        column.note("The host's room shows it.")
-        column.note("The track and the weather come from the host.")
-        column.note("If every seat is taken, you watch, and have the next turn.")
 
 
 class FrontPage(Page):

@@ -65,7 +65,7 @@ class Home:
         names = self.window.settings.names
         name = self.base.name or names[0]
         base = replace(self.base, track=None, weather=None, time=None, next_tracks=False, seats=DEFAULT_SEATS, races=1)
-        return replace(base, mode=mode, name=name, other_names=names[1:], **changes)
+        return replace(base, mode=mode, name=name, other_names=names[1:], from_menu=True, **changes)
 
     def start(self, mode: str, **changes: Any) -> None:
         """A race as it has been chosen."""

@@ -11,9 +11,9 @@ from lockstep import HOST_ID, Member, Parting
 from ...matches.hosting import HostedMatch
 from ...matches.names import SEAT_NAMES
 from ...matches.online import OnlineMatch
-from ...matches.room import Choices, RoomView
+from ...matches.room import Choices, Invitation, RoomView
 from .. import boards, words
-from ..text import GOLD, RED
+from ..text import GOLD, RED, WHITE, write
 from ..window import Window
 from .choices import keep_items, race_items
 from .items import Action, Button, Item, switch
@@ -99,6 +99,18 @@ def spectators_item(match: HostedMatch) -> Item:
     return switch("Spectators' sky", match.choices.spectators_change_conditions, allow, hint)
 
 
+def _draw_invitation(column: boards.Column, invitation: Invitation) -> None:
+    if code := invitation.room_code:
+        column.heading("Friends join with this code", "Ctrl+C copies it")
+        place = column.take(7.5)
+        write(column.screen, code.short, 7 * column.unit, WHITE, within=place.width, midleft=place.midleft)
+        column.note(str(code).removeprefix(code.short), WHITE)
+        return
+    column.heading("Friends join at", ", ".join(map(words.short_address, invitation.addresses[:2])))
+    if invitation.code:
+        column.note(f"Invite code: {invitation.code}", GOLD)
+
+
 class RoomPage(Page):
     def __init__(self, pages: Pages, window: Window, match: OnlineMatch, leave: Action, first: bool) -> None:
         """With `first`, there are no results behind it to go back to."""
@@ -124,7 +136,7 @@ class RoomPage(Page):
     def _copy(self) -> None:
         if invitation := self._room.invitation:
             with contextlib.suppress(pygame.error):
-                pygame.scrap.put_text(words.join_lines(invitation)[0])
+                pygame.scrap.put_text(words.invitation_text(invitation))
                 self.news = "Copied. Your friend pastes it into Join."
 
     def handle(self, event: pygame.Event, move: Move | None) -> None:
@@ -147,7 +159,8 @@ class RoomPage(Page):
         items = race_items(self.pages, "host", match.world.abilities, choices, match.choose)
         if match.world.abilities.conditions:
             items.append(spectators_item(match))
-        return [Button("Copy the invitation", self._copy), *items]
+        room_code = self._room.invitation and self._room.invitation.room_code
+        return [Button("Copy the code" if room_code else "Copy the invitation", self._copy), *items]
 
     def items(self) -> list[Item]:
         match = self._match
@@ -172,10 +185,10 @@ class RoomPage(Page):
 
     def draw_side(self, column: boards.Column) -> None:
         room = self._room
-        if invitation := room.invitation:
-            column.heading("Friends join at", ", ".join(map(words.short_address, invitation.addresses[:2])))
-            if invitation.code:
-                column.note(f"Invite code: {invitation.code}", GOLD)
+        if room.invitation:
+            _draw_invitation(column, room.invitation)
+        if room.routes and not room.parting:
+            column.heading("Route", words.route_words(room.routes))
         boards.roster(column, room)
         for notice in room.notices[-1:]:
             column.note(words.sentence(notice), RED)

@@ -1,0 +1,154 @@
+"""Rooms by code, and rooms that are listed on a network. All that could call out runs where there is no way out."""
+
+import contextlib
+import importlib.util
+import ipaddress
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import pytest
+from namespaces import can_make_namespaces, closed_network
+from party import Party
+from processes import ROOT, wait_for
+
+from lockstep import Address, LockstepError, OnlineDialler, RoomCode, Tunnel
+from lockstep.transport.codes import keys_of, new_secret
+from lockstep.transport.tunnel import transports
+from multiverse_p2p.cli.arguments import parse
+from multiverse_p2p.cli.route import check_route, outlook
+from multiverse_p2p.matches import hosting
+from multiverse_p2p.matches.lobby import look_for_rooms
+from multiverse_p2p.system.errors import MultiverseError
+
+LAN = "192.168.7.2"
+RELAY = f"http://{LAN}:3340"
+needs_iroh = pytest.mark.skipif(importlib.util.find_spec("iroh") is None, reason="iroh has no wheel for this platform")
+
+
+@pytest.fixture
+def party(ring, monkeypatch):
+    if not can_make_namespaces():
+        pytest.skip("a network namespace needs Linux, root and iproute2")
+    monkeypatch.setattr(hosting, "COUNTDOWN_TICKS", 5)
+    with closed_network(LAN), contextlib.ExitStack() as stack:
+        yield Party(stack)
+
+
+@pytest.fixture
+def relay(party):
+    with subprocess.Popen(
+        [sys.executable, ROOT / "tests/labs/relay.py", LAN, "3340"], stdout=subprocess.PIPE
+    ) as server:
+        assert server.stdout.readline()
+        yield server
+        server.kill()
+
+
+@needs_iroh
+def test_one_code_brings_a_player_and_a_spectator_and_nobody_else(party, relay, monkeypatch):
+    host = party.host(online=True, relay=RELAY, ticks=40)
+    code = host.view.invitation.room_code
+    assert host.view.invitation.addresses == () and code.relay == RELAY
+
+    # Someone who can call the host, as its relay can, and lacks the password.
+    with monkeypatch.context() as patch:
+        patch.setattr(transports, "keys_of", lambda secret: replace(keys_of(secret), password=bytes(16)))
+        with contextlib.closing(Tunnel(code)) as tunnel, contextlib.closing(OnlineDialler(tunnel)) as stranger:
+            party.until(lambda: stranger.receive(0) or stranger.rejections)
+            assert stranger.rejections and host.view.room.routes == ()
+
+    party.join("Cy", mode="watch", code=code)
+    guest = party.join("Bo", code=code)
+    party.until(lambda: guest.view.room.routes == ("direct",) and host.view.room.routes == ("direct", "direct"))
+    relay.kill()
+    reports = party.finish()
+    assert {(report.ticks, report.checksum, report.route) for report in reports} == {
+        (40, reports[0].checksum, "direct")
+    }
+
+
+@needs_iroh
+def test_a_room_that_does_not_answer_is_told_from_a_relay_that_does_not(party, relay):
+    report = {}
+    check_route(RELAY, report)
+    assert report["route"] == "relay"  # the stand-in tells no address
+    with pytest.raises(MultiverseError, match="well formed, but its room did not answer"):
+        party.open(mode="join", world=None, code=RoomCode.for_relay(new_secret(), RELAY, own=True), wait=4)
+    with pytest.raises(MultiverseError, match=f"the relay {LAN} did not answer"):
+        party.open(mode="join", world=None, code=RoomCode.for_relay(new_secret(), f"http://{LAN}:9", own=True), wait=1)
+
+
+@needs_iroh
+def test_with_no_internet_a_host_is_told_so_and_can_still_host_by_address(party):
+    with pytest.raises(LockstepError, match="no public relay answered within 6 s"):
+        party.host(online=True)
+    party.host()
+    assert party.join("Bo").view.room.routes is None
+
+
+@needs_iroh
+def test_a_code_tells_the_public_relays_apart():
+    from lockstep.transport.tunnel.endpoint import public_relays
+
+    relays = public_relays()  # only a list; nothing is started
+    for url in relays:
+        assert list(filter(RoomCode.for_relay(new_secret(), url, own=False).names, relays)) == [url]
+    assert relays
+
+
+def test_without_iroh_the_message_says_what_still_works(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "iroh", None)
+    code = RoomCode.for_relay(new_secret(), "http://127.0.0.1:9", own=True)
+    for flags in (("--host", "--online", "--relay", code.relay), ("--join", code)):
+        status, _, err = run(*flags, "--headless")
+        assert (status, err.count("\n")) == (1, 1) and "'iroh'" in err and "by address work without it" in err
+
+
+def test_only_an_open_room_that_the_network_can_reach_is_listed(party, monkeypatch):
+    monkeypatch.delenv("MULTIVERSE_P2P_DISCOVERY")
+    party.host(name="Loopback")
+    party.host(name="Private", address=Address("*", 0), invite="")
+    host = party.host(name="Åsa", address=Address("*", 0), seats=3)
+    with contextlib.closing(look_for_rooms()) as browser:
+        party.until(lambda: browser.listings)
+        party.address = browser.listings[0].address
+        party.join("Bo")
+        party.until(lambda: browser.listings[0].free_seats == 1)
+        time.sleep(1)  # for an answer that should not come
+        assert [(one.name, one.playing, one.address.host) for one in browser.listings] == [("Åsa", False, LAN)]
+        host.abandon()
+        wait_for(lambda: not browser.listings, "the room to leave the list", 20)
+
+
+@pytest.mark.parametrize(
+    ("own", "told", "route", "reason"),
+    [
+        ("192.168.1.2", ["198.51.100.1:5000"], "direct", "keeps the game's port"),
+        ("192.168.1.2", ["198.51.100.1:61234"], "relay", "changes the game's port"),
+        ("192.168.1.2", [], "relay", "UDP is blocked"),
+        ("192.0.0.9", [], "direct", "of its own"),
+    ],
+)
+def test_the_route_to_expect(own, told, route, reason):
+    expected = outlook([f"{own}:5000", *told], [5000], [ipaddress.ip_address(own)])
+    assert expected.route == route and reason in expected.reason
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("--host --relay a.example", "--relay goes with --online"),
+        ("--host --online --relay ftp://a", "is not a relay"),
+        ("--host --online --port 5", "has no address"),
+        ("--solo --online", "--online goes with"),
+        ("--join 127.0.0.1 --relay a.example", "is an address"),
+        ("--join 2ABCD-EFGHJ-KM", "cut short"),
+        ("--watch 2ABCD-EFGHJ-KMNPQ-RSTVW", "mistyped"),
+    ],
+)
+def test_bad_usage_is_refused_before_anything_is_contacted(capsys, words, cause):
+    with pytest.raises(SystemExit, match="2"):
+        parse(words.split())
+    assert cause in capsys.readouterr().err
