@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from lockstep import LockstepError, read_replay
@@ -82,8 +83,15 @@ def verified(path, *flags):
 
 
 def assert_agree(*peers, flags=()):
+    """Replays that hold the same race are run only once."""
     reports = [peer.finish() for peer in peers]
+    races = []
     for peer, report in zip(peers, reports, strict=True):
         assert report.keys() >= REPORT_KEYS
-        assert verified(peer.replay, *flags)["checksum"] == report["checksum"] == reports[0]["checksum"]
+        assert report["checksum"] == reports[0]["checksum"]
+        replay = read_replay(peer.replay)
+        assert replay.outcome is not None
+        if (race := replace(replay, about={}, outcome=None)) not in races:
+            assert verified(peer.replay, *flags)["checksum"] == report["checksum"]
+            races.append(race)
     return reports

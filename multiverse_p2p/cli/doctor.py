@@ -100,6 +100,8 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
     report["machine"] = _machine()
     _check_libraries(report["machine"])
     bundle = load_bundle(find_world(args.world or GAME_WORLD))
+    for name in bundle.files:
+        bundle.checked_path(name)
     report["machine"]["world"] = f"{bundle.name} ({bundle.identity})"
     if args.gpu:
         _gpu_report(bundle, report)

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -181,6 +182,13 @@ def test_doctor_names_a_library_that_does_not_load(tmp_path, library, error):
     done = subprocess.run([sys.executable, ROOT / "launcher.py", "doctor"], env=env, capture_output=True, text=True)
     assert done.returncode == 1 and f"{library:14}does not load" in done.stdout
     assert done.stderr.count("\n") == 1 and "(DLL load failed); install" in done.stderr
+
+
+def test_doctor_names_a_damaged_file_that_only_the_picture_needs(run, world, tmp_path):
+    copy = shutil.copytree(world.bundle.folder, tmp_path / "copy")
+    os.truncate(copy / "upsampler.npz", 1000)
+    status, _, err = run("doctor", "--world", copy)
+    assert status == 1 and "upsampler.npz is damaged" in err
 
 
 def test_two_threads_never_use_torchs_gpu_at_once(world, monkeypatch):

@@ -65,11 +65,14 @@ def install_windows_python(folder):
         package = f"python={PYTHON_VERSION}"
         call("micromamba", "create", "-qy", "-p", folder, "--platform", "win-64", "-c", "conda-forge", package)
     (folder / "DLLs" / "_wmi.pyd").unlink(missing_ok=True)  # Wine 8 hangs in it, and `platform` can do without
+    packages = folder / "Lib" / "site-packages"
     call(
-        "uv", "pip", "install", "-q", "--python", sys.executable, "--target", folder / "Lib" / "site-packages",
+        "uv", "pip", "install", "-q", "--python", sys.executable, "--target", packages,
         "--python-platform", "x86_64-pc-windows-msvc", "--python-version", PYTHON_VERSION, "--only-binary", ":all:",
         "-r", ROOT / "pyproject.toml", "--extra", "test",
     )  # fmt: skip
+    # Wine 8 aborts in this call, and `shutil` can do without.
+    (packages / "wine.pth").write_text("import _winapi; vars(_winapi).pop('CopyFile2', None)\n")
 
 
 @contextlib.contextmanager
