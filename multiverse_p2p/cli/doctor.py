@@ -13,6 +13,7 @@ from ..system.errors import BackendError, MultiverseError, first_line
 from ..system.libraries import unloadable
 from ..worlds.bundle import GAME_WORLD, Bundle, find_world, load_bundle
 from ..worlds.loading import BACKEND_NAMES, class_of, load_world, network_s, program_of, proven
+from .route import check_route
 
 _PACKAGES = ("numpy", "numba", "onnxruntime", "onnxruntime-gpu", "torch", "tensorrt", "tensorrt-rtx", "cuda-bindings")
 _NATIVE_LIBRARIES = ("onnxruntime", "onnx", "numba", "zmq", "pygame")
@@ -97,6 +98,9 @@ def _gpu_report(bundle: Bundle, report: dict[str, Any]) -> None:
 
 
 def run(args: Namespace, report: dict[str, Any]) -> None:
+    if args.route:
+        check_route(args.relay, report)
+        return
     report["machine"] = _machine()
     _check_libraries(report["machine"])
     bundle = load_bundle(find_world(args.world or GAME_WORLD))

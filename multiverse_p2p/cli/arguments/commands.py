@@ -4,6 +4,8 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from lockstep import LockstepError, parse_relay
+
 from ...worlds.bundle import DEFAULT_WORLD
 from .common import Parser, add_world, file_path, seconds, video_path, whole
 from .track import add_track_arguments
@@ -31,6 +33,8 @@ def _export_flags(parser: Parser) -> None:
 def _doctor_flags(parser: Parser) -> None:
     add_world(parser)
     parser.add_argument("--gpu", action="store_true", help="run every GPU check, and print a block for a bug report")
+    parser.add_argument("--route", action="store_true", help="say what route to expect online; contacts a relay")
+    parser.add_argument("--relay", metavar="URL", help="with --route: your own relay, in place of n0's public ones")
 
 
 def _bench_flags(parser: Parser) -> None:
@@ -91,6 +95,19 @@ def _import_flags(parser: Parser) -> None:
     add("--out", type=file_path, metavar="FOLDER", help="default: worlds/multiverse in your data folder")
 
 
+def _check_doctor(parser: Parser, args: Namespace) -> None:
+    if args.route and args.gpu:
+        parser.error("--route and --gpu are separate checks; give one at a time")
+    if args.relay is None:
+        return
+    if not args.route:
+        parser.error("--relay goes with --route")
+    try:
+        args.relay = parse_relay(args.relay)
+    except LockstepError as error:
+        parser.error(str(error))
+
+
 def _check_dataset(parser: Parser, args: Namespace) -> None:
     if args.world == "tour" and (args.ticks or args.scale != 1 or args.hdf5):
         parser.error("the tour's clips have one length, size and layout, so --ticks, --scale and --hdf5 do not apply")
@@ -113,7 +130,7 @@ COMMANDS = {
     "verify": Command("run a replay again and compare its checksums", _verify_flags),
     "export": Command("make an .mp4 or a .gif of a replay", _export_flags),
     "track": Command("print a track's length and share code, and save it or its map", add_track_arguments),
-    "doctor": Command("check the back ends and gamepads", _doctor_flags),
+    "doctor": Command("check the back ends and gamepads", _doctor_flags, _check_doctor),
     "bench": Command("time the step and its parts", _bench_flags),
     "evaluate": Command("score a world against the reference racer", _evaluate_flags),
     "dataset": Command("record the reference racer", _dataset_flags, _check_dataset),
