@@ -85,19 +85,19 @@ UNDOINGS = (
     Undoing(
         "a spectator restarts a finished race",
         f"{ROOM}/host.py",
-        "guest.match != match.number and self._shows_to_newcomers(match) and self._is_free(guest):",
-        "self._shows_to_newcomers(match) and self._is_free(guest):\n"
+        "guest.match != match.number and self._shows_to_newcomers(match) and schedule.is_free(guest):",
+        "self._shows_to_newcomers(match) and schedule.is_free(guest):\n"
         "                if match.outcome and not guest.wishes.wants_seat:\n"
-        "                    self._fixtures[9] = replace(self._fixtures[match.number], match=9)\n"
-        "                    self._matches = {9: match}\n"
+        "                    schedule._fixtures[9] = replace(schedule._fixtures[match.number], match=9)\n"
+        "                    schedule._matches = {9: match}\n"
         "                    match.number = 9",
         "lockstep/test_two_seats.py does_not_restart",
     ),
     Undoing(
         "a rematch that crosses a leave starts",
-        f"{ROOM}/host.py",
-        "if len(willing) < len(players) or (",
-        "if (",
+        f"{ROOM}/schedule.py",
+        "if len(willing) < len(players) or not",
+        "if not",
         "a_start_crosses_a_leave",
     ),
     Undoing(

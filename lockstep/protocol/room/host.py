@@ -1,12 +1,8 @@
-"""The side that listens. It keeps the room, seats its members, and runs each match.
-
-A match begins in two steps. `start` sends each player the fixture, and only when all have accepted does
-`match` change. If one leaves first, or is no longer ready, nothing has happened.
-"""
+"""The side that listens. It keeps the room, seats its members, and tells them of it. `Schedule` has its matches."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Generic
 
 from ...core.errors import UsageError, check_whole, plain_name
@@ -14,18 +10,17 @@ from ...core.events import MAX_EVENT_BYTES, check_event_data
 from ...core.simulation import S
 from ...core.terms import Terms
 from ...core.timeline import Timeline
-from .. import wire
 from ..line import BEAT_S
 from ..match.base import ReadInput
 from ..match.host import HostMatch
 from ..match.scribe import MakeBot
-from ..pacing import bearable_rate
 from ..setup import Setup, check_texts
-from ..views import HOST_ID, Ending, Member, Occupant, Parting, Room, Senders
-from ..wire import Beat, Bulletin, Dismissal, Fixture, Hello, Message, Refusal, Report, Want, Wishes
+from ..views import HOST_ID, Ending, Member, Parting, Room, Senders
+from ..wire import Beat, Bulletin, Dismissal, Hello, Message, Refusal, Report, Want, Wishes
 from .door import Door, Places
 from .peer import IDLE_S, Peer
 from .roster import Roster, Visitor
+from .schedule import Schedule
 from .seating import Candidate, plan_seats
 
 _REVIEW_S = 0.1
@@ -33,13 +28,6 @@ _PING_EVERY_S = 2
 _GOODBYE_S = 0.3  # beyond two round trips
 _MOST_NOTE_LETTERS = 4000
 _CLOSED = Dismissal(Parting.CLOSED, "the host has closed the room")
-
-
-@dataclass(frozen=True)
-class _Proposal(Generic[S]):
-    fixture: Fixture
-    timeline: Timeline[S]
-    players: dict[int, bytes]  # each seated guest's process
 
 
 class RoomHost(Peer, Generic[S]):
@@ -51,18 +39,12 @@ class RoomHost(Peer, Generic[S]):
         """With `queue`, players beyond the seats watch and take a seat in turn. Without, they are refused."""
         super().__init__(setup.facts)
         self.setup = setup
-        self.match: HostMatch[S] | None = None
         self.room = Room((), terms, bots, Senders.HOST, {}, playing=False)
-        self._make_bot = make_bot
         self._queue = queue
         self._wishes = Wishes(0, plain_name(setup.name), wants_seat=True)
-        self._last_seat: int | None = None
         self._roster = Roster(self.facts)
         self._door = Door(self.facts, self._roster, self.notices, self._remove)
-        self._matches: dict[int, HostMatch[S]] = {}  # a spectator sees its match out, even after the next has begun
-        self._fixtures: dict[int, Fixture] = {}
-        self._proposal: _Proposal[S] | None = None
-        self._numbered = 0
+        self._schedule = Schedule(setup, make_bot, self._roster)
         self._version = 0
         self._terms_version = 0
         self._now = 0.0
@@ -72,6 +54,10 @@ class RoomHost(Peer, Generic[S]):
         self._closed_at: float | None = None
         self.set_terms(terms, bots)
 
+    @property
+    def match(self) -> HostMatch[S] | None:
+        return self._schedule.current
+
     # What every member can do
 
     def set_ready(self, ready: bool) -> None:
@@ -80,7 +66,7 @@ class RoomHost(Peer, Generic[S]):
 
     def set_wants_seat(self, wanted: bool) -> None:
         self._wishes = replace(self._wishes, wants_seat=bool(wanted))
-        self._proposal = None
+        self._schedule.call_off()
         self._publish()
 
     def rename(self, name: str) -> None:
@@ -94,12 +80,12 @@ class RoomHost(Peer, Generic[S]):
     def leave(self, now: float) -> None:
         """This ends the match and the room."""
         self._leaving = True
-        self._proposal = None
+        self._schedule.call_off()
         if self.match:
             self.match.leave(now)
 
     def settled(self, now: float) -> bool:
-        if not all(match.settled(now) for match in self._matches.values()):
+        if not self._schedule.settled(now):
             return False
         if not self._leaving:
             return True
@@ -113,7 +99,7 @@ class RoomHost(Peer, Generic[S]):
         seats = Timeline(self.setup.simulation, terms).simulation.seats
         bots = self.room.bots if bots is None else bots
         check_whole("bots", bots, 0, seats - 1)
-        self._proposal = None
+        self._schedule.call_off()
         self._terms_version = self._version + 1
         self._announce(replace(self.room, terms=replace(terms, seats=seats), bots=bots))
         self._publish()
@@ -133,40 +119,22 @@ class RoomHost(Peer, Generic[S]):
 
     @property
     def starting(self) -> bool:
-        return self._proposal is not None
+        return self._schedule.proposing
 
     @property
     def can_start(self) -> bool:
         """Whether the last match is over for everyone who has a seat in the next, and all of them are ready."""
-        if self._proposal or self._leaving or self.room.playing:
+        if self.starting or self._leaving or self.room.playing:
             return False
         seated = [member for member in self.room.members if member.seat is not None]
         guests = [self._roster.guests[member.id] for member in seated if member.id != HOST_ID]
-        return bool(seated) and all(member.ready for member in seated) and all(map(self._is_free, guests))
+        return bool(seated) and all(member.ready for member in seated) and all(map(self._schedule.is_free, guests))
 
     def start(self, bot_names: Sequence[str] = ()) -> None:
         """Bots take the seats that are still empty. `bot_names` are by seat."""
         if not self.can_start:
             raise UsageError("start() needs can_start: a match is under way, or someone with a seat is not ready")
-        terms = self.room.terms
-        seated = {member.seat: member for member in self.room.members if member.seat is not None}
-        guests = [self._roster.guests[member.id] for member in seated.values() if member.id != HOST_ID]
-        timeline = Timeline(self.setup.simulation, terms, self.setup.tamper)
-        step_s = max([self.setup.step_s, *(guest.step_s for guest in guests)])
-        step_s *= getattr(timeline.simulation, "relative_cost", 1)
-        if self.setup.adapts_rate and (rate := bearable_rate(step_s, timeline.tick_rate)) < timeline.tick_rate:
-            terms = replace(terms, tick_rate=rate)
-            timeline = Timeline(self.setup.simulation, terms, self.setup.tamper)
-        occupants = tuple(
-            Occupant(seated[seat].id, seated[seat].name)
-            if seat in seated
-            else Occupant(None, plain_name(bot_names[seat] if seat < len(bot_names) else ""))
-            for seat in range(terms.seats)
-        )
-        self._numbered += 1
-        step_us = min(int(step_s * 1e6), 10**9)
-        fixture = Fixture(self._numbered, terms, occupants, None, timeline.ledger.checksums[0], step_us)
-        self._proposal = _Proposal(fixture, timeline, {guest.member: guest.sender for guest in guests})
+        self._schedule.propose(self.room, bot_names)
         self._review_at = -math.inf
 
     def knows(self, sender: bytes) -> bool:
@@ -188,7 +156,8 @@ class RoomHost(Peer, Generic[S]):
             if guest.wishes.wants_seat
         ]
         if self._wishes.wants_seat:
-            candidates.append(Candidate(HOST_ID, True, self._numbered, 0, self._last_seat))
+            last_seat = self.match.seat if self.match else None
+            candidates.append(Candidate(HOST_ID, True, self._schedule.numbered, 0, last_seat))
         seats = plan_seats(candidates, self.room.terms.seats - self.room.bots)
         ours = self._wishes
         members = [Member(HOST_ID, ours.name, ours.wants_seat, seats.get(HOST_ID), ours.ready, True, 0)]
@@ -204,7 +173,7 @@ class RoomHost(Peer, Generic[S]):
             )
             for guest in guests
         ]
-        playing = self.match is not None and self.match.outcome is None
+        playing = self._schedule.playing
         if tuple(members) != self.room.members or playing != self.room.playing:
             self._announce(replace(self.room, members=tuple(members), playing=playing))
 
@@ -223,7 +192,7 @@ class RoomHost(Peer, Generic[S]):
         elif isinstance(message, Report | Want):
             if isinstance(message, Report):
                 visitor.line.take(message, now)
-            if message.match == visitor.match and (match := self._matches.get(visitor.match)):
+            if message.match == visitor.match and (match := self._schedule.match_of(visitor)):
                 match.receive(visitor.member, message, now)
         elif isinstance(message, Beat):
             visitor.line.take(message, now)
@@ -233,10 +202,8 @@ class RoomHost(Peer, Generic[S]):
 
     def _places(self) -> Places:
         seats = self.room.terms.seats - self.room.bots - self._wishes.wants_seat
-        return Places(None if self._queue else seats, frozenset(filter(self._holds_seat, self._roster.guests)))
-
-    def _holds_seat(self, member: int) -> bool:
-        return self.match is not None and self.match.outcome is None and self.match.seat_of(member) is not None
+        held = frozenset(filter(self._schedule.holds_seat, self._roster.guests))
+        return Places(None if self._queue else seats, held)
 
     def _objection(self, hello: Hello) -> Refusal | None:
         return self._roster.refusal(_CLOSED.reason) if self._leaving else self._door.objection(hello)
@@ -247,11 +214,7 @@ class RoomHost(Peer, Generic[S]):
         self._send(sender, refusal or self._door.answer(sender, hello, self._places(), now))
         visitor = self._roster.find(sender)
         if newcomer and visitor and visitor.admitted:  # it has come back with its token
-            for match in self._matches.values():
-                if match is not self.match:
-                    match.detach(visitor.member, Ending.LOST, now)
-            if self.match and self.match.attendee(visitor.member):
-                self._attach(visitor, self.match, self.match.seat_of(visitor.member))
+            self._schedule.take_back(visitor, now)
             self.notices.append(f"{visitor.wishes.name or 'the guest'} is back")
             self._publish()
 
@@ -280,64 +243,11 @@ class RoomHost(Peer, Generic[S]):
                 self.match.send_event(seat, visitor.wishes.name, data)
 
     def _remove(self, visitor: Visitor, dismissal: Dismissal, now: float) -> None:
-        for match in self._matches.values():
+        for match in self._schedule:
             match.detach(visitor.member, Ending.LEFT if dismissal.parting is Parting.REMOVED else Ending.LOST, now)
         self._roster.remove(visitor, dismissal)
         self._send(visitor.sender, dismissal)
         self._publish()
-
-    # Matches
-
-    def _is_free(self, guest: Visitor) -> bool:
-        attendee = self._matches[guest.match].attendee(guest.member) if guest.match in self._matches else None
-        return attendee is None or attendee.says(wire.ENDED)
-
-    def _shows_to_newcomers(self, match: HostMatch[S]) -> bool:
-        return match.outcome is None
-
-    def _attach(self, guest: Visitor, match: HostMatch[S], seat: int | None) -> None:
-        if (last := self._matches.get(guest.match)) and last is not match:
-            attendee = last.attendee(guest.member)
-            guest.follows |= bool(attendee and attendee.following and attendee.seat is not None)
-            last.detach(guest.member, Ending.LOST, self._now)
-        guest.match = match.number
-        like = guest.signature == self.setup.signature and not guest.follows
-        match.attach(guest.member, guest.wishes.name, seat, guest.line, like)
-        if seat is not None:
-            guest.last_played = guest.must_have_played = match.number
-            guest.last_seat = seat
-        elif guest.wishes.wants_seat:
-            guest.last_waited = match.number
-
-    def _review_proposal(self, proposal: _Proposal[S], now: float) -> None:
-        fixture = proposal.fixture
-        players = [self._roster.find(sender) for sender in proposal.players.values()]
-        willing = [player for player in players if player and player.ready(now) and player.wishes.wants_seat]
-        if len(willing) < len(players) or (self._wishes.wants_seat and not self._wishes.ready):
-            self._proposal = None
-        elif all(player.wishes.accepted == fixture.match for player in willing):
-            seats = {occupant.member: seat for seat, occupant in enumerate(fixture.occupants)}
-            ours = replace(fixture, seat=seats.get(HOST_ID))
-            self._proposal = None
-            self.match = self._matches[fixture.match] = HostMatch(
-                self.setup, ours, proposal.timeline, self._make_bot, now
-            )
-            self._fixtures[fixture.match] = fixture
-            self._last_seat = ours.seat
-            self._wishes = replace(self._wishes, ready=False)
-            for player in willing:
-                self._attach(player, self.match, seats[player.member])
-
-    def _fixture_for(self, guest: Visitor) -> Fixture | None:
-        if self._proposal and guest.member in self._proposal.players:
-            fixture = self._proposal.fixture
-            seat: int | None = [occupant.member for occupant in fixture.occupants].index(guest.member)
-        elif guest.match in self._matches and (attendee := self._matches[guest.match].attendee(guest.member)):
-            fixture = self._fixtures[guest.match]
-            seat = attendee.seat
-        else:
-            return None
-        return replace(fixture, seat=seat) if guest.wishes.accepted < fixture.match else None
 
     # To the guests
 
@@ -345,34 +255,36 @@ class RoomHost(Peer, Generic[S]):
         self._now = now
         if now >= self._review_at:
             self._review(now)
-        for match in self._matches.values():
+        for match in self._schedule:
             for parcel in match.poll(now, read_input):
                 self._send(self._roster.guests[parcel.to].sender, parcel.message, parcel.urgent)
 
     def _review(self, now: float) -> None:
-        if self._proposal:
-            self._review_proposal(self._proposal, now)
+        schedule = self._schedule
+        if schedule.review_proposal(self._wishes.ready or not self._wishes.wants_seat, now):
+            self._wishes = replace(self._wishes, ready=False)
         measuring = not self.room.playing and now - self._pinged_at > _PING_EVERY_S
         if measuring:
             self._pinged_at = now
         for visitor in self._roster:
             if measuring or not visitor.ping_ms:
                 visitor.ping_ms = round(visitor.line.round_trip_s * 1000)
-            if visitor.line.silence_s(now) > self.setup.give_up_s and not self._holds_seat(visitor.member):
+            if visitor.line.silence_s(now) > self.setup.give_up_s and not schedule.holds_seat(visitor.member):
                 self._remove(visitor, Dismissal(Parting.LOST, "the host heard nothing for too long"), now)
         match = self.match
         for guest in self._roster.guests.values():
-            if match and guest.match != match.number and self._shows_to_newcomers(match) and self._is_free(guest):
-                self._attach(guest, match, None)
-        in_use = {guest.match for guest in self._roster.guests.values()} | {match.number if match else 0}
-        for number in self._matches.keys() - in_use:
-            del self._matches[number], self._fixtures[number]
-        if self._leaving and self._closed_at is None and all(match.settled(now) for match in self._matches.values()):
+            if match and guest.match != match.number and self._shows_to_newcomers(match) and schedule.is_free(guest):
+                schedule.attach(guest, match, None, now)
+        schedule.forget_unwatched()
+        if self._leaving and self._closed_at is None and schedule.settled(now):
             self._closed_at = now
         self._publish()
         for guest in self._roster.guests.values():
             self._inform(guest, now)
         self._review_at = now + _REVIEW_S
+
+    def _shows_to_newcomers(self, match: HostMatch[S]) -> bool:
+        return match.outcome is None
 
     def _inform(self, guest: Visitor, now: float) -> None:
         line = guest.line
@@ -383,7 +295,7 @@ class RoomHost(Peer, Generic[S]):
             self._send(guest.sender, Beat(*line.stamp(now), guest.wishes.version))
         if guest.absent(now):
             return
-        fixture = self._fixture_for(guest)
+        fixture = self._schedule.fixture_for(guest)
         if fixture and guest.fixture_resender.is_due(fixture.match, now):
             guest.fixture_resender.sent(fixture.match, self._send(guest.sender, fixture), line, now)
         if guest.bulletin_seen < self._version and guest.bulletin_resender.is_due(self._version, now):
@@ -394,7 +306,7 @@ class RoomHost(Peer, Generic[S]):
 
     def simulate(self, now: float) -> bool:
         new_frame = False
-        for match in self._matches.values():
+        for match in self._schedule:
             new_frame = match.simulate(now) and match is self.match
         if self.room.playing and self.match and self.match.outcome:
             self._publish()
@@ -403,4 +315,4 @@ class RoomHost(Peer, Generic[S]):
     def due(self, now: float) -> float:
         if self._outbox:
             return now
-        return max(now, min([now + IDLE_S, *(match.due for match in self._matches.values())]))
+        return max(now, min([now + IDLE_S, *(match.due for match in self._schedule)]))
