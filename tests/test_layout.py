@@ -84,7 +84,12 @@ def test_only_a_worlds_own_bots_and_the_lab_reach_into_its_folder():
 
 
 @pytest.mark.parametrize(
-    ("library", "place"), [("zmq", ("lockstep", "transport")), ("pygame", (GAME, "ui")), ("av", (GAME, "ui"))]
+    ("library", "place"),
+    [
+        *((name, ("lockstep", "transport")) for name in ("zmq", "iroh", "zeroconf")),
+        ("pygame", (GAME, "ui")),
+        ("av", (GAME, "ui")),
+    ],
 )
 def test_a_library_stays_in_its_folder(library, place):
     assert {one.source[:2] for one in imports() if one.target[0] == library} == {place}

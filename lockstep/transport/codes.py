@@ -37,6 +37,7 @@ _BROKEN = re.compile(
         [2-9][a-z0-9]{4} (?:-\s*[a-z0-9]*)+                          # its beginning
       | [2-9][a-z0-9]{4} (?:\ [a-z0-9]{5}\b){1,2} (?:\ [a-z0-9]+)?   # with spaces for dashes
       | [2-9][a-z0-9]{12,21}                                         # with neither
+      | [2-9][a-z0-9]{2,9} (?:-[a-z0-9]{3,9}){3}                     # with letters lost or doubled
       | (?=[a-z-]*\d) [a-z0-9]{1,6} (?:-[a-z0-9]{4,6}){3}            # a slip in its first group
       | (?=[a-z-]*\d) [a-z0-9]{1,5} (?:-[a-z0-9]{5}){2}              # its end
     ) (?![\w-]|[.:]\w)""",

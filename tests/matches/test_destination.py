@@ -116,6 +116,7 @@ def test_talk_around_it_does_not_matter(text, wanted):
         (f"192.168.1.20 {INVITE[:-2]}", "not an invite code"),
         (f"`{str(CODE)[:-3]}`", "cut short: it has 17 of its 20"),
         (f"multiverse-p2p --join {str(CODE).replace('A', 'B')}", "mistyped"),
+        (str(CODE).replace("E", "EEE"), "mistyped"),
         (str(CODE)[6:], "cut short"),
         ("see you there", "not an address"),
         ("192.168.1.20:99999", "port"),

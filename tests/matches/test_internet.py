@@ -16,11 +16,14 @@ from processes import ROOT, wait_for
 from lockstep import Address, LockstepError, OnlineDialler, RoomCode, Tunnel
 from lockstep.transport.codes import keys_of, new_secret
 from lockstep.transport.tunnel import transports
+from lockstep.transport.tunnel.child import Child
+from lockstep.transport.tunnel.messages import Orders
 from multiverse_p2p.cli.arguments import parse
 from multiverse_p2p.cli.route import check_route, outlook
 from multiverse_p2p.matches import hosting
 from multiverse_p2p.matches.lobby import look_for_rooms
 from multiverse_p2p.system.errors import MultiverseError
+from multiverse_p2p.ui import words
 
 LAN = "192.168.7.2"
 RELAY = f"http://{LAN}:3340"
@@ -39,7 +42,7 @@ def party(ring, monkeypatch):
 @pytest.fixture
 def relay(party):
     with subprocess.Popen(
-        [sys.executable, ROOT / "tests/labs/relay.py", LAN, "3340"], stdout=subprocess.PIPE
+        [sys.executable, ROOT / "tests/labs/relay.py", LAN, "3340", "3341"], stdout=subprocess.PIPE
     ) as server:
         assert server.stdout.readline()
         yield server
@@ -62,6 +65,8 @@ def test_one_code_brings_a_player_and_a_spectator_and_nobody_else(party, relay, 
     party.join("Cy", mode="watch", code=code)
     guest = party.join("Bo", code=code)
     party.until(lambda: guest.view.room.routes == ("direct",) and host.view.room.routes == ("direct", "direct"))
+    party.until(lambda: guest.view.network)
+    assert words.network_line(guest.view.network).endswith("route direct")
     relay.kill()
     reports = party.finish()
     assert {(report.ticks, report.checksum, report.route) for report in reports} == {
@@ -89,6 +94,19 @@ def test_with_no_internet_a_host_is_told_so_and_can_still_host_by_address(party)
 
 
 @needs_iroh
+def test_a_host_keeps_one_of_several_relays_and_its_code_names_that_one(party, relay):
+    relays = [f"http://{LAN}:3340", f"http://{LAN}:3341"]
+    secret = new_secret()
+    keys = keys_of(secret)
+    with contextlib.closing(Child(Orders("host", relays, keys.host.hex(), datagram_port=9))) as host:
+        code = RoomCode.for_relay(secret, host.wait_until(lambda status: status.relay).relay, own=True)
+        with contextlib.closing(
+            Child(Orders("guest", relays, keys.host.hex(), tag=code.tag, datagram_port=9))
+        ) as guest:
+            assert guest.wait_until(lambda status: status.routes).relay == code.relay
+
+
+@needs_iroh
 def test_a_code_tells_the_public_relays_apart():
     from lockstep.transport.tunnel.endpoint import public_relays
 
@@ -96,6 +114,11 @@ def test_a_code_tells_the_public_relays_apart():
     for url in relays:
         assert list(filter(RoomCode.for_relay(new_secret(), url, own=False).names, relays)) == [url]
     assert relays
+
+
+def test_the_host_is_shown_each_kind_of_route():
+    routes = [("relay",), ("direct", "direct"), ("direct", "direct", "relay")]
+    assert list(map(words.route_words, routes)) == ["relayed", "direct", "2 direct, 1 relayed"]
 
 
 def test_without_iroh_the_message_says_what_still_works(run, monkeypatch):
@@ -137,7 +160,7 @@ def test_the_route_to_expect(own, told, route, reason):
 
 
 @pytest.mark.parametrize(
-    ("words", "cause"),
+    ("flags", "cause"),
     [
         ("--host --relay a.example", "--relay goes with --online"),
         ("--host --online --relay ftp://a", "is not a relay"),
@@ -148,7 +171,7 @@ def test_the_route_to_expect(own, told, route, reason):
         ("--watch 2ABCD-EFGHJ-KMNPQ-RSTVW", "mistyped"),
     ],
 )
-def test_bad_usage_is_refused_before_anything_is_contacted(capsys, words, cause):
+def test_bad_usage_is_refused_before_anything_is_contacted(capsys, flags, cause):
     with pytest.raises(SystemExit, match="2"):
-        parse(words.split())
+        parse(flags.split())
     assert cause in capsys.readouterr().err

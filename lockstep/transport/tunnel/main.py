@@ -11,6 +11,7 @@ from typing import Any
 from ...core.errors import TransportError, plain
 from .messages import Orders, Status
 
+_GAMES_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # they reach us too, and it needs us for its goodbye
 _LAST_BYTES_S = 0.2  # for the game's goodbye to get through
 
 
@@ -46,9 +47,9 @@ async def _serve(orders: Orders) -> None:
 
 
 def main() -> None:
-    # A Ctrl-C reaches us too, and the game needs us for its goodbye.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    for number in signal.Signals:
+        if number.name in _GAMES_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
     orders = Orders(**json.loads(sys.stdin.readline()))
     try:
         asyncio.new_event_loop().run_until_complete(_serve(orders))

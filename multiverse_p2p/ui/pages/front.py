@@ -190,9 +190,9 @@ class HostPage(_SetupPage):
 
     def items(self) -> list[Item]:
         reaches = [_Reach.NETWORK, _Reach.INTERNET, _Reach.PRIVATE]
-        hint = 'For friends in other homes, choose "Internet"'
+        hint = "" if self._reach is _Reach.INTERNET else 'For friends in other homes, choose "Internet"'
         return [
-            Button("Open the room", self._open, hint="" if self._reach is _Reach.INTERNET else hint),
+            Button("Open the room", self._open, hint=hint),
             choice("Open to", self._reach, reaches, self._set_reach, lambda reach: reach.value, hint),
             name_field(self._home.window, 0, "Your name"),
             *self._home.world_items(),
@@ -206,9 +206,9 @@ class HostPage(_SetupPage):
             relay = self._home.base.relay
             whose = f"the relay {relay_name(relay)}" if relay else "a public relay run by n0, the makers of iroh"
             column.note(f"This contacts {whose}. {words.RELAY_SEES}")
-        column.take(1)
-        self._draw_track(column, 40)
         column.note("The track, the weather and the rest are chosen in the room.", DIM)
+        column.take(1)
+        self._draw_track(column, 48)
 
 
 class FrontPage(Page):

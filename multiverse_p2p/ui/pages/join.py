@@ -14,16 +14,18 @@ from ...system.errors import WorldError
 from ...system.files import data_folder
 from ...worlds.bundle import find_world
 from .. import boards, words
-from ..text import DIM
+from ..text import DIM, WHITE
 from .home import Home
 from .items import Button, Field, Item
 from .menu import Page
 from .moves import Move, is_shortcut
 from .settings import name_field
 
-_FIELD = "Code or address"
+_FIELD = "Code or IP"
 _NAME = "Your name"
 _MOST_ROOMS = 6
+_FITS_THE_FIELD = 16  # letters
+_MOST_ECHOED = 120
 
 
 def _address_file() -> Path:
@@ -119,6 +121,10 @@ class JoinPage(Page):
         return [*items, name_field(self._home.window, 0, _NAME), Button("Back", self.back)]
 
     def draw_side(self, column: boards.Column) -> None:
+        if len(self._text) > _FITS_THE_FIELD:
+            column.heading("You gave")
+            column.note(self._text[-_MOST_ECHOED:], WHITE)
+            column.take(2)
         column.heading("Paste what the host sent")
         column.note("A code, an address or the whole message will do.")
         column.note("The track and the weather come from the host.")
