@@ -71,11 +71,33 @@ def _time_to_leave() -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def _asking_again() -> Iterator[None]:
+    """Python drops an exception that is raised in a finaliser or in the compiler's callback, ours included."""
+    before = sys.unraisablehook
+    timers: list[threading.Timer] = []
+
+    def hook(dropped: "sys.UnraisableHookArgs") -> None:
+        if dropped.exc_type is KeyboardInterrupt:
+            timers.append(threading.Timer(_ECHO_S, signal.raise_signal, [signal.SIGINT]))
+            timers[-1].start()
+        else:
+            before(dropped)
+
+    sys.unraisablehook = hook
+    try:
+        yield
+    finally:
+        sys.unraisablehook = before
+        for timer in timers:
+            timer.cancel()
+
+
+@contextlib.contextmanager
 def hearing_requests() -> Iterator[StopRequest]:
     request = StopRequest()
     before = {number: signal.signal(number, request.handle) for number in _numbers()}
     try:
-        with _time_to_leave():
+        with _time_to_leave(), _asking_again():
             yield request
     finally:
         for number, handler in before.items():

@@ -32,7 +32,7 @@ def data_folder() -> Path:
 
 
 def cache_folder() -> Path:
-    """Compiled kernels, TensorRT engines and downloads. All of it can be made again."""
+    """Compiled kernels and TensorRT engines. All of it can be made again."""
     return Path(
         os.environ.get("MULTIVERSE_P2P_CACHE") or platformdirs.user_cache_dir("multiverse-p2p", appauthor=False)
     )

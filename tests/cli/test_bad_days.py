@@ -210,6 +210,21 @@ def test_a_second_ctrl_c_stops_what_is_stuck(run, monkeypatch):
     assert read_replay(Path("a.mvr")).ticks == 3
 
 
+def test_a_request_that_lands_in_a_finaliser_is_not_lost(run, monkeypatch):
+    class Dying:
+        def __del__(self):
+            signal.raise_signal(signal.SIGTERM)
+
+    def work(*_):
+        Dying()
+        for _ in range(1000):
+            time.sleep(0.01)
+
+    monkeypatch.setattr("multiverse_p2p.cli.signals._ECHO_S", 0.01)
+    monkeypatch.setattr("multiverse_p2p.cli.track.run", work)
+    fails(run("track", "mirage"), "interrupted")
+
+
 @posix
 def test_under_nohup_a_hangup_is_ignored(run, monkeypatch):
     before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
@@ -277,7 +292,7 @@ def test_a_disk_that_fills_costs_the_rest_of_the_replay_and_not_the_race(run, ro
     assert [read_replay(path).ticks for path in files()] == ticks_kept
 
 
-@pytest.mark.skipif(not Path("/dev/full").is_char_device(), reason="needs /dev/full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 def test_a_result_that_could_not_be_printed_is_a_failure(run):
     with Path("/dev/full").open("w") as full, contextlib.redirect_stdout(full):
         result = run("track", "mirage")
