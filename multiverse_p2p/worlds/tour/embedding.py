@@ -5,7 +5,7 @@ The network works on cells of 4 x 4 pixels. Each pixel has three channels, the m
     (kind x facing in the world + kind x facing to the camera + kind) x depth + depth
 
 where each word is a table of its own. Every table is learned for nine skies, and blended between them. A cell also
-has five channels from its kinds alone, three from the mirror, and sixteen of plain geometry (`surroundings.py`).
+has five channels from its kinds alone, three from the mirror, and 24 of plain geometry (`surroundings.py`).
 """
 
 from collections.abc import Mapping

@@ -1,16 +1,20 @@
-"""Sixteen channels of plain geometry for each cell: where its surface lies, and what stands near that.
+"""Channels of plain geometry for each cell: where its surface lies, how it faces, and what stands near it.
 
 With them the network can place light and shade whose cause is off screen, or hidden behind a car.
 """
 
+import math
+
 import numpy as np
 
-from ...system.fixed import Array, Bytes, Ints
+from ...system.fixed import VX, VY, Array, Bytes, Ints
 from ...system.jit import kernel
 from ...tracks.geometry import Geometry, locate
 from .camera import ABOVE_MM, FOCAL_PX, HORIZON_ROW, WIDTH, Camera
 from .embedding import CELL, COLUMNS, LEARNED_CHANNELS, ROWS
-from .raster import AT_ONE_MM, NUMBER_BITS
+from .raster import AT_ONE_MM, NUMBER_BITS, NUMBER_MASK
+from .scene.kinds import Kind
+from .scene.mesh import NORMAL_BITS
 from .white_box import SAMPLE_ROWS, Traffic, WhiteBox
 
 (
@@ -30,8 +34,16 @@ from .white_box import SAMPLE_ROWS, Traffic, WhiteBox
     BY_A_WALL,
     EAST_OF_WALL,
     NORTH_OF_WALL,
+    SQUARELY,  # how squarely the ray meets the surface
+    BOUNCE_EAST,  # and which way it would bounce
+    BOUNCE_NORTH,
+    BOUNCE_UP,
+    TRAIL_SPEED,  # how near the line is that a car is moving away along, times its speed
+    TRAIL_OF_SLIDE,  # the same nearness, if that car's tyres slide
+    TRAIL_OFF_ROAD,
+    TRAIL_OF_BRAKING,
     GEOMETRY_END,
-) = range(LEARNED_CHANNELS, LEARNED_CHANNELS + 17)
+) = range(LEARNED_CHANNELS, LEARNED_CHANNELS + 25)
 
 _HORIZON = HORIZON_ROW // CELL
 _FARTHEST_MM = 200_000
@@ -43,6 +55,27 @@ _WAKE_MM = 9000
 _CAR_MM = 3072
 _WALL_MM = 2560
 _CAR_HALF_LENGTH_MM, _CAR_HALF_WIDTH_MM = 2100, 930
+_TRAIL_MM = 4096  # to either side
+_TRAIL_MS = 350
+_REAR_AXLE_MM = 1300
+_SLIDING, _OFF_ROAD = Kind.TYRE_SLIDING - Kind.TYRE, Kind.TYRE_OFF_ROAD - Kind.TYRE
+_RAY_BITS = 12
+_CELL_SAMPLES = ((1, 1), (2, 2))  # rows and columns of the pixels whose faces stand for a cell's
+
+
+def _unit_ray(row: int, column: int) -> list[int]:
+    """Through a cell's middle: right, up and ahead."""
+    ray = CELL * column + CELL // 2 - WIDTH // 2, HORIZON_ROW - CELL * row - CELL // 2, FOCAL_PX
+    length = math.isqrt(sum(part * part for part in ray) << 2 * _RAY_BITS)
+    return [(part << 2 * _RAY_BITS) // length for part in ray]
+
+
+_RAYS = np.array([[_unit_ray(row, column) for column in range(COLUMNS)] for row in range(ROWS)], np.int16)
+
+
+@kernel
+def _rough_length(x: int, y: int) -> int:
+    return max(abs(x), abs(y)) + min(abs(x), abs(y)) * 3 // 8
 
 
 @kernel
@@ -124,7 +157,7 @@ def _cars(points: Ints, cars: Array, planes: Bytes) -> None:
                     wake = max(wake, min(_WAKE_MM + along - 3 * abs(left), -3 * along))
                 past_end = along - max(-_CAR_HALF_LENGTH_MM, min(along, _CAR_HALF_LENGTH_MM))
                 past_side = left - max(-_CAR_HALF_WIDTH_MM, min(left, _CAR_HALF_WIDTH_MM))
-                distance = max(abs(past_end), abs(past_side)) + min(abs(past_end), abs(past_side)) * 3 // 8
+                distance = _rough_length(past_end, past_side)
                 if distance < gap:
                     gap = distance
                     gap_east = (past_end * car.cos - past_side * car.sin) >> 16
@@ -165,9 +198,71 @@ def _walls(points: Ints, geometry: Geometry, own_station: int, planes: Bytes) ->
             planes[row, column, NORTH_OF_WALL] = 128 + north
 
 
+@kernel
+def _bounces(keys: Array, faces: Array, camera: Camera, rays: Array, planes: Bytes) -> None:
+    to_byte = _RAY_BITS - 6 + 1  # a unit is 64 levels, and two samples are summed
+    for row in range(ROWS):
+        for column in range(COLUMNS):
+            right = np.int64(rays[row, column, 0])
+            up = np.int64(rays[row, column, 1])
+            ahead = np.int64(rays[row, column, 2])
+            east = (ahead * camera.cos + right * camera.sin) >> 16
+            north = (ahead * camera.sin - right * camera.cos) >> 16
+            squarely = bounce_east = bounce_north = bounce_up = 0
+            for down, across in _CELL_SAMPLES:
+                key = keys[SAMPLE_ROWS * (CELL * row + down) + 1, CELL * column + across]
+                face = faces[np.uint64(key & NUMBER_MASK)]
+                facing = max(-(east * face.normal_x + north * face.normal_y + up * face.normal_z) >> NORMAL_BITS, 0)
+                squarely += facing
+                bounce_east += east + (facing * face.normal_x >> NORMAL_BITS - 1)
+                bounce_north += north + (facing * face.normal_y >> NORMAL_BITS - 1)
+                bounce_up += up + (facing * face.normal_z >> NORMAL_BITS - 1)
+            planes[row, column, SQUARELY] = 96 + (squarely >> to_byte - 1)
+            planes[row, column, BOUNCE_EAST] = 128 + (bounce_east >> to_byte)
+            planes[row, column, BOUNCE_NORTH] = 128 + (bounce_north >> to_byte)
+            planes[row, column, BOUNCE_UP] = 128 + (bounce_up >> to_byte)
+
+
+@kernel
+def _trails(points: Ints, cars: Array, poses: Ints, planes: Bytes) -> None:
+    """A trail is a straight line back from the rear axle, by this tick's velocity. It knows nothing of the past."""
+    for row in range(ROWS):
+        for column in range(COLUMNS):
+            for channel in range(TRAIL_SPEED, TRAIL_OF_BRAKING + 1):
+                planes[row, column, channel] = 128
+    for seat in range(len(poses)):
+        car = cars[seat]
+        axle_x = car.x - (_REAR_AXLE_MM * car.cos >> 16)
+        axle_y = car.y - (_REAR_AXLE_MM * car.sin >> 16)
+        back_east = -poses[seat, VX] * _TRAIL_MS >> 16
+        back_north = -poses[seat, VY] * _TRAIL_MS >> 16
+        per_square = (1 << 40) // (back_east * back_east + back_north * back_north + (1 << 16))
+        length = _rough_length(back_east, back_north)
+        speed = min(length >> 6, 256)
+        for row in range(ROWS):
+            for column in range(COLUMNS):
+                east = points[row, column, 1] - axle_x
+                north = points[row, column, 2] - axle_y
+                if max(abs(east), abs(north)) > length + _TRAIL_MM:
+                    continue
+                share = max(0, min((east * back_east + north * back_north) * per_square >> 32, 256))
+                aside = _rough_length(east - (back_east * share >> 8), north - (back_north * share >> 8))
+                close = max(_TRAIL_MM - 1 - aside, 0) * (384 - share) // (384 * _TRAIL_MM // 128)
+                cell = planes[row, column]
+                cell[TRAIL_SPEED] = max(cell[TRAIL_SPEED], 128 + (close * speed >> 8))
+                if car.tyres == _SLIDING:
+                    cell[TRAIL_OF_SLIDE] = max(cell[TRAIL_OF_SLIDE], 128 + close)
+                if car.tyres == _OFF_ROAD:
+                    cell[TRAIL_OFF_ROAD] = max(cell[TRAIL_OFF_ROAD], 128 + close)
+                if car.brake:
+                    cell[TRAIL_OF_BRAKING] = max(cell[TRAIL_OF_BRAKING], 128 + close)
+
+
 def surroundings(traffic: Traffic, box: WhiteBox, planes: Bytes) -> None:
     """Fills the channels from LEARNED_CHANNELS to GEOMETRY_END of one view's planes."""
     points = _surfaces(box.keys, box.mirror, box.camera, planes)
     _posts(points, box.camera, traffic.scene.lamps, planes)
     _cars(points, traffic.cars, planes)
     _walls(points, traffic.geometry, int(traffic.stations[box.seat]), planes)
+    _bounces(box.keys, box.faces, box.camera, _RAYS, planes)
+    _trails(points, traffic.cars, traffic.poses, planes)

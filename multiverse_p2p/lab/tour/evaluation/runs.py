@@ -9,13 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ....drivers.tour.bot import SKILLS, TourBot
-from ....system.fixed import HEADING, ONE, Array, Bytes
+from ....system.fixed import Array, Bytes
 from ....tracks.document import THEMES, Track
 from ....tracks.generator import generate
 from ....worlds.conditions import TIMES, Conditions
 from ....worlds.tour.field import Field
 from ....worlds.tour.sampler import MEMORY_SHAPE, MEMORY_TICKS, PAIR, Moment, moment_of, remember
-from ....worlds.tour.scene.kinds import Kind
 from ....worlds.tour.sky import aimed_sky
 from ....worlds.tour.white_box import Traffic, white_box
 from ....worlds.tour.world import TourWorld
@@ -24,10 +23,10 @@ from ..dataset import FIRST_TRACK_SEED, traffic_at
 from ..driving.episodes import drive
 from ..renderer.render import Rendered, render
 from ..renderer.smoke import LIFE_TICKS
+from ..rivals import near_rivals
 
 ALL_CONDITIONS = [Conditions(weather, time) for time, weather in product(TIMES, ("clear", "rain", "fog"))]
 SEATS = 4
-_NEAR_M = 25
 _LINGERING = 0.1  # of a pixel hidden by smoke or spray
 
 
@@ -52,7 +51,8 @@ class Score:
         scale = len(picture) // len(reference.picture)
         errors = np.square(picture.astype(np.float32) - (reference.sharp if scale == 2 else reference.picture))
         errors = errors.reshape(len(reference.picture), scale, -1, 3 * scale).mean((1, 3))
-        regions = {"frame": errors, "rival": errors[_near_rivals(shot)], "smoke": errors[reference.smoke > _LINGERING]}
+        rivals = near_rivals(shot.moment.traffic, white_box(shot.moment.traffic, shot.seat))
+        regions = {"frame": errors, "rival": errors[rivals], "smoke": errors[reference.smoke > _LINGERING]}
         for part, region in regions.items():
             self._sums[part] += region.sum(), region.size
 
@@ -61,19 +61,6 @@ class Score:
             part: 10 * math.log10(255**2 * pixels / total) if total else None
             for part, (total, pixels) in self._sums.items()
         }
-
-
-def _near_rivals(shot: Shot) -> Array:
-    """The boxes round what shows of their paint."""
-    traffic = shot.moment.traffic
-    kinds = white_box(traffic, shot.seat).kinds()
-    boxes = np.zeros(kinds.shape, bool)
-    for rival, pose in enumerate(traffic.poses):
-        rows, columns = np.nonzero(kinds == Kind.PAINT_0 + rival)
-        distance_m = np.hypot(*(pose - traffic.poses[shot.seat])[:HEADING]) / ONE
-        if rival != shot.seat and len(rows) and distance_m < _NEAR_M:
-            boxes[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1] = True
-    return boxes
 
 
 def unseen_tracks(seed: int) -> Iterator[Track]:

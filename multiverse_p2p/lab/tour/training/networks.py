@@ -11,11 +11,10 @@ from ...training.unet import Input, LayerShape, UNet
 from .tables import PICTURE_RANGE
 
 BITS = 7  # of the denoiser's inputs and output
-LIGHT_CHANNELS = (
-    6  # a latent starts out with these as a cell's gain and glow, and the rest as its pixels' main components
-)
+# A latent starts out with these as a cell's gain and glow, and the rest as its pixels' main components.
+LIGHT_CHANNELS = 6
 _LAYERS = [
-    LayerShape("stem", (PLANES.name,), 32),
+    LayerShape("stem", (PLANES.name,), 48),
     LayerShape("past", (CONTEXT.name,), 32),
     LayerShape("down1", ("stem",), 32, 2, 2),
     LayerShape("join", ("down1", "past"), 32),
@@ -31,8 +30,9 @@ _LAYERS = [
     LayerShape("merge1", ("half", "past", "*rise2"), 48),
     LayerShape("up1", ("merge1",), 32, 3),
     LayerShape("rise1", ("up1",), 96),
-    LayerShape("mix", ("stem", "*rise1"), 32),
-    LayerShape("output", (PLANES.name, "mix"), LATENT_CHANNELS),
+    LayerShape("mix", ("stem", "*rise1"), 48),
+    LayerShape("blend", ("mix",), 32),
+    LayerShape("output", (PLANES.name, "blend"), LATENT_CHANNELS),
 ]
 
 
@@ -68,19 +68,17 @@ class Decoder(nn.Module):
         self.look = nn.Conv2d(LATENT_CHANNELS, width, 3)
         self.think = nn.Conv2d(width, width, 1)
         self.base = nn.Conv2d(LATENT_CHANNELS + width, FIRST_MARK, 1)
-        self.register_buffer("enlarge", torch.from_numpy(bilinear_weights()).flatten(1).T, persistent=False)
+        self.register_buffer("enlarge", torch.from_numpy(bilinear_weights()), persistent=False)
         for conv in (self.look, self.think):
             nn.init.kaiming_normal_(conv.weight)
 
     def forward(self, latents: Tensor) -> Tensor:
         """Gives cells, as `to_cells` does."""
-        padded = _with_margin(latents)
-        hidden = self.think(self.look(padded).relu_()).relu_()
-        base = self.base(torch.cat([latents, hidden], 1)).permute(0, 2, 3, 1)
-        light = _with_margin(latents[:, :LIGHT_CHANNELS]).permute(0, 2, 3, 1).unfold(1, 3, 1).unfold(2, 3, 1)
-        gain = light[..., :3, :, :].flatten(3) @ (GAIN * self.enlarge)
-        glow = light[..., 3:, :, :].flatten(3) @ (GLOW * self.enlarge)
-        return torch.addcmul(glow, base, gain.add_(1)).permute(0, 3, 1, 2)
+        hidden = self.think(self.look(_with_margin(latents)).relu_()).relu_()
+        base = self.base(torch.cat([latents, hidden], 1))
+        gain, glow = map(_with_margin, latents[:, :LIGHT_CHANNELS].chunk(2, 1))
+        gain = functional.conv2d(gain, GAIN * self.enlarge, torch.ones(FIRST_MARK))
+        return torch.addcmul(functional.conv2d(glow, GLOW * self.enlarge), base, gain)
 
 
 class Encoder(nn.Module):

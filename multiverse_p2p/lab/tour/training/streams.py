@@ -20,6 +20,7 @@ _FALSE_MEMORIES = 0.15  # of clips begin with another's, as after a respawn, so 
 class Example(NamedTuple):
     """One pair. With one box, the second view is blank."""
 
+    traffic: Traffic
     boxes: list[WhiteBox]
     sky: Sky
     planes: Bytes  # only the channels of plain geometry are filled in
@@ -38,7 +39,7 @@ def example_of(clip: Clip, frame: int, traffic: Traffic, memories: Sequence[Byte
         conditions = conditions_of(traffic, clip.controls[frame], sky, seat, box.camera)
         everywhere = np.broadcast_to(conditions, (*MEMORY_SHAPE[:2], len(conditions)))
         context[view] = np.concatenate([memories[0][view], memories[1][view], everywhere], 2)
-    return Example(boxes, sky, planes, context, clip.frames[frame])
+    return Example(traffic, boxes, sky, planes, context, clip.frames[frame])
 
 
 def blank_memories() -> list[Bytes]:

@@ -15,6 +15,7 @@ from ....worlds.tour.sampler import LATENT_SHAPE, MEMORY_CHANNELS, NOISE_LEVEL, 
 from ....worlds.tour.surroundings import GEOMETRY_END
 from ...training.optimiser import Optimiser
 from ...training.unet import straight_through
+from .losses import emphasis, mean_square, roughness, weighted_mean_square
 from .networks import BITS, Decoder, Encoder, Sharpener, denoiser, start_from_components, to_cells
 from .recipe import TourRecipe
 from .streams import Example, Streams
@@ -22,8 +23,9 @@ from .tables import PICTURE_RANGE, FloatTables
 
 SIGMAS = (8.0, 2.0, 1.0, 0.5, 0.25)
 _SIGMA_DATA = 0.25
-_LOWER_NOISE_EVERY = 12  # steps; play takes one step from the top noise level, so the others do too
-_TABLES_EVERY = 2  # steps; their gradient is a fifth of a step's cost
+_LOWER_NOISE_EVERY = 15  # steps; play takes one step from the top noise level, so the others do too
+_TABLES_EVERY = 6  # steps; their gradient costs half as much as all the rest
+_ROUGHNESS_WEIGHT = 0.003
 _UNIT = 2**BITS
 _TOP = 1 - 1 / _UNIT
 
@@ -50,12 +52,6 @@ def to_bytes(latents: Tensor) -> Bytes:
 
 def target_cells(examples: list[Example]) -> Tensor:
     return to_cells(torch.from_numpy(np.concatenate([example.frames for example in examples]))).float().div_(255)
-
-
-def _mean_square(image: Tensor) -> Tensor:
-    """Flattened with its channels last, so that its gradient stays in that order too."""
-    flat = image.permute(0, 2, 3, 1).flatten()
-    return flat @ flat / len(flat)
 
 
 def _shown(views: Tensor, examples: list[Example]) -> Tensor:
@@ -96,10 +92,9 @@ class PictureTrainer:
             planes += [torch.zeros_like(planes[0])] * (PAIR - len(example.boxes))
         return torch.stack(planes)
 
-    def inputs(self, examples: list[Example]) -> tuple[Tensor, Tensor]:
-        """At the top noise level. Once activations are rounded, the tables are the engine's own, and fixed."""
-        rounding = bool(self.model.unet.rounding)
-        if not rounding:
+    def inputs(self, examples: list[Example], learn_tables: bool = False) -> tuple[Tensor, Tensor]:
+        """At the top noise level. Unless the tables are to learn from them, they are the engine's own."""
+        if learn_tables:
             self._embedding = None
         elif self._embedding is None:
             self._embedding = Embedding(self.model.tables.tensors())
@@ -113,10 +108,9 @@ class PictureTrainer:
         context = from_bytes(np.concatenate([example.context for example in examples]))
         if not self.recipe.past:
             context[:, : len(PAST_TICKS) * MEMORY_CHANNELS] = 0
-        if rounding:
+        if not learn_tables:
             return from_bytes(stacked), context
-        with torch.set_grad_enabled(torch.is_grad_enabled() and self.step % _TABLES_EVERY == 0):
-            learned = functional.hardtanh(self._learned_planes(examples), -1, _TOP).permute(0, 3, 1, 2)
+        learned = functional.hardtanh(self._learned_planes(examples), -1, _TOP).permute(0, 3, 1, 2)
         return torch.cat([learned, from_bytes(stacked[..., LEARNED_CHANNELS:])], 1), context
 
     def fit_tables(self, streams: Streams) -> Iterator[float]:
@@ -158,7 +152,7 @@ class PictureTrainer:
             *model.decoder.base.parameters(),
             *model.encoder.output.parameters(),
         ]
-        groups = [(biases, 0.002), (ends, 0.0003), (list[Tensor](model.tables.parameters()), 0.0015)]
+        groups = [(biases, 0.002), (ends, 0.0003), (list[Tensor](model.tables.parameters()), 0.002)]
         return Optimiser([conv.weight for conv in convs], 0.006, groups)
 
     @torch.no_grad()
@@ -191,7 +185,7 @@ class PictureTrainer:
         """What to minimise, the picture's mean square error, and the latents."""
         model = self.model
         target = target_cells(examples)
-        planes, context = self.inputs(examples)
+        planes, context = self.inputs(examples, learn_tables=not model.unet.rounding and self.step % _TABLES_EVERY == 1)
         clean = None
         if self.step % _LOWER_NOISE_EVERY == 0 and len(target) == len(planes):
             clean = model.encoder(target)
@@ -199,11 +193,12 @@ class PictureTrainer:
         exact = model.unet(planes, context)
         with torch.no_grad():
             rounded = (exact * _UNIT).round_().clamp_(-_UNIT, _UNIT - 1).div_(_UNIT)
-        error = _mean_square(model.decoder(_shown(straight_through(exact, rounded), examples)) - target)
-        loss = error + 0.5 * _mean_square(exact - exact.detach().clamp(-0.96, 0.96))
+        error = model.decoder(_shown(straight_through(exact, rounded), examples)) - target
+        loss = weighted_mean_square(error, emphasis(examples)) + _ROUGHNESS_WEIGHT * roughness(error, self._rng)
+        loss = loss + 0.5 * functional.mse_loss(exact, exact.detach().clamp(-0.96, 0.96))
         if clean is not None:
-            loss = loss + 0.1 * _mean_square(exact - clean) + 0.3 * _mean_square(model.decoder(clean) - target)
-        return loss, error, rounded
+            loss = loss + 0.1 * mean_square(exact - clean) + 0.3 * mean_square(model.decoder(clean) - target)
+        return loss, mean_square(error.detach()), rounded
 
     def fit(self, streams: Streams) -> Iterator[float]:
         optimiser = self._optimiser()

@@ -1,0 +1,41 @@
+"""What a picture's errors cost. An error is a picture less its reference, as cells."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ....worlds.tour.embedding import CELL, ROWS
+from ..rivals import near_rivals
+from .networks import from_cells
+from .streams import Example
+
+_RIVAL_WEIGHT = 8.0  # they fill a hundredth of the picture, and are what a player looks at
+_BAND = ROWS // 4
+
+
+def mean_square(image: Tensor) -> Tensor:
+    """Flattened with its channels last, so that its gradient stays in that order too."""
+    flat = image.permute(0, 2, 3, 1).flatten()
+    return flat @ flat / len(flat)
+
+
+def emphasis(examples: list[Example]) -> Tensor:
+    """(views, ROWS, COLUMNS): how much each cell's error counts."""
+    inside = np.array([near_rivals(example.traffic, box) for example in examples for box in example.boxes])
+    cells = inside[:, 1::CELL, 1::CELL] | inside[:, 2::CELL, 2::CELL]
+    return torch.where(torch.from_numpy(cells), _RIVAL_WEIGHT, 1.0)
+
+
+def weighted_mean_square(image: Tensor, weights: Tensor) -> Tensor:
+    cells = image.permute(0, 2, 3, 1)
+    return (torch.linalg.vector_norm(cells, dim=3).square() * weights).mean() / cells.shape[3]
+
+
+def roughness(error: Tensor, rng: np.random.Generator) -> Tensor:
+    """The mean step between neighbouring pixels' errors, over one band of the picture.
+
+    A grid one level deep costs almost nothing when squared, yet it shows on a plain road or sky.
+    """
+    first = int(np.clip(rng.integers(-_BAND // 2, ROWS - _BAND // 2), 0, ROWS - _BAND))
+    pixels = from_cells(error[:, :, first : first + _BAND])
+    return pixels.diff(dim=1).abs().mean() + pixels.diff(dim=2).abs().mean()
