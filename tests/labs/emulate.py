@@ -16,6 +16,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 DEMOS = {"tour": ("tour.mvr", 30), "circuit": ("demo.mvr", 100)}  # and how many of its ticks
 COMPILED_ON = ("this machine", "Nehalem", "Cortex-A53")  # the circuit can do without numba, which takes minutes there
+PACKAGES = [
+    *("charset-normalizer", "gpxpy", "numba", "numpy", "onnx", "onnxruntime"),
+    *("platformdirs", "psutil", "pyzmq", "tqdm", "xxhash"),
+]
 CHECK = """
 import itertools, json, platform, sys
 from pathlib import Path
@@ -46,9 +50,8 @@ def arm_emulator(folder):
     create("sysroot", "--platform", "linux-aarch64", "sysroot_linux-aarch64=2.28")
     if not (folder / "site").exists():
         platforms = [f"--platform={name}_aarch64" for name in ("manylinux_2_28", "manylinux_2_27", "manylinux2014")]
-        packages = ["numba", "numpy", "onnx", "onnxruntime", "platformdirs", "psutil", "pyzmq", "xxhash"]
         options = ["-q", "--target", folder / "site", "--python-version", "3.11", "--only-binary=:all:", *platforms]
-        subprocess.run([sys.executable, "-m", "pip", "install", *options, *packages], check=True)
+        subprocess.run([sys.executable, "-m", "pip", "install", *options, *PACKAGES], check=True)
     return [folder / "qemu/bin/qemu-execve-aarch64", "-L", folder / "sysroot/aarch64-conda-linux-gnu/sysroot"]
 
 

@@ -16,6 +16,7 @@ from ...system.files import NPZ_ERRORS, replacing
 from ...system.fixed import Array, Bytes, Ints, X, Y
 from ...tracks.document import Track
 from ...tracks.generator import generate
+from ...worlds.tour.sampler import PAST_TICKS
 from ...worlds.tour.sky import FULL, Sky
 from ...worlds.tour.white_box import Traffic, traffic_of
 from .driving.episodes import drive
@@ -25,7 +26,7 @@ from .renderer.smoke import LIFE_TICKS
 FORMAT_VERSION = 1
 MANIFEST = "tour-dataset.json"
 _UNFINISHED = "unfinished"
-FRAME_TICKS = 3  # between a clip's frames, as between the past latents that the network sees
+FRAME_TICKS = PAST_TICKS[0]  # between a clip's frames
 FIRST_TRACK_SEED = 1_000_000  # lower seeds are left for scoring
 _CLIP_FRAMES = 6
 _CLIPS_A_TRACK = 3

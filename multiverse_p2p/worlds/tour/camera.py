@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from ...system.fixed import HEADING, ONE, SPIN, TURN_PER_RADIAN, VX, VY, Ints, X, Y, cos_sin
+from ...system.fixed import HEADING, ONE, SPIN, TURN_PER_RADIAN, VX, VY, Ints, X, Y
+from .vectors import direction
 
 HEIGHT, WIDTH = 192, 256
 FOCAL_PX = 176
@@ -22,7 +23,7 @@ class Camera(NamedTuple):
 
 def motion(pose: Ints) -> tuple[int, int]:
     """A car's forward and leftward speed."""
-    cos, sin = map(int, cos_sin(pose[HEADING]))
+    cos, sin = direction(int(pose[HEADING]))
     east, north = int(pose[VX]), int(pose[VY])
     return (east * cos + north * sin) >> 16, (north * cos - east * sin) >> 16
 
@@ -32,7 +33,7 @@ def camera_of(pose: Ints) -> Camera:
     forward, left = motion(pose)
     slip = left * ONE // (abs(forward) + 10 * ONE)
     swing = max(-_MOST_SWING, min(int(pose[SPIN]) // 8 - slip // 2, _MOST_SWING))
-    cos, sin = map(int, cos_sin(pose[HEADING] - (swing * TURN_PER_RADIAN >> 16)))
+    cos, sin = direction(int(pose[HEADING]) - (swing * TURN_PER_RADIAN >> 16))
     x = (int(pose[X]) * 1000 - cos * BEHIND_MM) >> 16
     y = (int(pose[Y]) * 1000 - sin * BEHIND_MM) >> 16
     return Camera(x, y, cos, sin, swing)

@@ -77,7 +77,11 @@ def _embed_faces(faces: Array, camera: Camera, kinds: Ints, facings: Ints, marks
     sums = np.empty((2, 3), np.int64)
     for number in range(len(faces)):
         face = faces[number]
-        for axes in range(2):
+        before = faces[max(number - 1, 0)]
+        turned = (
+            face.normal_x != before.normal_x or face.normal_y != before.normal_y or face.normal_z != before.normal_z
+        )
+        for axes in range(2 if turned or number == 0 else 0):  # a wall's stripes and the road's marks share their sums
             x = face.normal_x
             y = face.normal_y
             if axes:

@@ -19,7 +19,7 @@ from .embedding import COLUMNS, ROWS, Embedding
 from .field import Field
 from .sky import FULL, Sky
 from .surroundings import GEOMETRY_END, surroundings
-from .white_box import Traffic, traffic_of, white_box
+from .white_box import Canvas, Traffic, traffic_of, white_box_on
 
 PAIR = 2
 LATENT_CHANNELS = 32
@@ -32,6 +32,7 @@ CONDITIONS = 16
 NOISE_LEVEL = len(PAST_TICKS) * MEMORY_CHANNELS + CONDITIONS - 1  # this channel of the context; 128 is the top level
 PLANES = Port("planes", Size(ROWS, COLUMNS), GEOMETRY_END + LATENT_CHANNELS, views=PAIR)
 CONTEXT = Port("context", Size(*MEMORY_SHAPE[:2]), NOISE_LEVEL + 1, views=PAIR)
+_CANVAS = Canvas()
 
 
 class Moment(NamedTuple):
@@ -51,6 +52,10 @@ def moment_of(field: Field) -> Moment:
 
 def pairs(seats: int) -> list[range]:
     return [range(first, min(first + PAIR, seats)) for first in range(0, seats, PAIR)]
+
+
+def no_memories(seats: int) -> tuple[Bytes, ...]:
+    return (np.full((seats, *MEMORY_SHAPE), 128, np.uint8),) * MEMORY_TICKS
 
 
 def conditions_of(traffic: Traffic, controls: Array, sky: Sky, seat: int, camera: Camera) -> Bytes:
@@ -130,7 +135,7 @@ class Sampler:
         planes[len(seats) :] = 128
         context[len(seats) :] = 128
         for view, seat in enumerate(seats):
-            box = white_box(moment.traffic, seat)
+            box = white_box_on(_CANVAS, moment.traffic, seat)
             self._embedding(box, moment.sky, planes[view])
             surroundings(moment.traffic, box, planes[view])
             key = xxhash.xxh3_64_intdigest(struct.pack("<3Q", moment.seed, moment.tick, seat))

@@ -3,6 +3,7 @@
 There is no colour, light or shadow in it, and it is the same in all weathers and at all hours.
 """
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +55,15 @@ class WhiteBox(NamedTuple):
         return self.faces["kind"][self.keys[:: rows // HEIGHT, :: columns // WIDTH] & raster.NUMBER_MASK]
 
 
+class Canvas(threading.local):
+    """Room for one white box, of which each thread has its own. Fresh memory costs half as much as the drawing."""
+
+    def __init__(self, samples: Samples = _AS_PLAYED, mirrored: Samples = _MIRRORED) -> None:
+        self.keys = np.empty((HEIGHT * samples.rows, WIDTH * samples.columns), np.int32)
+        self.mirror = np.empty((HEIGHT * mirrored.rows, WIDTH * mirrored.columns), np.int32)
+        self.seen = np.empty(raster.MOST_FACES, raster.SEEN)
+
+
 def tyres_of(track: Track, pose: Ints, station: int) -> Kind:
     """Tyres are of a kind that tells how they meet the ground, as a brake light's tells that it is on."""
     forward, left = map(abs, motion(pose))
@@ -81,13 +91,16 @@ def traffic_of(track: Track, poses: Ints, stations: Ints, controls: Array) -> Tr
 
 
 def white_box(traffic: Traffic, seat: int, samples: Samples = _AS_PLAYED, mirrored: Samples = _MIRRORED) -> WhiteBox:
+    return white_box_on(Canvas(samples, mirrored), traffic, seat)
+
+
+def white_box_on(canvas: Canvas, traffic: Traffic, seat: int) -> WhiteBox:
+    """It holds only until the canvas is drawn on again."""
     scene = traffic.scene
     camera = camera_of(traffic.poses[seat])
-    keys = np.empty((HEIGHT * samples.rows, WIDTH * samples.columns), np.int32)
-    mirror = np.empty((HEIGHT * mirrored.rows, WIDTH * mirrored.columns), np.int32)
+    keys, mirror, seen = canvas.keys, canvas.mirror, canvas.seen
     raster.clear(keys, True)
     raster.clear(mirror, False)
-    seen = np.empty(raster.MOST_FACES, raster.SEEN)
     seen[raster.SKY_FACE] = Kind.SKY, 0, 0, 0
     seen[raster.GROUND_FACE] = scene.ground, 0, 0, 1 << NORMAL_BITS
     count = 2

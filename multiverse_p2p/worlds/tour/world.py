@@ -25,12 +25,12 @@ from .rules import MOST_SEATS, Standing, pose_at
 from .sampler import (
     CONTEXT,
     LATENT_SHAPE,
-    MEMORY_SHAPE,
     MEMORY_TICKS,
     PLANES,
     Moment,
     Sampler,
     moment_of,
+    no_memories,
     pairs,
     remember,
 )
@@ -91,7 +91,7 @@ class TourWorld(World[TourState]):
 
     def state_at(self, field: Field) -> TourState:
         """A state for cars that stand anywhere, with no past."""
-        return self._drawn(field, (np.full((field.seats, *MEMORY_SHAPE), 128, np.uint8),) * MEMORY_TICKS)
+        return self._drawn(field, no_memories(field.seats))
 
     def parked(self, track: Track, station: int) -> TourState:
         field = self.driving.start(0, 1, 1, track, Conditions())

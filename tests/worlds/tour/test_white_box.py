@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from numba.extending import is_jitted
@@ -73,6 +75,31 @@ def test_the_white_box_shows_the_race_and_no_weather(tour):
     assert (tour.white_box(driven(tour, 0, conditions=Conditions("rain", "night")), 3) == kinds).all()
     assert Kind.TAIL_LIGHT_BRAKING not in kinds
     assert Kind.TAIL_LIGHT_BRAKING in tour.white_box(tour.predict(state, [Controls(brake=5)] * 4), 3)
+
+
+def test_two_threads_that_draw_at_once_do_not_spoil_each_others_inputs(tour):
+    state = driven(tour)
+
+    def planes(seat):
+        return tour.sampler.inputs(sampler.moment_of(state.field), [seat], state.memories)[0].tobytes()
+
+    alone = [planes(seat) for seat in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(planes, [0, 1, 2, 3] * 10)) == alone * 10
+
+
+def test_a_trail_lies_behind_a_moving_car_and_tells_of_its_brakes(tour):
+    def trails(state):
+        planes = tour.network_inputs(state)[0][0]
+        return planes[..., surroundings.TRAIL_SPEED] > 140, planes[..., surroundings.TRAIL_OF_BRAKING] > 140
+
+    assert not np.any(trails(driven(tour, ticks=0)))
+    moving = driven(tour)
+    speed, braking = trails(moving)
+    assert speed[-1, speed.shape[1] // 2]
+    assert not speed[: HORIZON_ROW // embedding.CELL].any()
+    assert not braking.any()
+    assert trails(tour.predict(moving, [Controls(brake=5)] * 4))[1].any()
 
 
 def test_the_kernels_give_the_same_bits_interpreted(tour, monkeypatch):

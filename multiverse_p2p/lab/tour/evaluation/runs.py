@@ -14,7 +14,7 @@ from ....tracks.document import THEMES, Track
 from ....tracks.generator import generate
 from ....worlds.conditions import TIMES, Conditions
 from ....worlds.tour.field import Field
-from ....worlds.tour.sampler import MEMORY_SHAPE, MEMORY_TICKS, PAIR, Moment, moment_of, remember
+from ....worlds.tour.sampler import MEMORY_TICKS, PAIR, Moment, moment_of, no_memories, remember
 from ....worlds.tour.sky import aimed_sky
 from ....worlds.tour.white_box import Traffic, white_box
 from ....worlds.tour.world import TourWorld
@@ -89,7 +89,7 @@ def unruly(track: Track, seed: int, conditions: Conditions, ticks: int) -> Itera
 
 def latents_of(world: TourWorld, moments: Iterable[Moment], forgetful: bool = False) -> Iterator[tuple[Moment, Bytes]]:
     """The first pair's, which are just what `step` gives: no pair reads another's."""
-    memories = deque([np.full((PAIR, *MEMORY_SHAPE), 128, np.uint8)] * MEMORY_TICKS, MEMORY_TICKS)
+    memories = deque(no_memories(PAIR), MEMORY_TICKS)
     for moment in moments:
         latents = world.draw_pair(moment, range(PAIR), memories)
         if not forgetful:

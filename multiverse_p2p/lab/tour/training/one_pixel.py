@@ -16,7 +16,7 @@ from ....system.fixed import Array
 from ....worlds.tour.camera import HEIGHT, WIDTH
 from ....worlds.tour.embedding import CELL, FIRST_MARK
 from ....worlds.tour.raster import NUMBER_BITS
-from ....worlds.tour.sampler import CONDITIONS, MEMORY_SHAPE, MEMORY_TICKS, Moment, Sampler
+from ....worlds.tour.sampler import CONDITIONS, Moment, Sampler, no_memories
 from ....worlds.tour.scene.kinds import KINDS
 from ....worlds.tour.surroundings import GEOMETRY_END
 from ....worlds.tour.white_box import SAMPLE_ROWS, white_box
@@ -29,8 +29,7 @@ _PIXELS_A_VIEW, _BATCH, _WIDTH = 1500, 2048, 128
 
 def pixel_inputs(sampler: Sampler, moment: Moment, seat: int) -> Array:
     """uint8 (pixels, features + 1). The last column is the kind."""
-    blank = [np.full((seat + 1, *MEMORY_SHAPE), 128, np.uint8)] * MEMORY_TICKS
-    planes, context = (array[0] for array in sampler.inputs(moment, [seat], blank))
+    planes, context = (array[0] for array in sampler.inputs(moment, [seat], no_memories(seat + 1)))
     box = white_box(moment.traffic, seat)
     rows, columns = np.mgrid[:HEIGHT, :WIDTH]
     own = planes[..., :FIRST_MARK].reshape(HEIGHT // CELL, -1, CELL, 3 * CELL).swapaxes(1, 2).reshape(HEIGHT, WIDTH, 3)

@@ -8,7 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ....system.fixed import Bytes
-from ....worlds.tour.sampler import CONTEXT, MEMORY_SHAPE, PAIR, PLANES, conditions_of, remember
+from ....worlds.tour.sampler import (
+    CONTEXT,
+    MEMORY_SHAPE,
+    PAIR,
+    PAST_TICKS,
+    PLANES,
+    conditions_of,
+    no_memories,
+    remember,
+)
 from ....worlds.tour.sky import Sky
 from ....worlds.tour.surroundings import surroundings
 from ....worlds.tour.white_box import Traffic, WhiteBox, white_box
@@ -43,7 +52,7 @@ def example_of(clip: Clip, frame: int, traffic: Traffic, memories: Sequence[Byte
 
 
 def blank_memories() -> list[Bytes]:
-    return [np.full((PAIR, *MEMORY_SHAPE), 128, np.uint8)] * 2
+    return list(no_memories(PAIR)[: len(PAST_TICKS)])
 
 
 @dataclass
