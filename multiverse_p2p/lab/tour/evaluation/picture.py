@@ -26,14 +26,22 @@ def _races(world: TourWorld, seed: int, share: float) -> list[tuple[Conditions, 
 
 
 def _long_race(world: TourWorld, seed: int, share: float) -> dict[str, Score]:
-    """Every minute goes through all nine conditions."""
+    """Every minute goes through all nine conditions.
+
+    The tenth has other corners and rivals than the first. So it is also drawn as a first minute, from no past.
+    """
     minute = int(_MINUTE * share)
     schedule = [ALL_CONDITIONS[tick % minute * len(ALL_CONDITIONS) // minute] for tick in range(10 * minute + 1)]
-    moments = map(moment_of, racing(world, next(unseen_tracks(seed + 1)), seed, schedule))
-    scores = {"first minute of ten": Score(), "tenth minute": Score()}
-    first, last = scores.values()
+    moments = list(map(moment_of, racing(world, next(unseen_tracks(seed + 1)), seed, schedule)))
+    scores = {"first minute of ten": Score(), "tenth minute": Score(), "tenth minute, drawn as a first": Score()}
+    first, last, afresh = scores.values()
+    fresh_latents = (latents for _, latents in islice(latents_of(world, moments[9 * minute :]), 0, None, 9))
     for shot in shots(latents_of(world, moments), [*range(0, minute, 9), *range(9 * minute, 10 * minute, 9)]):
-        (first if shot.moment.tick <= minute else last).add(shot, world.decoder(shot.latent))
+        if shot.moment.tick <= minute:
+            first.add(shot, world.decoder(shot.latent))
+        else:
+            last.add(shot, world.decoder(shot.latent))
+            afresh.add(shot, world.decoder(next(fresh_latents)[shot.seat]))
     return scores
 
 
