@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from ...system.errors import MultiverseError
-from ...system.files import NPZ_ERRORS, replacing
+from ...system.errors import MultiverseError, cause
+from ...system.files import NPZ_ERRORS, read_at_most, read_npz_file, replacing
 from ...system.fixed import Array, Bytes, Ints, X, Y
 from ...tracks.document import Track
 from ...tracks.generator import generate
@@ -93,7 +93,8 @@ def record(folder: Path, clips: int, seed: int) -> None:
         raise MultiverseError(f"{folder} holds a data set made with another seed; choose another folder")
     if not (folder / MANIFEST).exists() and any(folder.iterdir()):
         raise MultiverseError(f"{folder} holds other files; choose an empty folder for the tour's data set")
-    (folder / MANIFEST).write_text(json.dumps(manifest))
+    with replacing(folder / MANIFEST) as file:
+        file.write(json.dumps(manifest).encode())
     (folder / _UNFINISHED).touch()
     tracks = lru_cache(1)(generate)
     for number in tqdm(range(clips), "data set", mininterval=1, unit="clip"):
@@ -107,9 +108,9 @@ def record(folder: Path, clips: int, seed: int) -> None:
 
 def _manifest(folder: Path) -> object:
     try:
-        return json.loads((folder / MANIFEST).read_bytes())
-    except (OSError, ValueError) as error:
-        raise MultiverseError(f"cannot read {folder / MANIFEST}: {error}") from error
+        return json.loads(read_at_most(folder / MANIFEST))
+    except (OSError, ValueError, RecursionError) as error:
+        raise MultiverseError(f"cannot read {folder / MANIFEST}: {cause(error)}") from error
 
 
 def clip_paths(folder: Path) -> list[Path]:
@@ -124,7 +125,7 @@ def clip_paths(folder: Path) -> list[Path]:
 
 def read_clip(path: Path) -> Clip:
     try:
-        with np.load(path, allow_pickle=False) as archive:
-            return Clip(*(archive[field.name] for field in fields(Clip)))
+        arrays = read_npz_file(path)
+        return Clip(*(arrays[field.name] for field in fields(Clip)))
     except (*NPZ_ERRORS, KeyError) as error:
-        raise MultiverseError(f"cannot read the clip {path}: {error}") from error
+        raise MultiverseError(f"cannot read the clip {path}: {cause(error)}") from error

@@ -12,8 +12,8 @@ import numpy as np
 
 from ...backends.graph import Graph
 from ...backends.network import Backend
-from ...system.errors import WorldError
-from ...system.files import NPZ_ERRORS, read_npz
+from ...system.errors import WorldError, cause
+from ...system.files import NPZ_ERRORS, read_npz_file
 from ...system.fixed import Array, Bytes
 from ..bundle import checked_path
 from .embedding import CELL, COLUMNS, FIRST_MARK, ROWS
@@ -83,10 +83,10 @@ def _engine(path: Path, digest: str | None, sharp: bool) -> Backend:
     from ...backends.onnx_runtime import OnnxBackend
 
     try:
-        weights = read_npz(checked_path(path, digest).read_bytes())
+        weights = read_npz_file(checked_path(path, digest))
         return OnnxBackend(_model({name: value.astype(np.float32) for name, value in weights.items()}, sharp))
     except (*NPZ_ERRORS, KeyError) as error:
-        raise WorldError(f"cannot read {path}: {error}") from error
+        raise WorldError(f"cannot read {path}: {cause(error)}") from error
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ....system.errors import MultiverseError
-from ....system.files import NPZ_ERRORS, read_npz, replacing
+from ....system.errors import MultiverseError, cause
+from ....system.files import NPZ_ERRORS, read_npz_file, replacing
 from ....system.fixed import Array
 from .recipe import TourRecipe
 from .trainer import PictureTrainer
@@ -28,7 +28,7 @@ def save_checkpoint(path: Path, trainer: PictureTrainer, dynamics: dict[str, Arr
 
 def load_checkpoint(path: Path) -> tuple[PictureTrainer, dict[str, Array]]:
     try:
-        arrays = read_npz(path.read_bytes())
+        arrays = read_npz_file(path)
         header = json.loads(str(arrays["header"]))
         if (header.get("kind"), header["format_version"]) != (KIND, FORMAT_VERSION):
             raise ValueError(f"it is not a checkpoint of the tour in format {FORMAT_VERSION}")
@@ -38,5 +38,5 @@ def load_checkpoint(path: Path) -> tuple[PictureTrainer, dict[str, Array]]:
         names = trainer.model.state_dict()
         trainer.model.load_state_dict({name: torch.tensor(arrays[f"model.{name}"]) for name in names})
     except (*NPZ_ERRORS, KeyError, TypeError, AttributeError, RuntimeError) as error:
-        raise MultiverseError(f"cannot read the checkpoint {path}: {error}") from error
+        raise MultiverseError(f"cannot read the checkpoint {path}: {cause(error)}") from error
     return trainer, {name: array for name, array in arrays.items() if name.startswith("dynamics.")}
