@@ -8,7 +8,7 @@ class TourRecipe:
     seed: int = 0
     clips: int = 1200
     table_steps: int = 2000
-    steps: int = 52_000
+    steps: int = 50_000
     batch: int = 2  # pairs
     streams: int = 48
     rounding_from: float = 0.95  # of the steps
