@@ -111,4 +111,4 @@ def test_names_cross_as_plain_text():
     host, guest = pair(network, 30, setup(name=" Ada\n\x1b[2J\u202e "), setup(name="B" * 99_999))
     watcher = network.add(b"watcher", Spectator(setup()))
     assert network.run(9, ended(host, guest, watcher))
-    assert host.session.names == guest.session.names == watcher.names == ("Ada ?[2J?", "B" * 16)
+    assert host.session.names == guest.session.names == watcher.names == ("Ada ?[2J", "B" * 16)
