@@ -38,7 +38,7 @@ def test_two_bots_race_a_private_lap_with_spectators_and_no_training_code(launch
     early = launch("early", "--watch", *where, "--headless", program=bare)
     wait_for(lambda: "waiting for a guest" in early.out, "the early spectator")
     guest = launch("guest", "--join", *where, "--headless", program=bare)
-    host.reach(600)
+    host.reach(300)
     reports = assert_agree(host, guest, early, launch("late", "--watch", *where, "--headless"))
     assert {(r["end_reason"], r["winner"], r["desyncs"]) for r in reports} in (
         {("finished", seat, 0)} for seat in (0, 1)

@@ -124,8 +124,8 @@ def test_the_picture_is_close_to_the_reference_on_unseen_tracks(tour):
     score = Score()
     for _, shot in survey(tour, seed=7, share=0.12):
         score.add(shot, tour.decoder(shot.latent))
-    assert score.decibels()["frame"] > 30
-    assert score.decibels()["rival"] > 23
+    assert score.decibels()["frame"] > 31
+    assert score.decibels()["rival"] > 24
 
 
 def test_the_painter_draws_a_prediction_much_as_the_step_would(tour):
