@@ -14,7 +14,7 @@ from .recipe import TourRecipe
 from .trainer import PictureTrainer
 
 KIND, FORMAT_VERSION = "tour", 1
-_PROGRESS = ("table_step", "step", "sharp_step")
+_PROGRESS = ("table_step", "step", "polish_step", "sharp_step")
 
 
 def save_checkpoint(path: Path, trainer: PictureTrainer, dynamics: dict[str, Array]) -> None:

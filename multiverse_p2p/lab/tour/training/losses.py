@@ -9,8 +9,9 @@ from ..rivals import near_rivals
 from .networks import from_cells
 from .streams import Example
 
-_RIVAL_WEIGHT = 8.0  # they fill a hundredth of the picture, and are what a player looks at
+_RIVAL_WEIGHT = 10.0  # they fill a hundredth of the picture, and are what a player looks at
 _BAND = ROWS // 4
+_PLAIN_STEP = 2.5 / 255
 
 
 def mean_square(image: Tensor) -> Tensor:
@@ -39,3 +40,11 @@ def roughness(error: Tensor, rng: np.random.Generator) -> Tensor:
     first = int(np.clip(rng.integers(-_BAND // 2, ROWS - _BAND // 2), 0, ROWS - _BAND))
     pixels = from_cells(error[:, :, first : first + _BAND])
     return pixels.diff(dim=1).abs().mean() + pixels.diff(dim=2).abs().mean()
+
+
+def grid_showing(error: Tensor, reference: Tensor) -> Tensor:
+    """As `roughness`, but only between pixels that the reference shows as one plain surface."""
+    errors = from_cells(error)
+    colours = from_cells(reference)
+    steps = [errors.diff(dim=axis).abs() * (colours.diff(dim=axis).abs() < _PLAIN_STEP) for axis in (1, 2)]
+    return steps[0].mean() + steps[1].mean()

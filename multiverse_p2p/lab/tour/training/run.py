@@ -12,7 +12,7 @@ from ..dataset import clip_paths, is_recorded, record
 from ..driving.fitting import SMOKE, DynamicsRecipe, fit_dynamics
 from .checkpoint import save_checkpoint
 from .export import export
-from .sharpening import fit_sharpener
+from .finishing import Finishing
 from .streams import Streams
 from .trainer import PictureTrainer
 
@@ -28,9 +28,12 @@ def train(
     stage = partial(follow, save=lambda: save_checkpoint(checkpoint, trainer, dynamics), save_every_s=save_every_s)
     stage(trainer.fit_tables(streams), "tables", trainer.table_step, recipe.table_steps)
     if trainer.step < recipe.steps:
-        trainer.sharp_step = 0  # it is fitted to the picture as that ends up
+        trainer.polish_step = 0  # the decoders are fitted to the latents as those end up
+        trainer.sharp_step = 0
     stage(trainer.fit(streams), "denoiser and decoder", trainer.step, recipe.steps)
-    stage(fit_sharpener(trainer, paths), "sharp decoder", trainer.sharp_step, recipe.sharp_steps)
+    finishing = Finishing(trainer, paths)
+    stage(finishing.polish_decoder(), "decoder", trainer.polish_step, recipe.polish_steps)
+    stage(finishing.fit_sharpener(), "sharp decoder", trainer.sharp_step, recipe.sharp_steps)
     if not dynamics:
         dynamics |= fit_dynamics(SMOKE if recipe.dynamics == "smoke" else DynamicsRecipe())
         save_checkpoint(checkpoint, trainer, dynamics)

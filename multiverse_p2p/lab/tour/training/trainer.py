@@ -79,6 +79,7 @@ class PictureTrainer:
         self.model = Model()
         self.table_step = 0
         self.step = 0
+        self.polish_step = 0
         self.sharp_step = 0
         self._embedding: Embedding | None = None
         self._rng = np.random.default_rng(recipe.seed)
