@@ -75,8 +75,8 @@ def write_video(path: Path, kind: Format, pictures: Iterable[Bytes]) -> int:
             # FFmpeg opens the file itself, since PyAV loses the cause when a Python file's write fails.
             with av.open(f"file:{partial}", "w", format=kind.name) as container:
                 stream = _add_stream(container, kind, rate)
-                stream.width = first.width
-                stream.height = first.height
+                stream.codec_context.width = first.width
+                stream.codec_context.height = first.height
                 for frame in frames:
                     container.mux(stream.encode(frame))
                     count += 1

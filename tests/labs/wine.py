@@ -1,14 +1,16 @@
 """Windows Python and the Windows wheels under Wine, against this Linux.
 
-    python tests/labs/wine.py [FOLDER] [--worlds NAME ...]
+    python tests/labs/wine.py [FOLDER] [--worlds NAME ...] [--online]
     python tests/labs/wine.py [FOLDER] --run -m pytest tests/system
 
 Both systems verify the demo replays. Then they race over loopback with their windows open, each as host and as guest,
 and each verifies the other's replay. It exits with 0 only if every checksum agrees. `--run` gives the rest of the line
-to the Windows Python instead.
+to the Windows Python instead. `--online` joins by code, through a stand-in relay in a network namespace that has no
+way out, and so needs root and iproute2.
 
-It needs x86-64 Linux, micromamba, uv, and Debian's wine, wine64, xvfb, xdotool and imagemagick. FOLDER (default:
-build/wine) gets the Python and Wine's prefix, and in `trial/` each peer's output and a screenshot of each race.
+It needs x86-64 Linux, micromamba, uv, and Debian's wine, wine64, binutils-mingw-w64-x86-64, xvfb, xdotool and
+imagemagick. FOLDER (default: build/wine) gets the Python and Wine's prefix, and in `trial/` each peer's output and a
+screenshot of each race.
 """
 
 import argparse
@@ -23,13 +25,16 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
+from namespaces import closed_network  # noqa: E402
 from processes import Launch, wait_for  # noqa: E402
 
 PYTHON_VERSION = "3.12"
-TOOLS = ("micromamba", "uv", "wine", "wineserver", "Xvfb", "xdotool", "import")
+LINKER = "x86_64-w64-mingw32-ld"
+TOOLS = ("micromamba", "uv", "wine", "wineserver", LINKER, "Xvfb", "xdotool", "import")
 DEMOS = {"circuit": "demo.mvr", "tour": "tour.mvr"}
 RACES = {"circuit": (), "tour": ("--track", "random", "--weather", "rain", "--time", "dusk")}
 TICKS = 300
+LAN, RELAY_PORT = "192.168.7.2", "3340"
 PATIENCE_S = 1800  # Wine may hang where Windows would fail, so every command has a limit
 HOME = "Zoë Иванова"  # as a Windows account may be called
 # Wine would fetch the first two. Its XInput keeps a thread that crashes once SDL has unloaded the library.
@@ -73,6 +78,25 @@ def install_windows_python(folder):
     )  # fmt: skip
     # Wine 8 aborts in this call, and `shutil` can do without.
     (packages / "wine.pth").write_text("import _winapi; vars(_winapi).pop('CopyFile2', None)\n")
+    # iroh takes its random bytes from a library that Wine 8 lacks. This one forwards the call to an older one.
+    exports = folder / "bcryptprimitives.def"
+    exports.write_text("EXPORTS\nProcessPrng = advapi32.SystemFunction036\n")
+    call(LINKER, "--shared", "--entry", 0, "-o", exports.with_suffix(".dll"), exports)
+
+
+@contextlib.contextmanager
+def room_flags(online):
+    """Gives the flags of a host that only this trial can reach."""
+    if not online:
+        yield "--bind", "127.0.0.1", "--port", 0
+        return
+    command = [sys.executable, ROOT / "tests" / "labs" / "relay.py", LAN, RELAY_PORT]
+    with closed_network(LAN), subprocess.Popen(command, stdout=subprocess.PIPE) as relay:
+        try:
+            assert relay.stdout.readline()
+            yield "--online", "--relay", f"http://{LAN}:{RELAY_PORT}"
+        finally:
+            relay.kill()
 
 
 @contextlib.contextmanager
@@ -92,7 +116,6 @@ def virtual_screen():
 @contextlib.contextmanager
 def windows_system(folder, env):
     python = folder / "python"
-    install_windows_python(python)
     env = env | {
         "LC_ALL": "C.UTF-8",
         "WINEPREFIX": str(folder / "prefix"),
@@ -130,12 +153,12 @@ def photograph_windows(peers, env, path):
     call("import", "-window", "root", path, env=env)
 
 
-def race(world, hosting, joining, folder):
+def race(world, hosting, joining, room, folder):
     """The checksums of both peers, and of each one's replay on the other's system."""
     label = f"{world}-hosted-by-{hosting.name}"
     rules = "--world", world, "--seed", 16, "--ticks", TICKS, *RACES[world]
     with contextlib.ExitStack() as peers:
-        host = hosting.launch(folder, label, "--host", "--bind", "127.0.0.1", "--port", 0, "--driver", "bot", *rules)
+        host = hosting.launch(folder, label, "--host", *room, "--driver", "bot", *rules)
         peers.callback(host.kill)
         wait_for(lambda: "--join" in host.out or host.process.poll() is not None, "the host", PATIENCE_S)
         guest = joining.launch(folder, label, *host.join_flags(), "--driver", "random", "--wait", PATIENCE_S)
@@ -145,7 +168,7 @@ def race(world, hosting, joining, folder):
         photograph_windows((host, guest), hosting.env, folder / f"{label}.png")
         reports = {"host": host.finish(seconds=PATIENCE_S), "guest": guest.finish(seconds=PATIENCE_S)}
     for role, report in reports.items():
-        facts = ", ".join(f"{key} {report[key]}" for key in ("ticks", "rollbacks", "desyncs", "frames_per_s"))
+        facts = ", ".join(f"{key} {report[key]}" for key in ("ticks", "rollbacks", "desyncs", "frames_per_s", "route"))
         print(f"  the {role}: {facts}, {report['checksum']}", flush=True)
         assert report["ticks"] == TICKS and report["desyncs"] == 0 and report["frames_per_s"], report
     return {
@@ -155,14 +178,14 @@ def race(world, hosting, joining, folder):
     }
 
 
-def trial(worlds, windows, linux, folder):
+def trial(worlds, windows, linux, room, folder):
     for world in worlds:
         print(f"The {world}'s demo replay", flush=True)
         checksums = {verified_checksum(system, folder, ROOT / "replays" / DEMOS[world]) for system in (windows, linux)}
         assert len(checksums) == 1, checksums
         for hosting, joining in ((windows, linux), (linux, windows)):
             print(f"The {world}: {hosting.name} hosts, and {joining.name} joins", flush=True)
-            checksums = race(world, hosting, joining, folder)
+            checksums = race(world, hosting, joining, room, folder)
             assert len(checksums) == 1, checksums
     print("Windows under Wine and Linux agree")
 
@@ -171,18 +194,21 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "build" / "wine")
     parser.add_argument("--worlds", nargs="+", choices=DEMOS, default=list(DEMOS))
+    parser.add_argument("--online", action="store_true")
     parser.add_argument("--run", nargs=argparse.REMAINDER, metavar="ARGUMENT")
     args = parser.parse_args()
     if missing := [tool for tool in TOOLS if not shutil.which(tool)]:
         parser.error(f"it needs {', '.join(missing)}")
     folder = args.folder.resolve()
-    with virtual_screen() as env, windows_system(folder, env) as windows:
+    install_windows_python(folder / "python")
+    # Wine's server makes its programs' sockets, so it must start inside the namespace too.
+    with room_flags(args.online) as room, virtual_screen() as env, windows_system(folder, env) as windows:
         if args.run:
             return subprocess.run([*windows.python, *args.run], env=windows.env, timeout=4 * PATIENCE_S).returncode
         shutil.rmtree(folder / "trial", ignore_errors=True)
         (folder / "trial").mkdir()
         linux = System("Linux", (sys.executable,), env | {"MULTIVERSE_P2P_HOME": str(folder / "trial" / "home")})
-        trial(args.worlds, windows, linux, folder / "trial")
+        trial(args.worlds, windows, linux, room, folder / "trial")
     return 0
 
 
