@@ -16,7 +16,7 @@ from ....worlds.tour.embedding import COLUMNS, ROWS
 from ....worlds.tour.sampler import remember
 from ...training.optimiser import Optimiser
 from ..dataset import read_clip
-from .losses import emphasis, grid_showing, weighted_mean_square
+from .losses import emphasis, grid_showing, mean_square, weighted_mean_square
 from .networks import from_cells, to_cells
 from .streams import blank_memories, example_of
 from .trainer import PictureTrainer, from_bytes, to_bytes
@@ -26,7 +26,7 @@ _BATCH = 24
 _CROP_CELLS = 12
 _CROP_PIXELS = 32
 _SHARP_MARGIN = 2
-_GRID_WEIGHT = 0.03
+_GRID_WEIGHT = 0.08  # trades about a tenth of a decibel for plain surfaces that show no grid of cells
 
 
 class _View(NamedTuple):
@@ -69,7 +69,8 @@ class Finishing:
         cells = to_cells(torch.from_numpy(example.frames.copy())).permute(0, 2, 3, 1)
         return list(map(_View, latents, emphasis([example]), cells, torch.from_numpy(clip.sharp)))
 
-    def _decoder_loss(self, rng: np.random.Generator) -> Tensor:
+    def _decoder_loss(self, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """What to minimise, and the picture's mean square error."""
         side = _CROP_CELLS + 2
         crops = [
             (self._views[view], np.s_[row : row + side, column : column + side])
@@ -81,20 +82,20 @@ class Finishing:
         weights = _inside(torch.stack([view.emphasis[crop] for view, crop in crops]))
         target = _inside(torch.stack([view.cells[crop] for view, crop in crops]).permute(0, 3, 1, 2)) / 255
         error = _inside(self._trainer.model.decoder(latents)) - target
-        return weighted_mean_square(error, weights) + _GRID_WEIGHT * grid_showing(error, target)
+        loss = weighted_mean_square(error, weights) + _GRID_WEIGHT * grid_showing(error, target)
+        return loss, mean_square(error.detach())
 
     def polish_decoder(self) -> Iterator[float]:
-        """Trades a few hundredths of a decibel for plain surfaces that show less of the grid of cells."""
         trainer = self._trainer
         steps = trainer.recipe.polish_steps
         optimiser = _optimiser(trainer.model.decoder, 0.002)
         rng = np.random.default_rng(trainer.polish_step)
         while trainer.polish_step < steps:
-            loss = self._decoder_loss(rng)
+            loss, error = self._decoder_loss(rng)
             (100 * loss).backward()
             optimiser.step(1 - trainer.polish_step / steps)
             trainer.polish_step += 1
-            yield 4 * loss.item()
+            yield 4 * error.item()
 
     @torch.no_grad()
     def _padded_picture(self, view: _View) -> Tensor:
@@ -120,8 +121,10 @@ class Finishing:
             large = torch.stack(
                 [self._views[view].sharp[2 * y : 2 * (y + size), 2 * x : 2 * (x + size)] for view, y, x in crops]
             )
-            loss = functional.mse_loss(network(small.permute(0, 3, 1, 2) / 255), to_cells(large) / 255)
+            target = to_cells(large) / 255
+            error = network(small.permute(0, 3, 1, 2) / 255) - target
+            loss = mean_square(error) + _GRID_WEIGHT * grid_showing(error, target)
             (100 * loss).backward()
             optimiser.step(1 - trainer.sharp_step / steps, decay=0.01)
             trainer.sharp_step += 1
-            yield 4 * loss.item()
+            yield 4 * mean_square(error.detach()).item()

@@ -13,7 +13,7 @@ class TourRecipe:
     streams: int = 48
     rounding_from: float = 0.95  # of the steps
     fixing: tuple[float, float] = (0.957, 0.985)  # layers go on the grid one by one, between these
-    polish_steps: int = 4000
+    polish_steps: int = 10_000
     sharp_steps: int = 8000
     dynamics: str = "full"
     past: bool = True  # False hides the past latents, to measure what they are worth
