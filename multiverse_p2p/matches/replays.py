@@ -110,11 +110,12 @@ def save_replay(
         raise ValueError(f"the world '{world.bundle.name}' has no weather or time of day to set")
     recorder = Recorder(world, typed_path(path), _raise_failure)
     recorder.begin(timeline, names[: start.seats])
+    changer = next(map(plain_name, names), "") or SEAT_NAMES[0]
     try:
         for pressed in controls:
             change = (changes or {}).get(timeline.head)
             events = [conditions_event(change)] if change else []
-            timeline.advance([one.to_bytes() for one in pressed], events, plain_name((names or SEAT_NAMES)[0]))
+            timeline.advance([one.to_bytes() for one in pressed], events, changer)
             recorder.update(timeline)
             if timeline.finished:
                 break

@@ -136,6 +136,13 @@ def test_a_rival_behind_is_on_its_own_side(tour):
     assert neighbours(state, 2) == []
 
 
+@pytest.mark.parametrize(("names", "changer"), [((), "Orange"), (("", "Bo"), "Orange"), (("Ada", ""), "Ada")])
+def test_a_saved_replay_names_the_first_seat_as_changing_the_weather(tour, tmp_path, names, changer):
+    path = tmp_path / "saved.mvr"
+    save_replay(path, tour, tour.start(1, track=OVAL), [[Controls()] * 2], {0: Conditions("rain")}, names)
+    assert [event.name for event in read_replay(path).events[1]] == [changer]
+
+
 def test_a_jump_in_a_replay_gives_the_races_cars_for_seven_steps(tour, tmp_path, monkeypatch):
     start = tour.start(seats=1, track=OVAL)
     save_replay(tmp_path / "r.mvr", tour, start, [[Controls(10, 0, -1)]] * 70, {5: Conditions("rain")})
