@@ -96,6 +96,13 @@ def _fitted(words: str, size: int, width: int, italic: bool) -> tuple[str, int]:
     return shown, size
 
 
+def fitting_end(words: str, size: float, within: float) -> str:
+    """As much of their end as `write` shows whole."""
+    while len(words) > 1 and _fitted(words, int(size), max(int(within), 1), False)[0] != words:
+        words = words[1:]
+    return words
+
+
 def write(
     screen: pygame.Surface,
     words: str,

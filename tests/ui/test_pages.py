@@ -21,9 +21,10 @@ from multiverse_p2p.matches.settings import Settings, read_settings, settings_pa
 from multiverse_p2p.system.files import data_folder
 from multiverse_p2p.ui import fonts, text, words
 from multiverse_p2p.ui.devices import Human
-from multiverse_p2p.ui.pages import racing
+from multiverse_p2p.ui.pages import look, racing
 from multiverse_p2p.ui.pages.front import FrontPage
 from multiverse_p2p.ui.pages.home import Home
+from multiverse_p2p.ui.pages.items import Field
 from multiverse_p2p.ui.stage import Stage
 from multiverse_p2p.ui.window import Window
 from multiverse_p2p.ui.worlds import Worlds
@@ -213,6 +214,15 @@ def test_a_room_waits_for_everyone_and_its_host_can_remove_someone(window, ring)
         guest[2].on("Ready")
         until(lambda: guest[0].view.racing, host, guest)
         assert guest[1]._pages.top is None and guest[0].view.names == ("Ada", "Bo")
+
+
+def test_a_field_that_overflows_shows_what_was_typed_last(window):
+    def drawn(value):
+        screen = pygame.Surface((420, 40))
+        look.draw_item(screen, screen.get_rect(), Field("Code", value, lambda _: None), 6, chosen=False)
+        return pygame.image.tobytes(screen, "RGB")
+
+    assert drawn("W" * 60 + "1") != drawn("W" * 60 + "2")
 
 
 @pytest.mark.parametrize("names", ["山田 太郎", "민수 지훈", "שלום עולם", "น้ำ ฟ้า", "Đặng Ngọc"])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pygame
 
-from ..text import DARK, DIM, GOLD, GREY, SLATE, WHITE, Colour, plate, scale_of, text, write
+from ..text import DARK, DIM, GOLD, GREY, SLATE, WHITE, Colour, fitting_end, plate, scale_of, text, write
 from .items import Button, Choice, Field, Item, Slider
 
 ROW_UNITS = 5.9
@@ -110,10 +110,12 @@ def slider_track(area: pygame.Rect, unit: float) -> pygame.Rect:
 def _draw_field(screen: pygame.Surface, area: pygame.Rect, field: Field, unit: float, chosen: bool) -> None:
     box = area.inflate(0, -1.2 * unit)
     plate(screen, box, 0.6 * unit, (*DARK, 235))
-    shown = field.value[-_MOST_SHOWN:] or field.placeholder
+    size = 3.8 * unit
+    width = box.width - 2.5 * unit
+    shown = fitting_end(field.value[-_MOST_SHOWN:], size, width) or field.placeholder
     left = box.left + unit
     colour = WHITE if field.value else DIM
-    end = write(screen, shown, 3.8 * unit, colour, within=box.width - 2.5 * unit, midleft=(left, box.centery + 1))
+    end = write(screen, shown, size, colour, within=width, midleft=(left, box.centery + 1))
     if chosen and time.perf_counter() % 1 < 0.6:
         x = end.right + 2 if field.value else left - 2
         pygame.draw.line(screen, GOLD, (x, box.top + 0.7 * unit), (x, box.bottom - 0.7 * unit), 2)

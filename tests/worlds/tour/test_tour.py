@@ -128,6 +128,15 @@ def test_the_picture_is_close_to_the_reference_on_unseen_tracks(tour):
     assert score.decibels()["rival"] > 24
 
 
+def test_a_sunny_road_shows_no_grid_of_cells(tour):
+    state = tour.start()
+    for _ in range(8):
+        state = tour.step(state, [Controls()] * 2)
+    road = tour.decoder(state.cells[0], sharp=True)[320:376, 16:128]
+    mean_cell = road.reshape(7, 8, 14, 8, 3).mean((0, 2))
+    assert mean_cell.std((0, 1)).max() < 0.4  # levels; twice as much can be seen
+
+
 def test_the_painter_draws_a_prediction_much_as_the_step_would(tour):
     states = raced(tour, 40, seats=2)
     ahead = states[10]
