@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from lockstep import LockstepError, Timeline, plain_name, read_replay
+from lockstep import LockstepError, Timeline, read_replay
 
 from ..system.errors import MultiverseError
 from ..system.files import typed_path
@@ -18,7 +18,7 @@ from ..worlds.state import State
 from ..worlds.world import AnyWorld
 from .events import Event, ReplayNotWritten
 from .laps import predicted_states
-from .names import SEAT_NAMES
+from .names import shown_names
 from .recording import Recorder, check_world, folder_of_world, names_in
 from .report import Report, best_laps_s
 
@@ -110,7 +110,7 @@ def save_replay(
         raise ValueError(f"the world '{world.bundle.name}' has no weather or time of day to set")
     recorder = Recorder(world, typed_path(path), _raise_failure)
     recorder.begin(timeline, names[: start.seats])
-    changer = next(map(plain_name, names), "") or SEAT_NAMES[0]
+    (changer,) = shown_names(names[:1] or [""])
     try:
         for pressed in controls:
             change = (changes or {}).get(timeline.head)

@@ -72,6 +72,18 @@ def closed_network(address):
             assert libc.setns(before.fileno(), CLONE_NEWNET) == 0
 
 
+@contextlib.contextmanager
+def running_relay(address, *ports):
+    """The stand-in, in this thread's network. Gives its process once it listens."""
+    command = [sys.executable, Path(__file__).with_name("relay.py"), address, *ports]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
+        try:
+            assert server.stdout.readline()
+            yield server
+        finally:
+            server.kill()
+
+
 def new_namespace(stack):
     """It has only its loopback."""
     name = f"mv{os.getpid()}n{next(_numbers)}"

@@ -25,7 +25,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
-from namespaces import closed_network  # noqa: E402
+from namespaces import closed_network, running_relay  # noqa: E402
 from processes import Launch, wait_for  # noqa: E402
 
 PYTHON_VERSION = "3.12"
@@ -90,13 +90,8 @@ def room_flags(online):
     if not online:
         yield "--bind", "127.0.0.1", "--port", 0
         return
-    command = [sys.executable, ROOT / "tests" / "labs" / "relay.py", LAN, RELAY_PORT]
-    with closed_network(LAN), subprocess.Popen(command, stdout=subprocess.PIPE) as relay:
-        try:
-            assert relay.stdout.readline()
-            yield "--online", "--relay", f"http://{LAN}:{RELAY_PORT}"
-        finally:
-            relay.kill()
+    with closed_network(LAN), running_relay(LAN, RELAY_PORT):
+        yield "--online", "--relay", f"http://{LAN}:{RELAY_PORT}"
 
 
 @contextlib.contextmanager

@@ -3,15 +3,14 @@
 import contextlib
 import importlib.util
 import ipaddress
-import subprocess
 import sys
 import time
 from dataclasses import replace
 
 import pytest
-from namespaces import can_make_namespaces, closed_network
+from namespaces import can_make_namespaces, closed_network, running_relay
 from party import Party
-from processes import ROOT, wait_for
+from processes import wait_for
 
 from lockstep import Address, LockstepError, OnlineDialler, RoomCode, Tunnel
 from lockstep.transport.codes import keys_of, new_secret
@@ -41,12 +40,8 @@ def party(ring, monkeypatch):
 
 @pytest.fixture
 def relay(party):
-    with subprocess.Popen(
-        [sys.executable, ROOT / "tests/labs/relay.py", LAN, "3340", "3341"], stdout=subprocess.PIPE
-    ) as server:
-        assert server.stdout.readline()
+    with running_relay(LAN, "3340", "3341") as server:
         yield server
-        server.kill()
 
 
 @needs_iroh

@@ -6,7 +6,7 @@ torch has its own Muon, but that takes no convolutions and works in bfloat16, wh
 from collections.abc import Iterable
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 
 def _orthogonalise(matrix: Tensor) -> Tensor:
@@ -42,3 +42,9 @@ class Optimiser:
             group["lr"] = base * scale
         self._adam.step()
         self._adam.zero_grad()
+
+
+def optimiser_of(network: nn.Module, matrices: list[Tensor], matrix_rate: float, other_rate: float) -> Optimiser:
+    """For a whole network, with one rate for all its parameters but these matrices."""
+    others: list[Tensor] = [value for value in network.parameters() if all(value is not other for other in matrices)]
+    return Optimiser(matrices, matrix_rate, [(others, other_rate)])

@@ -14,7 +14,7 @@ from ....system.fixed import Bytes
 from ....worlds.tour.camera import HEIGHT, WIDTH
 from ....worlds.tour.embedding import COLUMNS, ROWS
 from ....worlds.tour.sampler import remember
-from ...training.optimiser import Optimiser
+from ...training.optimiser import Optimiser, optimiser_of
 from ..dataset import read_clip
 from .losses import emphasis, grid_showing, mean_square, weighted_mean_square
 from .networks import from_cells, to_cells
@@ -40,8 +40,7 @@ class _View(NamedTuple):
 
 def _optimiser(network: nn.Module, rate: float) -> Optimiser:
     matrices: list[Tensor] = [network.get_parameter(f"{name}.weight") for name in ("look", "think")]
-    others: list[Tensor] = [value for value in network.parameters() if all(value is not other for other in matrices)]
-    return Optimiser(matrices, rate, [(others, rate / 10)])
+    return optimiser_of(network, matrices, rate, rate / 10)
 
 
 def _inside(cells: Tensor) -> Tensor:
@@ -123,8 +122,9 @@ class Finishing:
             )
             target = to_cells(large) / 255
             error = network(small.permute(0, 3, 1, 2) / 255) - target
-            loss = mean_square(error) + _GRID_WEIGHT * grid_showing(error, target)
+            square = mean_square(error)
+            loss = square + _GRID_WEIGHT * grid_showing(error, target)
             (100 * loss).backward()
             optimiser.step(1 - trainer.sharp_step / steps, decay=0.01)
             trainer.sharp_step += 1
-            yield 4 * mean_square(error.detach()).item()
+            yield 4 * square.item()

@@ -20,7 +20,7 @@ from ....worlds.tour.sampler import CONDITIONS, Moment, Sampler, no_memories
 from ....worlds.tour.scene.kinds import KINDS
 from ....worlds.tour.surroundings import GEOMETRY_END
 from ....worlds.tour.white_box import SAMPLE_ROWS, white_box
-from ...training.optimiser import Optimiser
+from ...training.optimiser import optimiser_of
 from ..dataset import read_clip
 
 _FEATURES = 3 + GEOMETRY_END - FIRST_MARK + CONDITIONS + 3
@@ -85,8 +85,7 @@ def fit_one_pixel(sampler: Sampler, paths: Sequence[Path], steps: int) -> OnePix
     inputs, colours = _pixels(sampler, paths, np.random.default_rng(0))
     model = OnePixel()
     matrices: list[Tensor] = [layer.get_parameter("weight") for layer in model.hidden]
-    others: list[Tensor] = [value for value in model.parameters() if all(value is not other for other in matrices)]
-    optimiser = Optimiser(matrices, 0.01, [(others, 0.002)])
+    optimiser = optimiser_of(model, matrices, 0.01, 0.002)
     for step in tqdm(range(steps), "one pixel", mininterval=2):
         rows = torch.randint(len(inputs), (_BATCH,))
         (100 * nn.functional.mse_loss(model(inputs[rows]), colours[rows] / 255)).backward()
