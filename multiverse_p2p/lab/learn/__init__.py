@@ -1,0 +1,1 @@
+"""`learn`: from videos and logs of a racing game to a world."""
