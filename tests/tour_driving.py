@@ -12,7 +12,7 @@ from multiverse_p2p.tracks.document import Track
 from multiverse_p2p.tracks.geometry import locate
 from multiverse_p2p.worlds.conditions import Conditions
 from multiverse_p2p.worlds.controls import Controls
-from multiverse_p2p.worlds.tour import rules
+from multiverse_p2p.worlds.parts import rules
 from multiverse_p2p.worlds.tour.driving import Driving
 
 # It runs straight for 70 stations each side of its line, with the road's edges 6 m out and the walls 11.

@@ -7,8 +7,8 @@ from multiverse_p2p.lab.tour.driving import episodes, evaluation, laps
 from multiverse_p2p.lab.tour.driving.situations import LESSONS, examples
 from multiverse_p2p.system.fixed import ONE, to_float
 from multiverse_p2p.tracks.built_in import built_in
+from multiverse_p2p.worlds.parts.force_networks import ARGUMENTS, force
 from multiverse_p2p.worlds.tour.driving import Driving
-from multiverse_p2p.worlds.tour.force_networks import ARGUMENTS, force
 
 TRACK = built_in("Dust Bowl")
 

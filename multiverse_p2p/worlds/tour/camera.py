@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ...system.fixed import HEADING, ONE, SPIN, TURN_PER_RADIAN, VX, VY, Ints, X, Y
-from .vectors import direction
+from ..parts.vectors import direction
 
 HEIGHT, WIDTH = 192, 256
 FOCAL_PX = 176

@@ -1,7 +1,6 @@
 """The part of a step that moves the cars. It never reads the picture, so it can run ahead of it."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 
 import numpy as np
 
@@ -10,19 +9,14 @@ from ...tracks.document import Track
 from ...tracks.geometry import locate
 from ..conditions import Conditions
 from ..controls import Controls
-from . import dynamics, rules
+from ..parts import rules
+from ..parts.force_networks import load_networks
+from ..parts.rules import Standing
+from . import dynamics
 from .field import Field
-from .force_networks import load_networks
-from .rules import Standing
 from .sky import FULL, aimed_sky
 
 _RESPAWN = 3  # the column of Field.controls
-
-
-def _whole(name: str, value: int, most: int) -> int:
-    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
-        raise ValueError(f"{name} must be from 1 to {most}, not {value!r}")
-    return int(value)
 
 
 def _check_conditions(conditions: Conditions) -> None:
@@ -41,17 +35,10 @@ class Driving:
         self, seed: int, laps: int, seats: int, track: Track, conditions: Conditions, grid: Sequence[int] | None = None
     ) -> Field:
         """`grid` has every seat once, pole position first. By default they line up in order."""
-        if not isinstance(seed, Integral):
-            raise ValueError(f"the seed must be a whole number, not {seed!r}")
         if not isinstance(track, Track):
             raise ValueError(f"the track must be one that load_track gave, not {track!r}")
         _check_conditions(conditions)
-        seed = int(seed) % 2**64
-        laps = _whole("laps", laps, rules.MOST_LAPS)
-        seats = _whole("seats", seats, rules.MOST_SEATS)
-        grid = list(range(seats) if grid is None else grid)
-        if len(grid) != seats or set(grid) != set(range(seats)):
-            raise ValueError(f"the grid must have each seat from 0 to {seats - 1} once, not {grid}")
+        seed, laps, grid = rules.checked_start(seed, laps, seats, rules.MOST_SEATS, grid)
 
         geometry = track.geometry
         poses = np.empty((seats, 6), np.int64)

@@ -1,32 +1,31 @@
 """The cars, their race and the sky at one tick: all of the state that is not the picture."""
 
-import math
 import struct
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from ...system.errors import MultiverseError
-from ...system.fixed import HEADING, ONE, SPIN, TURN, VX, Array, Ints, X, Y, to_float
+from ...system.fixed import HEADING, ONE, SPIN, TURN, VX, Array, Ints, X, Y
 from ...tracks.document import Track
-from ...tracks.geometry import locate
+from ...tracks.geometry import Geometry, locate
 from ..conditions import TIMES, WEATHERS, Conditions
-from ..state import SUBTICKS, Car
-from . import rules
-from .dynamics import SPEED_LIMIT, SPIN_LIMIT
-from .rules import Standing
+from ..parts import rules
+from ..parts.field import LAST_TICK, BaseField
+from ..parts.motion import SPIN_LIMIT
+from ..parts.rules import Standing
+from .dynamics import SPEED_LIMIT
 from .sky import Sky
 
 _HEADER = struct.Struct("<2QH3B3H")  # tick, seed, laps, seats, weather, time, and the sky
 _CAR = np.dtype([("standing", "<i8", len(Standing._fields)), ("pose", "<i8", 6), ("controls", "i1", 4)])
-_LAST_TICK = 1 << 40
 _MAP_LIMIT = 1 << 30  # 16 km, which is beyond any track
 _read_track = lru_cache(4)(Track.from_bytes)  # so that the states of one race share a geometry
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
+class Field(BaseField):
     tick: int
     seed: int
     laps: int
@@ -42,49 +41,8 @@ class Field:
         self.controls.flags.writeable = False
 
     @property
-    def seats(self) -> int:
-        return len(self.standings)
-
-    @property
-    def stations(self) -> Ints:
-        """Each car's, as a hint for `locate`."""
-        count = len(self.track.geometry.x)
-        return np.array([standing.gate % count for standing in self.standings], np.int64)
-
-    @cached_property
-    def cars(self) -> tuple[Car, ...]:
-        return tuple(
-            Car(x, y, math.remainder(heading, math.tau), math.hypot(vx, vy), standing.lap)
-            for (x, y, heading, vx, vy, _), standing in zip(to_float(self.poses).tolist(), self.standings, strict=True)
-        )
-
-    @property
-    def metres(self) -> tuple[float, ...]:
-        """How far along the race each car is. It is negative on the grid."""
-        return tuple(rules.distance(self.track.geometry, standing) / ONE for standing in self.standings)
-
-    @property
-    def untouchable(self) -> tuple[bool, ...]:
-        return tuple(standing.untouchable for standing in self.standings)
-
-    @property
-    def order(self) -> tuple[int, ...]:
-        """All seats, the leader first."""
-        return rules.order(self.standings)
-
-    @property
-    def winner(self) -> int | None:
-        return rules.winner(self.standings)
-
-    @property
-    def grace_ticks_left(self) -> int | None:
-        """For the rest to finish in. None until someone has finished."""
-        closing = rules.closing_tick(self.standings)
-        return None if closing is None else max(closing - self.tick, 0)
-
-    @property
-    def over(self) -> bool:
-        return all(standing.finished for standing in self.standings) or self.grace_ticks_left == 0
+    def geometry(self) -> Geometry:
+        return self.track.geometry
 
     def bytes_without_track(self) -> bytes:
         """With the track's identity, this is all that a checksum needs."""
@@ -105,7 +63,7 @@ class Field:
         if len(data) < _HEADER.size:
             raise ValueError("the state is cut short")
         tick, seed, laps, seats, weather, time, *sky = _HEADER.unpack_from(data)
-        if tick > _LAST_TICK or not 1 <= laps <= rules.MOST_LAPS or not 1 <= seats <= rules.MOST_SEATS:
+        if tick > LAST_TICK or not 1 <= laps <= rules.MOST_LAPS or not 1 <= seats <= rules.MOST_SEATS:
             raise ValueError("the state's tick, laps or seats are out of range")
         if weather >= len(WEATHERS) or time >= len(TIMES) or not Sky(*sky).in_range:
             raise ValueError("the state's conditions are out of range")
@@ -128,25 +86,10 @@ class Field:
             sky=Sky(*sky),
             conditions=Conditions(WEATHERS[weather], TIMES[time]),
         )
-        if ((field.controls < (0, 0, -5, 0)) | (field.controls > (10, 10, 5, 1))).any():
-            raise ValueError("the state's controls are out of range")
+        field.check_race()
         for standing, pose in zip(field.standings, field.poses.tolist(), strict=True):
-            _check_standing(field, standing)
             _check_pose(track, standing, pose)
         return field
-
-
-def _check_standing(field: Field, standing: Standing) -> None:
-    times = (standing.lap_started, standing.last_lap, standing.best_lap, standing.finished)
-    if (
-        not 0 <= standing.lap <= field.laps
-        or bool(standing.finished) != (standing.lap == field.laps)
-        or abs(standing.gate) > _LAST_TICK
-        or min(times) < 0
-        or max(times) > field.tick * SUBTICKS
-        or not 0 <= standing.immunity <= rules.IMMUNE_TICKS
-    ):
-        raise ValueError("the state's standings are out of range")
 
 
 def _check_pose(track: Track, standing: Standing, pose: list[int]) -> None:

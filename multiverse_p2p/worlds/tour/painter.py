@@ -7,9 +7,9 @@ import numpy as np
 
 from ...system.fixed import HEADING, ONE, Bytes
 from ..painter import GhostCar, Painter, Quality
+from ..parts.rules import MOST_SEATS
 from .decoder import Decoder
 from .field import Field
-from .rules import MOST_SEATS
 from .sampler import LATENT_SHAPE, MEMORY_TICKS, Moment, moment_of, pairs, remember
 from .scene.kinds import KINDS
 from .state import TourState

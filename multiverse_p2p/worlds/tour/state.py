@@ -10,10 +10,10 @@ import xxhash
 from ...system.fixed import Bytes
 from ...tracks.document import Track
 from ..conditions import Conditions
+from ..parts.rules import MOST_SEATS, Standing
 from ..state import Car
 from .decoder import Decoder
 from .field import Field
-from .rules import MOST_SEATS, Standing
 from .sampler import LATENT_SHAPE, MEMORY_SHAPE, MEMORY_TICKS
 
 _SEAT_BYTES = math.prod(LATENT_SHAPE) + MEMORY_TICKS * math.prod(MEMORY_SHAPE)

@@ -15,13 +15,13 @@ from ...tracks.document import Track
 from ..bundle import Bundle
 from ..conditions import Conditions
 from ..controls import Controls
+from ..parts.rules import MOST_SEATS, Standing, pose_at
 from ..world import DEFAULT_LAPS, DEFAULT_SEATS, Abilities, Motion, Outline, Start, World
 from .camera import HEIGHT, WIDTH
 from .decoder import DECODER, Decoder
 from .driving import Driving
 from .field import Field
 from .painter import TourPainter
-from .rules import MOST_SEATS, Standing, pose_at
 from .sampler import (
     CONTEXT,
     LATENT_SHAPE,

@@ -14,8 +14,8 @@ from tour_driving import GO, IDLE, car, drive, driving, pile_up, scene, tensors
 from multiverse_p2p import Controls, MultiverseError
 from multiverse_p2p.system.fixed import HEADING, ONE, SPIN, TURN, VX, VY, X, Y
 from multiverse_p2p.tracks.geometry import locate
+from multiverse_p2p.worlds.parts.force_networks import TYRES, force
 from multiverse_p2p.worlds.tour.driving import Driving
-from multiverse_p2p.worlds.tour.force_networks import TYRES, force
 
 BRAKE = Controls(brake=10)
 

@@ -9,8 +9,8 @@ from tour_driving import GO, IDLE, OVAL, RESPAWN, car, drive, driving, pile_up, 
 from multiverse_p2p import Controls
 from multiverse_p2p.system.fixed import SPIN, TICK_RATE, X
 from multiverse_p2p.worlds.conditions import Conditions
+from multiverse_p2p.worlds.parts import rules
 from multiverse_p2p.worlds.state import SUBTICKS
-from multiverse_p2p.worlds.tour import rules
 from multiverse_p2p.worlds.tour.field import Field
 from multiverse_p2p.worlds.tour.sky import FULL, SPELL_TICKS, Sky, aimed_sky
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from ....system.fixed import ONE, Array
-from ....worlds.tour.force_networks import GATED_LAYERS, LIMIT, WIDTH, Force
+from ....worlds.parts.force_networks import GATED_LAYERS, LIMIT, WIDTH, Force
 from ...training.optimiser import Optimiser
 from .situations import LESSONS, Lesson, examples
 

@@ -15,8 +15,8 @@ from ....tracks.document import Track
 from ....tracks.geometry import locate
 from ....worlds.conditions import Conditions
 from ....worlds.controls import Controls
+from ....worlds.parts import rules
 from ....worlds.state import SUBTICKS
-from ....worlds.tour import rules
 from ....worlds.tour.driving import Driving
 from ....worlds.tour.field import Field
 from ....worlds.tour.sky import FULL

@@ -13,11 +13,11 @@ from ....tracks.document import Track
 from ....tracks.geometry import Geometry, locate
 from ....worlds.conditions import Conditions
 from ....worlds.controls import Controls
+from ....worlds.parts.motion import BACKSTOP
+from ....worlds.parts.rules import MOST_SEATS, Standing
+from ....worlds.parts.senses import at_place, body_of, car_gap, within
 from ....worlds.tour.driving import Driving
-from ....worlds.tour.dynamics import BACKSTOP
 from ....worlds.tour.field import Field
-from ....worlds.tour.rules import MOST_SEATS, Standing
-from ....worlds.tour.senses import at_place, body_of, car_gap, within
 from ....worlds.tour.sky import FULL
 from . import episodes, moods
 

@@ -1,6 +1,7 @@
 """The grid, laps, times, respawning and the order of the cars, on any track."""
 
 from collections.abc import Sequence
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +49,26 @@ class Standing(NamedTuple):
     def untouchable(self) -> bool:
         """A car that has finished is too, so that it cannot block those that have not."""
         return bool(self.immunity or self.finished)
+
+
+def _whole(name: str, value: int, most: int) -> int:
+    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        raise ValueError(f"{name} must be from 1 to {most}, not {value!r}")
+    return int(value)
+
+
+def checked_start(
+    seed: int, laps: int, seats: int, most_seats: int, grid: Sequence[int] | None
+) -> tuple[int, int, list[int]]:
+    """The seed, laps and grid, or ValueError. `grid` has every seat once, pole position first."""
+    if not isinstance(seed, Integral):
+        raise ValueError(f"the seed must be a whole number, not {seed!r}")
+    laps = _whole("laps", laps, MOST_LAPS)
+    seats = _whole("seats", seats, most_seats)
+    grid = list(range(seats) if grid is None else grid)
+    if len(grid) != seats or set(grid) != set(range(seats)):
+        raise ValueError(f"the grid must have each seat from 0 to {seats - 1} once, not {grid}")
+    return int(seed) % 2**64, laps, grid
 
 
 def distance(geometry: Geometry, standing: Standing) -> int:

@@ -1,0 +1,105 @@
+"""How forces move cars, and when cars and walls exchange blows, in fixed point.
+
+`limit` is a world's greatest speed along each axis.
+"""
+
+import numpy as np
+
+from ...system.fixed import HEADING, ONE, SPIN, TICK_RATE, TURN, TURN_PER_RADIAN, VX, VY, Array, Ints, X, Y
+from ...system.jit import kernel
+from ...tracks.geometry import Geometry, Place, locate
+from .force_networks import CONTACT, WALL, Force, Networks, force
+from .senses import ARM, Gap, at_place, body_of, car_gap, tangent_at, wall_gap, will_touch, within
+from .vectors import Vector, clamp, local, minus, plus, rotated, scaled, times
+
+SPIN_LIMIT = 8 * ONE
+BACKSTOP = ONE // 4  # a car's centre never comes nearer to a wall. The networks keep it about a metre away.
+
+_PASSES = 2  # the second passes a blow on to the next car, or back from a wall
+_CONTACT_REACH = 12 * ONE
+_REST_SPEED = ONE // 8
+_REST_SPIN = ONE // 16
+
+
+@kernel
+def apply(pose: Ints, change: Force, facing: Vector, limit: int) -> None:
+    kick = rotated(Vector(change.push, change.side), facing)
+    pose[VX] = clamp(pose[VX] + kick.x, limit)
+    pose[VY] = clamp(pose[VY] + kick.y, limit)
+    pose[SPIN] = clamp(pose[SPIN] + change.twist, SPIN_LIMIT)
+
+
+@kernel
+def come_to_rest(pose: Ints) -> None:
+    """If it has all but stopped."""
+    if max(abs(pose[VX]), abs(pose[VY])) < _REST_SPEED and abs(pose[SPIN]) < _REST_SPIN:
+        pose[VX:] = 0
+
+
+@kernel
+def _blow(networks: Networks, which: int, gap: Gap, velocity: Vector, lever: int) -> Force:
+    """Nothing, unless the gap is closed or will close within the tick."""
+    motion = local(velocity, gap.away)
+    approach = -motion.x - max(gap.size, 0) * TICK_RATE
+    if approach <= 0 and gap.size >= 0:
+        return Force(0, 0, 0)
+    return force(networks, which, np.array([approach, max(-gap.size, 0), motion.y, lever]))
+
+
+@kernel
+def _collide_cars(networks: Networks, poses: Ints, before: Ints, solid: Array, limit: int) -> None:
+    """Every pair is judged from `before`, and the blows add up in `poses`."""
+    for seat in range(len(poses)):
+        for other in range(seat):
+            body = body_of(before[seat])
+            rival = body_of(before[other])
+            if solid[seat] and solid[other] and within(body, rival, _CONTACT_REACH) and will_touch(body, rival):
+                gap = car_gap(body, rival)
+                lever = local(minus(body.centre, rival.centre), gap.away).y // 2
+                blow = _blow(networks, CONTACT, gap, minus(body.velocity, rival.velocity), lever)
+                apply(poses[seat], blow, gap.away, limit)
+                apply(poses[other], blow, scaled(gap.away, -ONE), limit)
+
+
+@kernel
+def _collide_walls(networks: Networks, geometry: Geometry, pose: Ints, station: int, limit: int) -> None:
+    for arm in (ARM, -ARM):
+        body = body_of(pose)
+        gap = wall_gap(geometry, plus(body.centre, scaled(body.facing, arm)), station)
+        lever = -times(arm, local(body.facing, gap.away).y)
+        apply(pose, _blow(networks, WALL, gap, body.velocity, lever), gap.away, limit)
+
+
+@kernel
+def collide(networks: Networks, geometry: Geometry, poses: Ints, stations: Ints, solid: Array, limit: int) -> None:
+    """Changes the velocities and spins in `poses`. Only `solid` cars touch each other."""
+    for _ in range(_PASSES):
+        unhit = poses.copy()
+        _collide_cars(networks, poses, unhit, solid, limit)
+        for seat in range(len(poses)):
+            _collide_walls(networks, geometry, poses[seat], stations[seat], limit)
+        if np.array_equal(poses, unhit):
+            break
+
+
+@kernel
+def _per_tick(rate: int) -> int:
+    return (rate + TICK_RATE // 2) // TICK_RATE
+
+
+@kernel
+def move(geometry: Geometry, pose: Ints, station: int) -> Place:
+    pose[X] += _per_tick(pose[VX])
+    pose[Y] += _per_tick(pose[VY])
+    pose[HEADING] = (pose[HEADING] + times(_per_tick(pose[SPIN]), TURN_PER_RADIAN)) & (TURN - 1)
+
+    place = locate(geometry, pose[X], pose[Y], station)
+    most_left = at_place(geometry.wall_left, place, geometry.spacing) - BACKSTOP
+    most_right = BACKSTOP - at_place(geometry.wall_right, place, geometry.spacing)
+    if most_right <= place.left <= most_left:
+        return place
+    back = rotated(Vector(0, min(max(place.left, most_right), most_left) - place.left), tangent_at(geometry, place))
+    pose[X] += back.x
+    pose[Y] += back.y
+    pose[VX:] = 0
+    return locate(geometry, pose[X], pose[Y], station)
