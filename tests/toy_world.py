@@ -11,8 +11,9 @@ from multiverse_p2p import Controls
 from multiverse_p2p.backends.network import Network, Port, Size
 from multiverse_p2p.worlds.bundle import Bundle, save_bundle
 from multiverse_p2p.worlds.loading import program_of
+from multiverse_p2p.worlds.protocols import CarWorld, Motion, Outline
 from multiverse_p2p.worlds.state import SUBTICKS, Car
-from multiverse_p2p.worlds.world import Abilities, Motion, Outline, World
+from multiverse_p2p.worlds.world import Abilities
 
 STEP = ("guided", 2)
 CODE = "toy_world:RingWorld"
@@ -34,6 +35,7 @@ class RingState:
     places: tuple[int, ...]
     finished: tuple[int, ...]
     view: bytes  # every seat sees the same
+    seed = 0
 
     @property
     def seats(self):
@@ -63,7 +65,7 @@ class RingState:
         return all(self.finished)
 
 
-class RingWorld(World):
+class RingWorld(CarWorld):
     abilities = Abilities(SIZE, cars=True, fewest_seats=1, most_seats=4)
 
     @classmethod
@@ -73,7 +75,7 @@ class RingWorld(World):
     def _start(self, start):
         return RingState(0, start.laps, (0,) * start.seats, (0,) * start.seats, bytes(range(192)) * 3)
 
-    def _step(self, state, controls, conditions):
+    def _step(self, state, controls, changes):
         tick = state.tick + 1
         places = tuple(place + seat + controls[seat].throttle for seat, place in enumerate(state.places))
         finished = tuple(

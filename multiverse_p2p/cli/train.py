@@ -15,7 +15,7 @@ from ..lab.presets import PRESETS
 from ..lab.tour.training.recipe import TourRecipe
 from ..system.errors import MultiverseError
 from ..system.files import check_writable, partial_beside, real_path
-from ..worlds.bundle import DEFAULT_WORLD, MANIFEST, Bundle
+from ..worlds.bundle import CIRCUIT_WORLD, MANIFEST, Bundle
 from .outputs import make_room
 from .tables import print_table
 
@@ -84,7 +84,7 @@ def _move_in(fresh: Path, out: Path) -> None:
 
 def run(args: Namespace, report: dict[str, Any]) -> None:
     torch.set_num_threads(args.threads)
-    args.preset = args.preset or (DEFAULT_FOOTAGE_PRESET if args.data else DEFAULT_WORLD)
+    args.preset = args.preset or (DEFAULT_FOOTAGE_PRESET if args.data else CIRCUIT_WORLD)
     recipe = PRESETS[args.preset]
     run_name = args.preset
     if isinstance(recipe, FramesRecipe):

@@ -1,51 +1,21 @@
 """Drivers that need no player. They only choose inputs, so they may use floats."""
 
+import pkgutil
 import random
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from ..worlds.controls import Controls
 from ..worlds.state import State
 from ..worlds.world import AnyWorld
-from . import circuit
 
 Driver = Callable[[Any], Controls]  # from its world's state
 STRENGTHS = ("easy", "medium", "hard")
 
 
-def _circuit_bot(world: Any, seat: int, strength: str | None, seed: int) -> Driver:
-    if strength is None:
-        return circuit.Bot(world.track, seat)
-    return circuit.Racer(world.track, seat, strength, seed)
-
-
 def _cruise(state: State) -> Controls:
+    """For a world with no bots of its own."""
     return Controls(throttle=7)
-
-
-def _cruiser(world: AnyWorld, seat: int, strength: str | None, seed: int) -> Driver:
-    """In a world with no cars there is nothing to steer by."""
-    return _cruise
-
-
-def _drive_field(bot: Any, state: Any) -> Controls:
-    return bot.drive(state.field)
-
-
-def _tour_bot(world: AnyWorld, seat: int, strength: str | None, seed: int) -> Driver:
-    from .tour.bot import SKILLS, TourBot  # it brings numba, which the other worlds do without
-
-    TourBot(0).drive(world.start().field)  # a first launch compiles here, and not once the race has begun
-    return partial(_drive_field, TourBot(seat, SKILLS[strength or "hard"], seed))  # unlike a closure, it can be pickled
-
-
-# By the name in a world's abilities. Each takes make_bot's arguments.
-BOTS: dict[str, Callable[[AnyWorld, int, str | None, int], Driver]] = {
-    "circuit": _circuit_bot,
-    "cruise": _cruiser,
-    "tour": _tour_bot,
-}
 
 
 def make_bot(world: AnyWorld, seat: int, strength: str | None = None, seed: int = 0) -> Driver:
@@ -54,7 +24,9 @@ def make_bot(world: AnyWorld, seat: int, strength: str | None = None, seed: int 
         raise ValueError(f"the seat must be from 0 to {world.abilities.most_seats - 1}, not {seat!r}")
     if strength is not None and strength not in STRENGTHS:
         raise ValueError(f"the strength must be one of {', '.join(STRENGTHS)}, not {strength!r}")
-    return BOTS[world.abilities.bots](world, seat, strength, seed)
+    if world.abilities.bots is None:
+        return _cruise
+    return pkgutil.resolve_name(world.abilities.bots)(world, seat, strength, seed)
 
 
 class RandomDriver:

@@ -7,6 +7,7 @@ import numpy as np
 from ..system.fixed import TICK_RATE, VX, VY, Floats, to_float
 from ..worlds.circuit.state import CircuitState
 from ..worlds.circuit.track import Track
+from ..worlds.circuit.world import GuidedWorld
 from ..worlds.controls import Controls
 from .pilot import Pilot
 
@@ -82,3 +83,7 @@ class Racer(Bot):
             left = self._pilot.locate(cars)[1]
             pilot = self._left_half if left[self._seat] > left[1 - self._seat] else self._right_half
         return Controls(*pilot.levels(cars[self._seat], 0.0, self._pace).tolist())
+
+
+def make_bot(world: GuidedWorld, seat: int, strength: str | None, seed: int) -> Bot:
+    return Bot(world.track, seat) if strength is None else Racer(world.track, seat, strength, seed)

@@ -14,9 +14,10 @@ from pettingzoo import ParallelEnv
 from ..system.fixed import TICK_RATE, Array, Bytes
 from ..tracks.document import Track
 from ..tracks.loading import load_track
-from ..worlds.bundle import DEFAULT_WORLD
+from ..worlds.bundle import CIRCUIT_WORLD
 from ..worlds.conditions import Conditions
 from ..worlds.loading import load_world
+from ..worlds.protocols import CarWorld
 from ..worlds.state import State
 from ..worlds.world import DEFAULT_LAPS, DEFAULT_SEATS
 from .bots import Driver, make_bot
@@ -44,7 +45,7 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
 
     def __init__(
         self,
-        world: str | Path = DEFAULT_WORLD,
+        world: str | Path = CIRCUIT_WORLD,
         backend: str = "auto",
         laps: int = DEFAULT_LAPS,
         max_cycles: int = 300 * TICK_RATE,
@@ -130,7 +131,7 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
         }
 
     def _metres(self, seat: int) -> float:
-        return self.world.metres(self.race, seat) if self.world.abilities.cars else 0.0
+        return self.world.metres(self.race, seat) if isinstance(self.world, CarWorld) else 0.0
 
     def _with_options(self, given: dict[str, Any]) -> _Options:
         known = [field.name for field in fields(_Options)]

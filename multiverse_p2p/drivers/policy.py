@@ -13,6 +13,7 @@ import numpy as np
 from ..system.errors import MultiverseError, first_line
 from ..system.fixed import Bytes
 from ..worlds.controls import Controls
+from ..worlds.protocols import LatentWorld
 from ..worlds.state import view_of
 from ..worlds.world import AnyWorld
 
@@ -24,15 +25,15 @@ _STRAIGHT_ON = 5
 def check_observation(world: AnyWorld, kind: str) -> None:
     if kind not in OBSERVATIONS:
         raise ValueError(f"the observation must be {' or '.join(OBSERVATIONS)}, not {kind!r}")
-    if kind == "latents" and not hasattr(world, "decode"):
+    if kind == "latents" and not isinstance(world, LatentWorld):
         raise ValueError(f"the world '{world.bundle.name}' has no latents")
 
 
-def observe(world: Any, state: Any, seat: int, kind: str) -> Bytes:
+def observe(world: AnyWorld, state: Any, seat: int, kind: str) -> Bytes:
     """The caller's own copy."""
     if kind == "latents":
         return state.latents[seat].copy()
-    if hasattr(world, "decode"):  # `frame` would decode every seat
+    if isinstance(world, LatentWorld):  # `frame` would decode every seat
         return np.array(world.decode(state.latents[seat]))
     return view_of(state.frame, seat).transpose(1, 2, 0).copy()
 

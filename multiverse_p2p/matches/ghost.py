@@ -9,6 +9,7 @@ from lockstep import read_replay
 from ..system.errors import MultiverseError
 from ..system.fixed import TICK_RATE
 from ..worlds.painter import GhostCar
+from ..worlds.protocols import with_cars
 from ..worlds.race import Race, track_in
 from ..worlds.state import SUBTICKS, State
 from .laps import Lap, LapTimer, last_fair_tick, predicted, predicted_states
@@ -49,8 +50,8 @@ class Ghost:
 
     def _drive_through(self, start: State, one_lap: bool) -> list[float]:
         """Finds the best lap, and returns how far the car had come at each tick."""
-        timer = LapTimer(self._race.world, start, self.seat)
-        fair_until = last_fair_tick(self._replay, self.seat)
+        timer = LapTimer(with_cars(self._race.world), start, self.seat)
+        fair_until = last_fair_tick(self._race, self._replay, self.seat)
         metres = []
         before = start
         lap_start = start

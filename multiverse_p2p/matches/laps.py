@@ -1,25 +1,22 @@
 """A replay's cars with no picture made, and laps timed by sector."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from lockstep import EventKind, Replay
 
-from ..worlds.conditions import Conditions
+from ..worlds.changes import Changes
 from ..worlds.controls import Controls
-from ..worlds.race import Race, conditions_of, controls_in
+from ..worlds.protocols import CarWorld
+from ..worlds.race import Race, controls_in
 from ..worlds.state import SUBTICKS, State
-from ..worlds.world import AnyWorld
 
 SECTORS = 3
 
 
-def arguments_of(race: Race, replay: Replay, tick: int) -> tuple[list[Controls], Conditions | None]:
+def arguments_of(race: Race, replay: Replay, tick: int) -> tuple[list[Controls], Changes]:
     """Those of the step that led to this tick."""
-    changes = [conditions_of(event) for event in replay.events.get(tick, ()) if race.world.abilities.conditions]
-    return controls_in(replay.inputs(tick)), next(filter(None, reversed(changes)), None)
+    return controls_in(replay.inputs(tick)), race.changes_in(replay.events.get(tick, ()))
 
 
 def predicted(race: Race, replay: Replay, state: State) -> State:
@@ -35,20 +32,19 @@ def predicted_states(race: Race, replay: Replay, last_tick: int | None = None) -
         yield state
 
 
-def last_fair_tick(replay: Replay, seat: int) -> int:
-    """Later laps are no records: the conditions changed, or a bot took the seat."""
+def last_fair_tick(race: Race, replay: Replay, seat: int) -> int:
+    """Later laps are no records: the world was changed, or a bot took the seat."""
     spoiling = [
         tick
         for tick, events in replay.events.items()
-        for event in events
-        if event.kind is EventKind.INPUT or event.seat == seat
+        if race.changes_in(events) or any(event.kind is not EventKind.INPUT and event.seat == seat for event in events)
     ]
     return min(spoiling, default=replay.ticks)
 
 
 def best_fair_lap(race: Race, replay: Replay, seat: int, last: State | None = None) -> int:
     """In subticks, or 0. `last` is the replay's last state, which often saves running it."""
-    until = last_fair_tick(replay, seat)
+    until = last_fair_tick(race, replay, seat)
     if last is None or until < last.tick:
         for state in predicted_states(race, replay, until):
             last = state
@@ -71,14 +67,13 @@ class Lap(NamedTuple):
 class LapTimer:
     """Give it every state of one race, in order."""
 
-    def __init__(self, world: AnyWorld, start: State, seat: int) -> None:
-        line = world.outline(start).centre_line
+    def __init__(self, world: CarWorld[Any], start: State, seat: int) -> None:
         self.laps: list[Lap] = []
         self.current = Lap(0, 0.0)
         self.metres = world.metres(start, seat)
         self._world = world
         self._seat = seat
-        self._sector_m = float(np.linalg.norm(line - np.roll(line, 1, 0), axis=1).sum()) / SECTORS
+        self._sector_m = world.lap_m(start) / SECTORS
 
     @property
     def best(self) -> Lap | None:

@@ -15,7 +15,8 @@ from lockstep import Ending, LockstepError, Terms, Timeline, read_replay
 
 from ..drivers.bots import Driver
 from ..system.fixed import TICK_RATE
-from ..worlds.conditions import Conditions
+from ..worlds.changes import AnyChange
+from ..worlds.protocols import CarWorld
 from ..worlds.race import Race
 from ..worlds.state import State, anyone_finished
 from .events import Announce, RaceEnded
@@ -90,8 +91,9 @@ class Match(ABC):
 
     def _use_race(self, race: Race) -> None:
         """Its seats and track may differ from the last one's."""
+        world = self.world
         self.race = race
-        self._trails = [Trail(seat) for seat in range(race.seats)] if self.world.abilities.cars else []
+        self._trails = [Trail(world, seat) for seat in range(race.seats)] if isinstance(world, CarWorld) else []
 
     @abstractmethod
     def _advance(self) -> bool: ...
@@ -108,7 +110,7 @@ class Match(ABC):
         """From any thread."""
         self._commands.put((command, amount))
 
-    def change_conditions(self, conditions: Conditions) -> None:  # noqa: B027 (a replay has none to change)
+    def change_world(self, change: AnyChange) -> None:  # noqa: B027 (a replay has none to change)
         """In mid-race, from any thread. It does nothing unless the view says that we may."""
 
     def _handle_command(self, command: Command, amount: float) -> None:
@@ -152,7 +154,7 @@ class Match(ABC):
         return Outcome(state, self.names, self.report.winner, self.report.end_reason)
 
     def _standings(self, state: State, forfeit_winner: int | None) -> list[int] | None:
-        if not self.world.abilities.cars:
+        if not isinstance(self.world, CarWorld):
             return None
         ranking = list(self.world.ranking(state))
         return ranking if anyone_finished(state) else sorted(ranking, key=lambda seat: seat != forfeit_winner)
@@ -213,7 +215,7 @@ class Match(ABC):
         """`recent` is as for `Contacts.hear`."""
         self._contacts.hear(recent or [state], self.seats)
         for trail in self._trails:
-            trail.record(self.world, state)
+            trail.record(state)
         return View(
             self.world,
             state,

@@ -8,6 +8,7 @@ from lockstep import Terms
 from ..drivers.bots import make_bot
 from ..system.files import read_at_most, replacing
 from ..system.fixed import TICK_RATE
+from ..worlds.protocols import with_cars
 from ..worlds.race import Race
 from .records import Course
 from .view import Medals
@@ -17,11 +18,11 @@ _LAPS = 2  # one from the grid, and one flying
 
 
 def _bots_lap(race: Race, terms: Terms, strength: str) -> int:
-    world = race.world
+    world = with_cars(race.world)
     state = race.start(0, terms.options | {"laps": _LAPS})
     bot = make_bot(world, 0, strength)
-    assert race.track
-    while not state.over and state.tick < _LAPS * race.track.length_m / _SLOWEST_M_PER_S * TICK_RATE:
+    last_tick = _LAPS * world.lap_m(state) / _SLOWEST_M_PER_S * TICK_RATE
+    while not state.over and state.tick < last_tick:
         state = world.predict(state, [bot(state)])
     return state.standings[0].best_lap
 

@@ -1,5 +1,6 @@
 """A match with no network: one machine drives every seat."""
 
+import queue
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -7,8 +8,9 @@ from lockstep import Ending, EventKind, Timeline, plain_name
 
 from ..drivers.bots import Driver, make_bot
 from ..system.fixed import TICK_RATE
-from ..worlds.conditions import Conditions
-from ..worlds.race import Race, conditions_event
+from ..worlds.changes import AnyChange
+from ..worlds.protocols import CarWorld
+from ..worlds.race import Race
 from ..worlds.state import State
 from .events import Announce
 from .ghost import Ghost
@@ -73,7 +75,7 @@ class LocalMatch(Match):
         self._series = Series(choices.races)
         self._drivers: list[Driver] = []
         self._timer: LapTimer | None = None
-        self._change: Conditions | None = None
+        self._changes: queue.SimpleQueue[AnyChange] = queue.SimpleQueue()
         self._happenings: list[Happening] = []
         self._hold_ticks = terms.countdown_ticks
         self._begun = False
@@ -86,9 +88,9 @@ class LocalMatch(Match):
         """For the next race. From any thread."""
         self.choices = choices
 
-    def change_conditions(self, conditions: Conditions) -> None:
-        if self._may_change_conditions:
-            self._change = conditions
+    def change_world(self, change: AnyChange) -> None:
+        if self.world.takes(change) and not self._trial:
+            self._changes.put(change)
 
     @property
     def _may_change_conditions(self) -> bool:
@@ -105,7 +107,7 @@ class LocalMatch(Match):
         seed = timeline.terms.seed
         self._begun = True
         self._paused = False
-        self._change = None
+        self._changes = queue.SimpleQueue()
         self._happenings = []
         self.seats = tuple(range(choices.seats - choices.bots))
         self.people = self.seats if self._players.human and self._recorder.keeps else ()
@@ -115,7 +117,7 @@ class LocalMatch(Match):
         self._restart(names, timeline.terms)
         self._drivers = [self._players.make_driver(seed, seat) for seat in self.seats]
         self._drivers += [make_bot(world, seat, choices.bot, seed) for seat in range(len(self.seats), choices.seats)]
-        self._timer = LapTimer(world, timeline.shown, 0) if world.abilities.cars else None
+        self._timer = LapTimer(world, timeline.shown, 0) if isinstance(world, CarWorld) else None
         ghost = self._given_ghost
         self._ghost = ghost if ghost and ghost.suits(self.race) else None
         if self._trial:
@@ -174,10 +176,9 @@ class LocalMatch(Match):
         timeline = self._timeline
         self._start_timing(0)
         inputs = [driver(timeline.shown).to_bytes() for driver in self._drivers]
-        change = self._change
-        self._change = None
-        timeline.advance(inputs, [conditions_event(change)] if change else [], plain_name(self.names[0]))
-        if change:
+        changes = [self._changes.get() for _ in range(min(self._changes.qsize(), 1))]  # the rest wait their turn
+        timeline.advance(inputs, [change.to_bytes() for change in changes], plain_name(self.names[0]))
+        for change in changes:
             self._happenings.append(Happening(timeline.head, EventKind.INPUT, self.names[0], None, change))
         if self._timer:
             self._timer.record(timeline.shown)
@@ -224,7 +225,7 @@ class LocalMatch(Match):
                 self._announce(self._series)
 
     def _ranking(self, state: State) -> Sequence[int]:
-        return self.world.ranking(state) if self.world.abilities.cars else ()
+        return self.world.ranking(state) if isinstance(self.world, CarWorld) else ()
 
     def close(self) -> None:
         if self._begun and not self.concluded:

@@ -9,18 +9,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lockstep import HOST_ID, Ending, EventKind, InRoom, Link, Outcome, Room, Senders, bearable_rate
+from lockstep import HOST_ID, Ending, InRoom, Link, Outcome, Room, Senders, bearable_rate
 from lockstep import Match as LockstepMatch
 
 from ..system.fixed import TICK_RATE
-from ..worlds.conditions import Conditions
-from ..worlds.race import Race, conditions_event, conditions_in, conditions_of, track_in
+from ..worlds.changes import AnyChange
+from ..worlds.race import Race, conditions_in, track_in
 from ..worlds.state import State
 from .events import Announce, ConnectionChanged, PeerNotice, RaceBegan, StatesDiffered
 from .match import Command, MakeDriver, Match, countdown_s
 from .recording import Recorder
 from .report import Report
-from .room import Happening, RoomView
+from .room import Happening, RoomView, happenings_in
 from .series import Series
 from .view import NetworkFigures, Pace, Sequel, View, Wish
 
@@ -39,12 +39,12 @@ class Player:
     ready_at_once: bool  # for the first race
 
 
-def _pace(play: Play) -> Pace | None:
+def _pace(play: Play, race: Race) -> Pace | None:
     rate = play.timeline.tick_rate
     follow_mode = play.follow_mode and play.seat is not None
     if rate >= TICK_RATE:
         return Pace(online=True, follow_mode=True) if follow_mode else None
-    own_step_s = play.setup.step_s * getattr(play.timeline.simulation, "relative_cost", 1)
+    own_step_s = play.setup.step_s * race.relative_cost
     return Pace(rate, bearable_rate(own_step_s, TICK_RATE) <= rate, online=True, follow_mode=follow_mode)
 
 
@@ -84,10 +84,10 @@ class OnlineMatch(Match):
     def rename(self, name: str) -> None:
         self._orders.put(lambda: self._peer.rename(name))
 
-    def change_conditions(self, conditions: Conditions) -> None:
+    def change_world(self, change: AnyChange) -> None:
         """In mid-race. It does nothing unless the room's view says that we may."""
-        if self.world.abilities.conditions:
-            self._orders.put(lambda: self._peer.send_event(conditions_event(conditions)))
+        if self.world.takes(change):
+            self._orders.put(lambda: self._peer.send_event(change.to_bytes()))
 
     def retire(self) -> None:
         """Give up this race and stay in the room. If the host does, the race ends for everyone."""
@@ -190,7 +190,7 @@ class OnlineMatch(Match):
     def _update_pace(self, play: Play) -> None:
         """Everyone hears of a lowered rate and of follow mode, each once."""
         before = self.pace or Pace()
-        self.pace = _pace(play)
+        self.pace = _pace(play, self.race)
         if self.pace is None:
             return
         if self.pace.tick_rate not in (None, before.tick_rate):
@@ -199,19 +199,16 @@ class OnlineMatch(Match):
             self._announce(replace(self.pace, tick_rate=None))
 
     def _note_events(self, play: Play) -> None:
-        for event in play.events[self._events_seen :]:
-            self._events_seen += 1
-            conditions = conditions_of(event)
-            if conditions or event.kind is not EventKind.INPUT:
-                name = event.name if event.seat is None else self.names[event.seat]
-                self._happenings.append(Happening(event.tick, event.kind, name, event.seat, conditions))
-                self._announce(self._happenings[-1])
+        for happening in happenings_in(self.race, play.events[self._events_seen :], self.names):
+            self._happenings.append(happening)
+            self._announce(happening)
+        self._events_seen = len(play.events)
 
     def _end(self, play: Play, outcome: Outcome) -> None:
         self._conclude(play.timeline, outcome.ending, outcome.forfeit_winner, we_left=play.leaving)
         self._report_figures(play)
         self._player.recorder.finish(play.timeline, self.report)
-        if not any(happening.seat == play.seat and happening.conditions is None for happening in self._happenings):
+        if not any(happening.seat == play.seat and happening.change is None for happening in self._happenings):
             self._keep_record(play.timeline.agreed_state)  # no bot drove any of it
         if outcome.ending is Ending.LOST:
             self.report.error = "the connection was lost, so the race is off"

@@ -188,7 +188,7 @@ def _open(
     if plan.replay and replay:
         check_world(plan.replay, replay, world)
         return ReplayMatch(race, report, replay, paced=not plan.headless, announce=announce, path=plan.replay)
-    if world.abilities.cars and not world.abilities.tracks:
+    if world.abilities.cars:
         adopt_first_release_record(race, announce)
     opening = _Opening(plan, race, report, make_human, announce)
     return opening.online(contact) if plan.mode in ("host", "join", "watch") else opening.offline()

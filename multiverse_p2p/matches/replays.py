@@ -6,14 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from lockstep import LockstepError, Timeline, read_replay
+from lockstep import LockstepError, Terms, Timeline, read_replay
 
 from ..system.errors import MultiverseError
 from ..system.files import typed_path
+from ..worlds.changes import changes_in, last_of
 from ..worlds.conditions import Conditions
 from ..worlds.controls import Controls
 from ..worlds.loading import load_world, race_in
-from ..worlds.race import conditions_event, conditions_in, conditions_of, controls_in, race_terms, track_in
+from ..worlds.protocols import TrackWorld, with_cars
+from ..worlds.race import conditions_in, controls_in, race_terms, track_in
 from ..worlds.state import State
 from ..worlds.world import AnyWorld
 from .events import Event, ReplayNotWritten
@@ -52,8 +54,7 @@ class RaceReplay:
         self.changes = {
             tick - 1: change
             for tick, events in replay.events.items()
-            for change in map(conditions_of, events)
-            if change
+            if (change := last_of(Conditions, changes_in(events)))
         }
         if world:
             check_world(self.path, replay, world)
@@ -84,6 +85,13 @@ def _raise_failure(event: Event) -> None:
         raise MultiverseError(f"cannot write the replay to {event.path}: {event.error.strerror}")
 
 
+def _terms_of(world: AnyWorld, start: State) -> Terms:
+    track = world.track_of(start) if isinstance(world, TrackWorld) else None
+    order = with_cars(world).ranking(start) if world.abilities.grid else ()
+    grid = () if order == tuple(sorted(order)) else order
+    return race_terms(start.seed, start.laps, start.seats, track, world.conditions_of(start), grid=grid)
+
+
 def save_replay(
     path: str | os.PathLike[str],
     world: AnyWorld,
@@ -97,24 +105,18 @@ def save_replay(
     The first seat is said to make the changes. A file that is already there is renamed, as with --record.
     """
     race = race_in(world)
-    track = getattr(start, "track", None)
-    conditions = getattr(start, "conditions", None)
-    order = world.ranking(start) if world.abilities.grid else ()
-    grid = () if order == tuple(sorted(order)) else order
-    timeline = Timeline(
-        race, race_terms(getattr(start, "seed", 0), start.laps, start.seats, track, conditions, grid=grid)
-    )
+    timeline = Timeline(race, _terms_of(world, start))
     if timeline.ledger.checksums[0] != world.checksum(start):
         raise ValueError("a replay begins at a state that this world's start() gave")
-    if changes and not world.abilities.conditions:
-        raise ValueError(f"the world '{world.bundle.name}' has no weather or time of day to set")
+    for wanted in filter(None, (changes or {}).values()):
+        world.check_change(wanted)
     recorder = Recorder(world, typed_path(path), _raise_failure)
     recorder.begin(timeline, names[: start.seats])
     (changer,) = shown_names(names[:1] or [""])
     try:
         for pressed in controls:
             change = (changes or {}).get(timeline.head)
-            events = [conditions_event(change)] if change else []
+            events = [change.to_bytes()] if change else []
             timeline.advance([one.to_bytes() for one in pressed], events, changer)
             recorder.update(timeline)
             if timeline.finished:

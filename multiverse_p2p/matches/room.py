@@ -1,13 +1,15 @@
 """What the window shows of an online room, and what its host can choose."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from lockstep import Address, EventKind, Member, Parting, RoomCode
+from lockstep import Address, Event, EventKind, Member, Parting, RoomCode
 
 from ..tracks.built_in import BUILT_IN, built_in
 from ..tracks.document import Track
+from ..worlds.changes import AnyChange
 from ..worlds.conditions import Conditions
+from ..worlds.race import Race
 from ..worlds.world import DEFAULT_LAPS, DEFAULT_SEATS, Abilities
 from .series import Series
 
@@ -81,7 +83,17 @@ class Happening:
     """One of the log's events. Every peer sees it at the same tick."""
 
     tick: int
-    kind: EventKind  # INPUT is a change of conditions
+    kind: EventKind  # INPUT is a change of the world
     name: str  # who did it; may be empty for a spectator
     seat: int | None
-    conditions: Conditions | None = None
+    change: AnyChange | None = None
+
+
+def happenings_in(race: Race, events: Iterable[Event], names: Sequence[str]) -> Iterator[Happening]:
+    """An input that changes nothing in this world is none."""
+    for event in events:
+        name = event.name if event.seat is None else names[event.seat]
+        if event.kind is not EventKind.INPUT:
+            yield Happening(event.tick, event.kind, name, event.seat)
+        for change in race.changes_in([event]):
+            yield Happening(event.tick, event.kind, name, event.seat, change)

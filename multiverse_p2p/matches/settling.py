@@ -9,7 +9,7 @@ from ..system.errors import MultiverseError, UsageError, WorldError
 from ..system.files import typed_path
 from ..tracks.document import Track
 from ..tracks.loading import load_track, name_key
-from ..worlds.bundle import DEFAULT_WORLD, GAME_WORLD, Bundle, find_world, load_bundle
+from ..worlds.bundle import CIRCUIT_WORLD, GAME_WORLD, Bundle, find_world, load_bundle
 from ..worlds.conditions import Conditions
 from ..worlds.loading import class_of
 from ..worlds.race import conditions_in, track_in
@@ -38,7 +38,7 @@ def _asks_for_a_course(plan: Plan) -> bool:
 def _circuit_has_the_only_record(plan: Plan) -> bool:
     if plan.mode == "trial" or plan.seats > 2 or _asks_for_a_course(plan):
         return False
-    return not has_own(_bundle(GAME_WORLD).identity) and has_own(_bundle(DEFAULT_WORLD).identity)
+    return not has_own(_bundle(GAME_WORLD).identity) and has_own(_bundle(CIRCUIT_WORLD).identity)
 
 
 def _on_course_of(plan: Plan, path: Path, same_laps: bool) -> Plan:
@@ -63,7 +63,7 @@ def _on_course_of(plan: Plan, path: Path, same_laps: bool) -> Plan:
 def _with_best_laps_course(plan: Plan) -> Plan:
     """With no course named, it is the default one or, if that has no record, the one that had the latest."""
     if plan.world is None and _circuit_has_the_only_record(plan):
-        return replace(plan, world=DEFAULT_WORLD)
+        return replace(plan, world=CIRCUIT_WORLD)
     bundle = _bundle(plan.world or GAME_WORLD)
     if _asks_for_a_course(plan) or not class_of(bundle).abilities.tracks:
         return plan
@@ -77,8 +77,8 @@ def check_abilities(plan: Plan, world: str, abilities: Abilities) -> None:
     def refuse(flag: str, reason: str) -> UsageError:
         return UsageError(f"{flag} needs another world, such as '{GAME_WORLD}': '{world}' {reason}")
 
-    if plan.mode == "trial" and not (abilities.fewest_seats == 1 and abilities.tracks):
-        raise refuse("--trial", "has no place for a car alone")
+    if plan.mode == "trial" and not abilities.trials:
+        raise refuse("--trial", "has no place for a car alone" if abilities.cars else "has no laps to time")
     if plan.seats > abilities.most_seats:
         raise refuse(f"--seats {plan.seats}", f"has {abilities.most_seats} seats")
     if (plan.track or plan.next_tracks) and not abilities.tracks:
@@ -121,7 +121,7 @@ def choices_of(plan: Plan, abilities: Abilities, seed: int) -> Choices:
         races=plan.races,
         grid=plan.grid if abilities.grid else (),
     )
-    if plan.mode == "trial" and track:
-        laps = plan.laps or max(track.default_laps, _FEWEST_TRIAL_LAPS)
+    if plan.mode == "trial":
+        laps = plan.laps or max(choices.race_laps, _FEWEST_TRIAL_LAPS)
         return replace(choices, laps=laps, seats=1, bots=0, random_tracks=False)
     return choices

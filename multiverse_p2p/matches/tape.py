@@ -15,7 +15,6 @@ from .laps import arguments_of, predicted
 
 MOST_KEYFRAMES = 256  # the circuit's take 369 KB each
 _LEAST_SPACING_TICKS = 2 * TICK_RATE
-_MEMORY_TICKS = 7  # of full steps, the last of which is shown only pictures from after the jump
 _NEAR_TICKS = 8  # a picture from no longer ago than this is a good enough past
 
 
@@ -104,7 +103,8 @@ class JumpingTape:
                 state = predicted(race, replay, state)
             state = self._unchecked_step(state)
         elif target != self.tick:
-            run_up = max(target - _MEMORY_TICKS, replay.first)
+            # From there, the target's step is shown only pictures from after the jump.
+            run_up = max(target - race.world.abilities.memory_ticks - 1, replay.first)
             state = self._cars.wind(run_up, deadline)
             if state.tick != run_up:
                 return self.state

@@ -4,15 +4,16 @@ import bisect
 import cmath
 import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lockstep import PREDICTION_TICKS
 
 from ..system.fixed import TICK_RATE
+from ..worlds.protocols import CarWorld, Motion
 from ..worlds.state import State
-from ..worlds.world import AnyWorld, Motion
+from ..worlds.world import AnyWorld
 from .view import Bumps, Gap
 
 _TRAIL_TICKS = 120 * TICK_RATE
@@ -25,7 +26,7 @@ _ROAD_M = 11
 _QUIET_TICKS = PREDICTION_TICKS + 2
 
 
-def wrong_way(world: AnyWorld, state: State, seat: int) -> bool:
+def wrong_way(world: CarWorld[Any], state: State, seat: int) -> bool:
     """Facing backwards and getting somewhere. Backing away from a wall is not that."""
     motion = world.motion(state, seat)
     road = motion.road_heading
@@ -59,18 +60,19 @@ def neighbours(state: State, seat: int) -> list[Neighbour]:
 class Trail:
     """How far a car had come at each recent tick."""
 
-    def __init__(self, seat: int) -> None:
+    def __init__(self, world: CarWorld[Any], seat: int) -> None:
         self.seat = seat
         self.metres = 0.0
+        self._world = world
         self._tick = 0
         self._ticks: list[int] = []
         self._furthest_m: list[float] = []
 
-    def record(self, world: AnyWorld, state: State) -> None:
+    def record(self, state: State) -> None:
         if not 0 <= state.tick - self._tick <= TICK_RATE:  # a seek or a new race
             self._ticks.clear()
             self._furthest_m.clear()
-        self.metres = world.metres(state, self.seat)
+        self.metres = self._world.metres(state, self.seat)
         self._tick = state.tick
         if not self._furthest_m or self.metres > self._furthest_m[-1]:
             self._ticks.append(state.tick)
@@ -122,7 +124,7 @@ class Contacts:
 
     def hear(self, states: Iterable[State], seats: tuple[int, ...]) -> None:
         """`states` are those of the present timeline that are new or may have changed, oldest first."""
-        if not self._world.abilities.cars:
+        if not isinstance(self._world, CarWorld):
             return
         for state in states:
             before = self._motions.get(state.tick - 1)

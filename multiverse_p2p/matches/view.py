@@ -189,7 +189,7 @@ class View:
 
     @property
     def conditions(self) -> Conditions | None:
-        return getattr(self.state, "conditions", None)
+        return self.world.conditions_of(self.state)
 
     @property
     def before_first_race(self) -> bool:

@@ -2,19 +2,20 @@
 
 import time
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
-from lockstep import EventKind, Replay
+from lockstep import Replay
 
 from ..system.fixed import TICK_RATE
-from ..worlds.race import Race, conditions_of
+from ..worlds.race import Race
 from ..worlds.state import State
 from .events import Announce, JoinedTable, ReplayCutShort, unheard
 from .match import Command, Match, Metronome
 from .recording import names_in
 from .records import enter_replay
 from .report import Report
-from .room import Happening
+from .room import happenings_in
 from .tape import tape_for
 from .view import Playback, Sequel, View
 
@@ -22,15 +23,6 @@ SPEEDS = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 _SEEK_SLICE_S = 0.15  # drawing more often would slow a long seek
 _PLAY_SLICE_S = 0.8 / TICK_RATE
 _ENDINGS = ("finished", "tick_limit", "forfeit", "left", "lost", "desync")
-
-
-def _happenings(replay: Replay, names: tuple[str, ...]) -> tuple[Happening, ...]:
-    return tuple(
-        Happening(event.tick, event.kind, event.name if event.seat is None else names[event.seat], event.seat, change)
-        for events in replay.events.values()
-        for event in events
-        if (change := conditions_of(event)) or event.kind is not EventKind.INPUT
-    )
 
 
 class ReplayMatch(Match):
@@ -57,7 +49,7 @@ class ReplayMatch(Match):
         self._in_menu = False
         self._seeking = False
         self._restart(names_in(replay, race.seats), replay.terms)
-        self._happenings = _happenings(replay, self.names)
+        self._happenings = tuple(happenings_in(race, chain.from_iterable(replay.events.values()), self.names))
         self.view = self._view(self.tape.state)
 
     def _handle_command(self, command: Command, amount: float) -> None:

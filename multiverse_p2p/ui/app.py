@@ -22,7 +22,7 @@ from ..matches.settings import Settings, offer_template
 from ..system.errors import BackendError, MultiverseError
 from ..system.fixed import TICK_RATE
 from ..tracks.importing import READERS
-from ..worlds.bundle import DEFAULT_WORLD, GAME_WORLD
+from ..worlds.bundle import CIRCUIT_WORLD, GAME_WORLD
 from .backdrop import Backdrop
 from .devices import Human
 from .editor.page import EditorPage, Wish
@@ -134,7 +134,7 @@ class App:
             home.pages.draw(window.screen)
 
     def _backdrop(self, base: Plan) -> Backdrop:
-        name = DEFAULT_WORLD if base.world == DEFAULT_WORLD else GAME_WORLD
+        name = CIRCUIT_WORLD if base.world == CIRCUIT_WORLD else GAME_WORLD
         picture = self._window.settings["picture"]
         try:
             return self._wait(lambda announce, _: Backdrop(self._worlds.load(name, "cpu", announce), picture))

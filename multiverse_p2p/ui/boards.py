@@ -14,6 +14,7 @@ from ..matches.room import RoomView
 from ..matches.series import POINTS, Series
 from ..matches.view import Medals, Placing, View
 from ..tracks.document import Track
+from ..worlds.protocols import with_cars
 from . import words
 from .editor import chart
 from .text import DARK, DIM, GOLD, GREEN, GREY, MEDAL_COLOURS, SEAT_COLOURS, SLATE, WHITE, Colour, plate, write
@@ -123,7 +124,7 @@ def result_lines(view: View) -> list[Line]:
     assert view.results
     outcome = view.results.outcome
     standings = outcome.state.standings
-    ranking = view.world.ranking(outcome.state) if standings else ()
+    ranking = with_cars(view.world).ranking(outcome.state) if standings else ()
     order = sorted(ranking, key=lambda seat: seat != outcome.winner)
     fastest = min((times.best_lap for times in standings if times.best_lap), default=0)
     lines = []

@@ -10,6 +10,7 @@ from ..matches.laps import SECTORS
 from ..matches.telemetry import Neighbour, neighbours, wrong_way
 from ..matches.view import Gap, TrialView, View
 from ..system.fixed import TICK_RATE
+from ..worlds.protocols import CarWorld, with_cars
 from ..worlds.state import SUBTICKS, Car, anyone_finished
 from . import words
 from .text import (
@@ -54,7 +55,7 @@ def _road(points: bytes, size: tuple[int, int], width: int) -> pygame.Surface:
 
 
 def draw_map(screen: pygame.Surface, box: pygame.Rect, view: View, seat: int | None, anchor: str) -> None:
-    outline = view.world.outline(view.state)
+    outline = with_cars(view.world).outline(view.state)
     west, south = outline.south_west
     wide_m, high_m = outline.size_m
     width = max(1, box.height // 55)
@@ -98,7 +99,7 @@ def _gap_colour(gap: Gap) -> Colour:
 def _draw_order(screen: pygame.Surface, row: pygame.Rect, view: View, seat: int) -> None:
     """Moves `row` on."""
     state = view.state
-    for place, other in enumerate(view.world.ranking(state)):
+    for place, other in enumerate(with_cars(view.world).ranking(state)):
         gap = view.gaps[other] if view.gaps and place and state.tick else None
         figure = words.gap_figure(gap) if gap and gap.gap_m > 0 and not anyone_finished(state) else ""
         if state.standings[other].finished:
@@ -135,7 +136,7 @@ def _draw_trial(screen: pygame.Surface, row: pygame.Rect, view: View, trial: Tri
 def _draw_position(screen: pygame.Surface, area: pygame.Rect, view: View, seat: int, unit: float) -> None:
     row = pygame.Rect(area.left + 2 * unit, area.top + 2.5 * unit, 38 * unit, max(4.6 * unit, 14))
     if view.state.seats > 1:
-        place = words.PLACES[view.world.ranking(view.state).index(seat)]
+        place = words.PLACES[with_cars(view.world).ranking(view.state).index(seat)]
         colour = SEAT_COLOURS[seat]
         digit = write(screen, place[0], 20 * unit, colour, italic=True, shadow=True, topleft=row.move(0, -unit).topleft)
         write(screen, place[1:], 9 * unit, colour, italic=True, shadow=True, topleft=digit.move(0, unit).topright)
@@ -211,13 +212,14 @@ def _draw_neighbour(screen: pygame.Surface, area: pygame.Rect, rival: Neighbour,
 
 
 def _banner(view: View, seat: int) -> tuple[str, Colour] | None:
+    world = with_cars(view.world)
     state = view.state
     times = state.standings[seat]
     if times.finished:
-        return f"Finished {words.PLACES[view.world.ranking(state).index(seat)]}", GOLD
-    if wrong_way(view.world, state, seat):
+        return f"Finished {words.PLACES[world.ranking(state).index(seat)]}", GOLD
+    if wrong_way(world, state, seat):
         return "WRONG WAY", RED
-    if (ticks := view.world.ticks_to_finish(state)) is not None:
+    if (ticks := world.ticks_to_finish(state)) is not None:
         seconds = math.ceil(ticks / TICK_RATE)
         return f"{seconds} s to finish", RED if seconds <= _HURRY_S else WHITE
     if view.trial and view.trial.fresh:
@@ -225,7 +227,7 @@ def _banner(view: View, seat: int) -> tuple[str, Colour] | None:
         if loss is None:
             return words.clock(time), WHITE
         return f"{words.clock(time)}   {words.loss_figure(loss)}", RED if loss > 0 else GREEN
-    into_lap_m = view.world.metres(state, seat) % (view.track.length_m if view.track else math.inf)
+    into_lap_m = world.metres(state, seat) % world.lap_m(state)
     just_begun = into_lap_m < state.cars[seat].speed * _LAST_LAP_TICKS / TICK_RATE
     if 0 < state.cars[seat].lap == state.laps - 1 and just_begun:
         return "FINAL LAP", GOLD
@@ -234,7 +236,7 @@ def _banner(view: View, seat: int) -> tuple[str, Colour] | None:
 
 def draw(screen: pygame.Surface, area: pygame.Rect, view: View, seat: int) -> None:
     state = view.state
-    if not view.world.abilities.cars:
+    if not isinstance(view.world, CarWorld):
         panel(screen, area, [Row(view.names[seat], 0.07, SEAT_COLOURS[seat]), Row("Free drive", 0.05)], "topleft")
         panel(screen, area, [Row(words.clock(state.tick * SUBTICKS, decimals=1), 0.075)], "topright")
         return
@@ -250,3 +252,5 @@ def draw(screen: pygame.Surface, area: pygame.Rect, view: View, seat: int) -> No
     if banner := _banner(view, seat):
         place = area.centerx, area.top + 17 * unit
         write(screen, banner[0], 10 * unit, banner[1], within=54 * unit, italic=True, shadow=True, center=place)
+    if hint := view.world.hint(state, seat):
+        panel(screen, area.move(0, 36 * unit), [Row(hint, 0.05, GOLD)], "midtop")

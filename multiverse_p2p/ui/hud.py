@@ -100,7 +100,8 @@ def draw(screen: pygame.Surface, pictures: Pictures, view: View, *notes: str, fi
     areas = [pygame.Rect(corner, (width, height)) for corner in corners]
     for spare in areas[len(view.seats) :]:
         screen.fill(DARK, spare)
-        gauges.draw_map(screen, spare.inflate(-width // 8, -height // 8), view, None, "center")
+        if view.world.abilities.cars:
+            gauges.draw_map(screen, spare.inflate(-width // 8, -height // 8), view, None, "center")
     pictures.draw(screen, areas[: len(view.seats)], view)
     if columns > 1:
         pygame.draw.line(screen, BLACK, whole.midtop, whole.midbottom, 4)

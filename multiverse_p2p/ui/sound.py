@@ -12,6 +12,7 @@ import pygame
 from ..matches.names import SEAT_NAMES
 from ..matches.view import View
 from ..system.fixed import Array
+from ..worlds.protocols import with_cars
 
 _RATE = 22_050
 _NOTES = 46 * 2 ** (np.arange(24) / 12)  # of an engine, in Hz
@@ -111,7 +112,7 @@ class Speakers:
         cars = view.state.cars
         listener = cars[view.seats[0]]
         for seat, car in enumerate(cars):
-            throttle = view.world.motion(view.state, seat).controls.throttle
+            throttle = with_cars(view.world).motion(view.state, seat).controls.throttle
             apart_m = math.hypot(car.x - listener.x, car.y - listener.y)
             nearness = 1 if seat in view.seats else 0.7 / (1 + apart_m / 10)
             self._run_engine(seat, engine_note(car.speed, throttle), nearness * (0.16 + 0.014 * throttle))

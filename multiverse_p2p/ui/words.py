@@ -11,7 +11,7 @@ from ..matches.room import Happening, Invitation
 from ..matches.series import Series
 from ..matches.view import BestLap, Calling, Gap, NetworkFigures, Outcome, Pace, Sequel, View, Wish
 from ..system.fixed import TICK_RATE
-from ..worlds.bundle import GAME_WORLD
+from ..worlds.bundle import GAME_WORLD, Bundle
 from ..worlds.conditions import Conditions
 from ..worlds.state import SUBTICKS, anyone_finished
 
@@ -53,6 +53,11 @@ def loss_figure(subticks: int) -> str:
 
 def sky(conditions: Conditions | None) -> str:
     return f"{conditions.weather}, {conditions.time}" if conditions else ""
+
+
+def credit(bundle: Bundle) -> str:
+    """Empty for a world that shows nobody else's work."""
+    return f"{bundle.credit} ({bundle.licence})" if bundle.credit and bundle.licence else bundle.credit
 
 
 def points(count: int) -> str:
@@ -112,8 +117,8 @@ def route_words(routes: tuple[str, ...] | None) -> str:
 
 def happening_line(happening: Happening) -> str:
     name = happening.name or "A spectator"
-    if happening.conditions:
-        return f"{name} changed the conditions to {sky(happening.conditions)}"
+    if happening.change:
+        return f"{name} changed the conditions to {sky(happening.change)}"
     if happening.kind is EventKind.BACK:
         return f"{name} is driving again"
     return f"{name} has {'left' if happening.kind is EventKind.LEFT else 'lost touch'}; a bot is driving"

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from lockstep import plain
+
 from ..backends.network import Layer
 from ..system.errors import WorldError, cause
 from ..system.files import (
@@ -26,11 +28,11 @@ from ..system.files import (
     typed_path,
 )
 from ..system.fixed import Array
-from .registry import world_class
+from .registry import UNNAMED_IN_IDENTITY, world_class
 
 FORMAT_VERSION = 1
 GAME_WORLD = "tour"  # the command line's default
-DEFAULT_WORLD = "circuit"  # that of load_world, parallel_env, `dataset` and `train`
+CIRCUIT_WORLD = "circuit"  # the default of load_world, parallel_env, `dataset` and `train`
 IMPORTED_WORLD = "multiverse"
 MANIFEST, TENSORS = "world.json", "tensors.npz"
 _LAYER_PARTS = ("weight", "bias", "shift")
@@ -55,11 +57,16 @@ class Bundle:
     signature: str = ""
     folder: Path = Path()
     files: dict[str, str] = field(default_factory=dict)  # the folder's other files, with their SHA-256
+    licence: str = "MIT"
+    credit: str = ""  # a line on whose work it shows, which the menu and videos give with the licence
 
     @cached_property
     def identity(self) -> str:
         """Covers only what the step uses, so a new name, recipe, compression or other file orphans no replay."""
-        return tensors_hash(self.tensors, json.dumps([self.step_version, self.wiring], sort_keys=True)).hex()[:16]
+        step: list[Any] = [self.step_version, self.wiring]
+        if (self.kind, self.step_version) not in UNNAMED_IN_IDENTITY:
+            step.append(self.kind)
+        return tensors_hash(self.tensors, json.dumps(step, sort_keys=True)).hex()[:16]
 
     def checked_path(self, name: str) -> Path:
         """One of the other files, which are hashed only when they are wanted."""
@@ -100,7 +107,7 @@ def layer_entries(layers: Sequence[Layer]) -> tuple[dict[str, Array], list[dict[
     return tensors, wiring
 
 
-def save_bundle(bundle: Bundle, folder: Path, recipe: dict[str, Any], licence: str = "MIT") -> None:
+def save_bundle(bundle: Bundle, folder: Path, recipe: dict[str, Any]) -> None:
     """The bundle's other files must be in the folder already."""
     folder.mkdir(parents=True, exist_ok=True)
     with replacing(folder / TENSORS) as file:
@@ -112,7 +119,8 @@ def save_bundle(bundle: Bundle, folder: Path, recipe: dict[str, Any], licence: s
         "kind": bundle.kind,
         "identity": bundle.identity,
         "signature": bundle.signature,
-        "licence": licence,
+        "licence": bundle.licence,
+        "credit": bundle.credit,
         "files": {TENSORS: file_hash(folder / TENSORS), **bundle.files},
         "recipe": recipe,
         "network": bundle.wiring,
@@ -163,6 +171,8 @@ def load_bundle(folder: Path) -> Bundle:
             signature=str(manifest["signature"]),
             folder=folder,
             files={name: str(digest) for name, digest in manifest["files"].items() if name != TENSORS},
+            licence=plain(str(manifest.get("licence", ""))),
+            credit=plain(str(manifest.get("credit", ""))),
         )
         if bundle.identity != manifest["identity"]:
             raise WorldError(f"{folder / MANIFEST} is damaged: it describes another world; get a fresh copy")

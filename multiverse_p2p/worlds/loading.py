@@ -8,7 +8,8 @@ from ..backends.failover import Failover
 from ..backends.network import Backend
 from ..backends.programs import Program, build
 from ..system.errors import BackendError
-from .bundle import DEFAULT_WORLD, Bundle, find_world, load_bundle
+from .bundle import CIRCUIT_WORLD, Bundle, find_world, load_bundle
+from .protocols import FollowedWorld, check_protocols
 from .race import ExactRace, FloatRace, PredictedRace, Race
 from .registry import world_class
 from .world import DEFAULT_SEATS, AnyWorld
@@ -19,7 +20,9 @@ _ON_THE_CPU = ("cpu", "numpy")
 
 
 def class_of(bundle: Bundle) -> type[AnyWorld]:
-    return world_class(bundle.kind, bundle.step_version, f"the world '{bundle.name}'")
+    world = world_class(bundle.kind, bundle.step_version, f"the world '{bundle.name}'")
+    check_protocols(world)
+    return world
 
 
 def program_of(bundle: Bundle) -> Program:
@@ -75,14 +78,14 @@ def open_world(name_or_folder: str | Path, backend: str, patient: bool) -> AnyWo
     return world
 
 
-def load_world(world: str | Path = DEFAULT_WORLD, backend: str = "auto") -> AnyWorld:
+def load_world(world: str | Path = CIRCUIT_WORLD, backend: str = "auto") -> AnyWorld:
     """Load a world by name or folder. The first call on a machine compiles the step, which takes some seconds."""
     return open_world(world, backend, patient=True)
 
 
 def race_in(world: AnyWorld, seats: int = DEFAULT_SEATS) -> Race:
     """In an exact world, the NumPy reference referees when peers keep disagreeing."""
-    if not world.abilities.exact:
+    if isinstance(world, FollowedWorld):
         return FloatRace(world, seats)
     kind = PredictedRace if world.abilities.predicts else ExactRace
     return kind(world, seats, lambda: type(world)(world.bundle, program_of(world.bundle).numpy()))

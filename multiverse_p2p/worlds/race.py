@@ -1,18 +1,19 @@
 """A world as lockstep sees it: terms and opaque inputs in, states and checksums out."""
 
 import copy
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from typing import Self
+from typing import Any, Self
 
-from lockstep import Event, EventKind, Inputs, Terms, plain
+from lockstep import Event, Inputs, Terms, plain
 
 from ..system.fixed import TICK_RATE
 from ..tracks.document import Track
 from ..tracks.faults import TrackError
-from .conditions import TIMES, WEATHERS, Conditions
+from .changes import Changes, changes_in
+from .conditions import Conditions
 from .controls import INPUT_SIZE, Controls
+from .protocols import FollowedWorld
 from .state import State
 from .world import DEFAULT_SEATS, AnyWorld
 
@@ -33,7 +34,7 @@ def race_terms(
     """The track travels whole, so a guest or a replay needs no file of its own."""
     options = {"laps": laps}
     if conditions:
-        options["weather"], options["time"] = conditions_event(conditions)
+        options["weather"], options["time"] = conditions.to_bytes()
     if grid:
         options["grid"] = sum(seat * _GRID_BASE**slot for slot, seat in enumerate(grid))
     return Terms(seed, options, tick_limit, countdown_ticks, seats=seats, document=track.to_bytes() if track else b"")
@@ -51,28 +52,14 @@ def track_in(terms: Terms) -> Track | None:
     return _read_track(terms.document) if terms.document else None
 
 
-def _conditions(weather: int, time: int) -> Conditions | None:
-    return Conditions(WEATHERS[weather], TIMES[time]) if weather < len(WEATHERS) and time < len(TIMES) else None
-
-
 def conditions_in(options: dict[str, int]) -> Conditions | None:
     """Those that a race starts in, if its terms name any."""
     if "weather" not in options and "time" not in options:
         return None
-    conditions = _conditions(options.get("weather", 0), options.get("time", 0))
+    conditions = Conditions.from_bytes([options.get("weather", 0), options.get("time", 0)])
     if conditions is None:
         raise ValueError("the weather or the time of day is not one that is known")
     return conditions
-
-
-def conditions_event(conditions: Conditions) -> bytes:
-    """The seatless input that begins a change."""
-    return bytes([WEATHERS.index(conditions.weather), TIMES.index(conditions.time)])
-
-
-def conditions_of(event: Event) -> Conditions | None:
-    """None for any other event, and for bytes that mean nothing."""
-    return _conditions(*event.data) if event.kind is EventKind.INPUT and len(event.data) == 2 else None
 
 
 def controls_in(inputs: Sequence[bytes]) -> list[Controls]:
@@ -92,8 +79,7 @@ class Race:
 
     @property
     def relative_cost(self) -> int:
-        """Against a step of two seats: the network runs once for each pair."""
-        return math.ceil(self.seats / 2)
+        return self.world.step_cost(self.seats)
 
     def for_terms(self, terms: Terms) -> Self:
         seats = terms.seats or self.seats
@@ -108,23 +94,22 @@ class Race:
     def start(self, seed: int, options: dict[str, int]) -> State:
         if unknown := [name for name in options if name not in _OPTIONS]:
             raise ValueError(f"a race has no option '{plain(unknown[0])}'; it has {', '.join(_OPTIONS)}")
-        arguments = seed, options.get("laps", 0), self.seats, self.track, conditions_in(options)
-        if "grid" not in options:
-            return self.world.start(*arguments)
-        if not self.world.abilities.grid:
-            raise ValueError(f"the world '{self.world.bundle.name}' has no grid to put in order")
-        grid = [options["grid"] // _GRID_BASE**slot % _GRID_BASE for slot in range(self.seats)]
-        start: Callable[..., State] = self.world.start
-        return start(*arguments, grid=grid)
+        grid = None
+        if "grid" in options:
+            grid = [options["grid"] // _GRID_BASE**slot % _GRID_BASE for slot in range(self.seats)]
+        return self.world.start(seed, options.get("laps", 0), self.seats, self.track, conditions_in(options), grid)
 
-    def change_in(self, inputs: Sequence[bytes]) -> Conditions | None:
-        """The last one that this tick's events ask for."""
-        if not (isinstance(inputs, Inputs) and inputs.events and self.world.abilities.conditions):
-            return None
-        return next(filter(None, map(conditions_of, reversed(inputs.events))), None)
+    def changes_in(self, events: Iterable[Event]) -> Changes:
+        """Those that this world takes. No event from a peer can stop a step."""
+        return [change for change in changes_in(events) if self.world.takes(change)]
+
+    def arguments(self, inputs: Sequence[bytes]) -> tuple[list[Controls], Changes | None]:
+        """Those of the world's step, after the state."""
+        events = inputs.events if isinstance(inputs, Inputs) else ()
+        return controls_in(inputs), self.changes_in(events) if events else None
 
     def step(self, state: State, inputs: Sequence[bytes]) -> State:
-        return self.world.step(state, controls_in(inputs), self.change_in(inputs))
+        return self.world.step(state, *self.arguments(inputs))
 
     def checksum(self, state: State) -> int:
         return self.world.checksum(state)
@@ -153,18 +138,20 @@ class ExactRace(Race):
         self._reference = lru_cache(make_reference)
 
     def referee_step(self, state: State, inputs: Sequence[bytes]) -> State:
-        return self._reference().step(state, controls_in(inputs), self.change_in(inputs))
+        return self._reference().step(state, *self.arguments(inputs))
 
 
 class PredictedRace(ExactRace):
     """Also a lockstep.Predictor."""
 
     def predict(self, state: State, inputs: Sequence[bytes]) -> State:
-        return self.world.predict(state, controls_in(inputs), self.change_in(inputs))
+        return self.world.predict(state, *self.arguments(inputs))
 
 
 class FloatRace(Race):
     """Also lockstep.Followable."""
+
+    world: FollowedWorld[Any]
 
     def patch(self, before: State, after: State) -> bytes:
         return self.world.patch(before, after)

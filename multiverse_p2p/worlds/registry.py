@@ -20,6 +20,8 @@ REGISTRY = {
     (IMPORTED, 1): "multiverse_p2p.worlds.imported.world:ImportedWorld",
     (TOUR, 2): "multiverse_p2p.worlds.tour.world:TourWorld",
 }
+# Their identities were released without their kind. Every other step's has it.
+UNNAMED_IN_IDENTITY = frozenset([(GUIDED, 1), (FRAMES_ONLY, 1), (IMPORTED, 1), (TOUR, 2)])
 
 
 def world_class(kind: str, step_version: int, name: str) -> "type[AnyWorld]":

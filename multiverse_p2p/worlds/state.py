@@ -38,6 +38,9 @@ class State(Protocol):
     def tick(self) -> int: ...
 
     @property
+    def seed(self) -> int: ...
+
+    @property
     def laps(self) -> int:
         """The race's length."""
 

@@ -1,4 +1,4 @@
-"""The one interface to every world. Callers read `abilities`, and never test a world's class."""
+"""What every world has. protocols.py adds what only some have, and callers never test for a particular world."""
 
 import hashlib
 import math
@@ -13,8 +13,11 @@ import xxhash
 
 from ..backends.network import Backend, Network, Size
 from ..backends.programs import IntegerProgram, Program
-from ..system.fixed import TICK_RATE, Array, Bytes, Floats
+from ..system.fixed import TICK_RATE, Array, Bytes
+from ..tracks.document import Track
 from .bundle import Bundle
+from .changes import AnyChange, Changes
+from .conditions import Conditions
 from .controls import Controls
 from .painter import Painter
 from .state import State
@@ -27,19 +30,29 @@ DEFAULT_SEATS = 2
 
 @dataclass(frozen=True)
 class Abilities:
+    """What can be known of a world before it is loaded."""
+
     picture_size: Size  # of one seat's part of `state.frame`
-    cars: bool  # without them a race is a free drive
-    tracks: bool = False  # `start` takes one
-    conditions: bool = False  # `start` and `step` take them
-    grid: bool = False  # `start` takes the order of the cars, as `grid`
+    cars: bool  # it is a CarWorld; otherwise a race is a free drive
+    tracks: bool = False  # it is a TrackWorld, and `start` takes one
+    exact: bool = True  # the same bits on every machine; otherwise it is a FollowedWorld
+    changes: tuple[str, ...] = ()  # the `what` of each change that `step` takes
+    grid: bool = False  # `start` takes the order of the cars
     fewest_seats: int = DEFAULT_SEATS
     most_seats: int = DEFAULT_SEATS
-    exact: bool = True  # the same bits on every machine
     predicts: bool = False  # its painter can draw what `predict` gives, so a rollback needs no `step`
-    bots: str = "cruise"  # which entry of drivers.bots.BOTS drives here
-    key_steering: tuple[int, int] | None = (
-        None  # all that the left and right keys send, in place of winding to full lock
-    )
+    memory_ticks: int = 0  # if it predicts: how many earlier ticks' pictures go into a new one
+    bots: str | None = None  # MODULE:NAME of a function from (world, seat, strength or None, seed) to a driver
+    key_steering: tuple[int, int] | None = None  # all that the left and right keys send, with no winding to full lock
+
+    @property
+    def conditions(self) -> bool:
+        """Whether `start` and `step` take them."""
+        return Conditions.what in self.changes
+
+    @property
+    def trials(self) -> bool:
+        return self.cars and self.fewest_seats == 1
 
 
 class Start(NamedTuple):
@@ -48,25 +61,9 @@ class Start(NamedTuple):
     seed: int
     laps: int
     seats: int
-    track: Any
-    conditions: Any
-
-
-class Outline(NamedTuple):
-    """A track as a map shows it, in metres."""
-
-    centre_line: Floats  # (n, 2), closed, from the start line on
-    south_west: tuple[float, float]  # the map's corner
-    size_m: tuple[float, float]
-
-
-class Motion(NamedTuple):
-    """What the HUD and the speakers need of a car, beyond its `Car`."""
-
-    east_m_per_s: float
-    north_m_per_s: float
-    road_heading: float  # the way that the track runs here, in radians
-    controls: Controls  # those of the tick that led to this state
+    track: Track | None
+    conditions: Conditions | None
+    grid: tuple[int, ...]  # every seat, pole position first
 
 
 def extreme_inputs(shapes: Sequence[tuple[int, ...]]) -> list[list[Bytes]]:
@@ -120,13 +117,11 @@ class World(ABC, Generic[S]):
         seed: int = 0,
         laps: int = DEFAULT_LAPS,
         seats: int = DEFAULT_SEATS,
-        track: Any = None,
-        conditions: Any = None,
+        track: Track | None = None,
+        conditions: Conditions | None = None,
+        grid: Sequence[int] | None = None,
     ) -> S:
-        """The seed picks the start, and the diffusion noise."""
-        return self._start(self._checked_start(seed, laps, seats, track, conditions))
-
-    def _checked_start(self, seed: int, laps: int, seats: int, track: Any, conditions: Any) -> Start:
+        """The seed picks the start, and the diffusion noise. `grid` has every seat once, pole position first."""
         fewest, most = self.abilities.fewest_seats, self.abilities.most_seats
         if not isinstance(seed, Integral):
             raise ValueError(f"the seed must be a whole number, not {seed!r}")
@@ -137,36 +132,83 @@ class World(ABC, Generic[S]):
             raise ValueError(f"the world '{self.bundle.name}' has {span} seats, not {seats!r}")
         if track is not None and not self.abilities.tracks:
             raise ValueError(f"the world '{self.bundle.name}' cannot be given a track")
-        self._check_conditions(conditions)
-        return Start(int(seed) % 2**64, int(laps), int(seats), track, conditions)
+        if conditions is not None:
+            self.check_change(conditions)
+        order = self._checked_grid(grid, int(seats))
+        return self._start(Start(int(seed) % 2**64, int(laps), int(seats), track, conditions, order))
 
-    def step(self, state: S, controls: Sequence[Controls], conditions: Any = None) -> S:
-        """The next tick's state. With `conditions`, a change towards them begins."""
-        self._check_step(state, controls, conditions)
-        return self._step(state, controls, conditions)
+    def _checked_grid(self, grid: Sequence[int] | None, seats: int) -> tuple[int, ...]:
+        if grid is None:
+            return tuple(range(seats))
+        if not self.abilities.grid:
+            raise ValueError(f"the world '{self.bundle.name}' has no grid to put in order")
+        order = list(grid)
+        if len(order) != seats or set(order) != set(range(seats)):
+            raise ValueError(f"the grid must have each seat from 0 to {seats - 1} once, not {order}")
+        return tuple(map(int, order))
 
-    def predict(self, state: S, controls: Sequence[Controls], conditions: Any = None) -> S:
+    def step(
+        self,
+        state: S,
+        controls: Sequence[Controls],
+        changes: Changes | AnyChange | None = None,
+        *,
+        conditions: Conditions | None = None,
+    ) -> S:
+        """The next tick's state, in which the changes begin. `conditions` is one more of them."""
+        return self._step(state, controls, self._checked_step(state, controls, changes, conditions))
+
+    def predict(
+        self,
+        state: S,
+        controls: Sequence[Controls],
+        changes: Changes | AnyChange | None = None,
+        *,
+        conditions: Conditions | None = None,
+    ) -> S:
         """The cars and standings that `step` would give, with no picture made. It can be chained."""
-        self._check_step(state, controls, conditions)
-        return self._predict(state, controls, conditions)
+        return self._predict(state, controls, self._checked_step(state, controls, changes, conditions))
 
-    def _check_conditions(self, conditions: Any) -> None:
-        if conditions is not None and not self.abilities.conditions:
+    def takes(self, change: AnyChange) -> bool:
+        return change.what in self.abilities.changes
+
+    def check_change(self, change: object) -> None:
+        if isinstance(change, AnyChange) and self.takes(change):
+            return
+        if not self.abilities.conditions:
             raise ValueError(f"the world '{self.bundle.name}' has no weather or time of day to set")
+        raise ValueError(f"the conditions must be a Conditions, not {change!r}")
 
-    def _check_step(self, state: S, controls: Sequence[Controls], conditions: Any) -> None:
+    def _checked_step(
+        self, state: S, controls: Sequence[Controls], changes: Changes | AnyChange | None, conditions: Conditions | None
+    ) -> Changes:
         if len(controls) != state.seats:
             raise ValueError(f"a step takes controls for {state.seats} seats, not {len(controls)}")
-        self._check_conditions(conditions)
+        if changes is None and conditions is None:
+            return ()
+        several = changes if isinstance(changes, list | tuple) else [changes]
+        given: list[Any] = [change for change in (*several, conditions) if change is not None]
+        for change in given:
+            self.check_change(change)
+        return given
 
     @abstractmethod
     def _start(self, start: Start) -> S: ...
 
     @abstractmethod
-    def _step(self, state: S, controls: Sequence[Controls], conditions: Any) -> S: ...
+    def _step(self, state: S, controls: Sequence[Controls], changes: Changes) -> S:
+        """It is given only changes that it takes."""
 
-    def _predict(self, state: S, controls: Sequence[Controls], conditions: Any) -> S:
-        return self._step(state, controls, conditions)
+    def _predict(self, state: S, controls: Sequence[Controls], changes: Changes) -> S:
+        return self._step(state, controls, changes)
+
+    def conditions_of(self, state: S) -> Conditions | None:
+        """Those that the sky is under, or is changing towards, in a world that has any."""
+        return None
+
+    def step_cost(self, seats: int) -> int:
+        """Against a step of two seats, which is the one that is timed."""
+        return 1
 
     # States between peers
 
@@ -188,39 +230,6 @@ class World(ABC, Generic[S]):
     @abstractmethod
     def corrupt(self, state: S) -> S:
         """The state with one bit flipped, for --corrupt-at."""
-
-    def patch(self, before: S, after: S) -> bytes:
-        """Only in a world that is not exact: what a guest needs to follow the host through this tick."""
-        raise NotImplementedError
-
-    def patched(self, before: S, controls: Sequence[Controls], patch: bytes) -> S:
-        """The step, given the host's `patch`. Raises ValueError for a damaged one."""
-        raise NotImplementedError
-
-    # Only in a world with cars
-
-    def ranking(self, state: S) -> tuple[int, ...]:
-        """Every seat, the leader first."""
-        raise NotImplementedError
-
-    def metres(self, state: S, seat: int) -> float:
-        """How far along the whole race a car is."""
-        raise NotImplementedError
-
-    def ticks_to_finish(self, state: S) -> int | None:
-        """How long the other cars have left. None until someone has finished."""
-        return None
-
-    def motion(self, state: S, seat: int) -> Motion:
-        raise NotImplementedError
-
-    def outline(self, state: S) -> Outline:
-        """It is asked for on every frame."""
-        raise NotImplementedError
-
-    def parked(self, track: Any, station: int) -> S:
-        """Only in a world that takes tracks: one car at rest at a station of the track, ready to be painted."""
-        raise NotImplementedError
 
     # The picture
 

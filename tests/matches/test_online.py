@@ -15,6 +15,7 @@ from multiverse_p2p.matches.series import Entry, Series
 from multiverse_p2p.tracks.loading import load_track
 from multiverse_p2p.worlds.conditions import Conditions
 from multiverse_p2p.worlds.loading import race_in
+from multiverse_p2p.worlds.protocols import TrackWorld
 
 
 @pytest.fixture
@@ -27,19 +28,21 @@ def party(ring, monkeypatch):
         yield Party(stack)
 
 
-@pytest.fixture
-def weathered(monkeypatch):
+class WeatheredWorld(RingWorld, TrackWorld):
     """The ring takes a track and conditions, and a change of conditions moves the first car on."""
-    step = RingWorld._step
 
-    def step_in_weather(self, state, controls, conditions):
-        state = step(self, state, controls, conditions)
-        return replace(state, places=(state.places[0] + 50, *state.places[1:])) if conditions else state
+    abilities = replace(RingWorld.abilities, tracks=True, changes=("conditions",), predicts=True)
+    track_of = parked = None
 
-    monkeypatch.setattr(
-        RingWorld, "abilities", replace(RingWorld.abilities, tracks=True, conditions=True, predicts=True)
-    )
-    monkeypatch.setattr(RingWorld, "_step", step_in_weather)
+    def _step(self, state, controls, changes):
+        state = super()._step(state, controls, changes)
+        return replace(state, places=(state.places[0] + 50, *state.places[1:])) if changes else state
+
+
+@pytest.fixture
+def weathered(ring, monkeypatch):
+    monkeypatch.setattr("toy_world.RingWorld", WeatheredWorld)
+    return WeatheredWorld(ring.bundle, ring.backend)
 
 
 def test_three_people_and_a_bot_race_a_series_with_a_spectator(party, ring):
@@ -67,14 +70,14 @@ def test_the_track_travels_and_a_spectator_may_be_let_change_the_weather(party, 
     host.choose(replace(host.choices, spectators_change_conditions=True))
     guest = party.join("Bo")
     party.until(lambda: fan.view.room.may_change_conditions and fan.view.state.tick)
-    guest.change_conditions(Conditions("clear"))
-    fan.change_conditions(Conditions("rain", "night"))
+    guest.change_world(Conditions("clear"))
+    fan.change_world(Conditions("rain", "night"))
     reports = party.finish()
     assert {(report.checksum, report.track) for report in reports} == {
         (reports[0].checksum, load_track("random", 4).identity)
     }
-    assert [(one.name, one.conditions) for one in guest.view.happenings] == [("Fan", Conditions("rain", "night"))]
-    final = list(read_replay(tmp_path / "fan.mvr").states(race_in(ring)))[-1]
+    assert [(one.name, one.change) for one in guest.view.happenings] == [("Fan", Conditions("rain", "night"))]
+    final = list(read_replay(tmp_path / "fan.mvr").states(race_in(weathered)))[-1]
     assert final.places[0] == 7 * final.tick + 50
 
 

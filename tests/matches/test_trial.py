@@ -106,7 +106,7 @@ def test_a_lap_after_a_change_of_weather_is_no_record_and_a_false_start_leaves_n
             match.pump()
         match.tell(Command.REMATCH)
         match.pump()
-        match.change_conditions(Conditions("fog"))
+        match.change_world(Conditions("fog"))
         last = views_of(match)[-1]
     assert last.conditions == Conditions("fog") and [one.name for one in last.happenings] == ["Ada"]
     assert last.state.standings[0].best_lap and table(course(cars)) == []

@@ -144,11 +144,11 @@ def test_a_slow_machine_drops_quality_and_does_not_keep_switching():
 
 
 def test_the_gap_and_the_wrong_way_warning(world):
-    state, trails = world.start(), [Trail(0), Trail(1)]
+    state, trails = world.start(), [Trail(world, 0), Trail(world, 1)]
     for tick in range(120):
         state = world.step(state, [Controls(10), Controls(10 * (tick >= 30))])
         for trail in trails:
-            trail.record(world, state)
+            trail.record(state)
     assert [words.gap_figure(gap) for gap in gaps_between(trails)] == ["-1.00 s", "+1.00 s"]
     warned = []
     for heading, speed in ((0, 9), (0, -9), (TURN // 2, -9)):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lockstep import LockstepError, parse_relay
 
-from ...worlds.bundle import DEFAULT_WORLD
+from ...worlds.bundle import CIRCUIT_WORLD
 from .common import Parser, add_world, file_path, seconds, video_path, whole
 from .track import add_track_arguments
 
@@ -57,7 +57,7 @@ def _dataset_flags(parser: Parser) -> None:
 
     add = parser.add_argument
     recipe = Recipe()
-    add("--world", choices=(DEFAULT_WORLD, "tour"), default=DEFAULT_WORLD, help="whose racer; default: %(default)s")
+    add("--world", choices=(CIRCUIT_WORLD, "tour"), default=CIRCUIT_WORLD, help="whose racer; default: %(default)s")
     add("--out", type=file_path, metavar="FOLDER", help="default: data/WORLD")
     add("--seed", type=whole(0), default=recipe.seed, metavar="N")
     episodes = f"default: {recipe.episodes}, or {TourRecipe().clips} short clips of the tour"
@@ -72,7 +72,7 @@ def _train_flags(parser: Parser) -> None:
     from ...lab.presets import PRESETS
 
     add = parser.add_argument
-    add("--preset", choices=PRESETS, help=f"default: {DEFAULT_FOOTAGE_PRESET} with --data, else {DEFAULT_WORLD}")
+    add("--preset", choices=PRESETS, help=f"default: {DEFAULT_FOOTAGE_PRESET} with --data, else {CIRCUIT_WORLD}")
     add(
         "--run",
         type=file_path,

@@ -83,5 +83,5 @@ def train_frames(
         return None
     follow(trainer.fit(clips, device), "denoiser", trainer.step, trainer.recipe.steps, save, save_every_s)
     bundle = _bundle(trainer, clips)
-    save_bundle(bundle, out, asdict(trainer.recipe), "Trained on your own footage, whose terms apply.")
+    save_bundle(replace(bundle, licence="Trained on your own footage, whose terms apply."), out, asdict(trainer.recipe))
     return bundle, draw_rollouts(_integer_model(bundle), held_out, checkpoint.with_name("rollouts.png"))

@@ -30,8 +30,10 @@ def write_world(checkpoint: Path, starts: dict[str, Array], folder: Path) -> Bun
         files[file] = file_hash(folder / file)
     # The identity takes in the weights' values. Their file's bytes might vary with safetensors' version.
     tensors = starts | {"denoiser.sha256": np.frombuffer(tensors_hash(networks[FLOAT_DENOISER]), np.uint8)}
-    bundle = Bundle(folder.name, tensors, [], kind=IMPORTED, step_version=1, folder=folder, files=files)
+    bundle = Bundle(
+        folder.name, tensors, [], kind=IMPORTED, step_version=1, folder=folder, files=files, licence=_LICENCE
+    )
     bundle = replace(bundle, signature=ImportedWorld(bundle, program_of(bundle).numpy()).thumbnail().hex())
     gc.collect()  # unmaps the weights: Windows will not rename a folder while they are open
-    save_bundle(bundle, folder, {"checkpoint": checkpoint.name}, _LICENCE)
+    save_bundle(bundle, folder, {"checkpoint": checkpoint.name})
     return bundle

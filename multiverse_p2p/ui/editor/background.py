@@ -11,6 +11,7 @@ from ...system.fixed import Bytes
 from ...tracks.document import Track
 from ...tracks.faults import TrackError
 from ...worlds.painter import Quality
+from ...worlds.protocols import TrackWorld
 from ...worlds.world import AnyWorld
 from .draft import points_m
 
@@ -70,6 +71,7 @@ class Photographer:
         try:
             self._world = self._world or self._open_world()
             gaps = np.linalg.norm(spot.track.centre_line - points_m(spot.track)[spot.point], axis=1)
+            assert isinstance(self._world, TrackWorld)
             state = self._world.parked(spot.track, int(gaps.argmin()))
             return self._world.painter().paint(state, [0], Quality.PLAIN)[0]
         except MultiverseError as error:

@@ -102,7 +102,7 @@ class TrialPage(_SetupPage):
         super().__init__(home)
         self._ghost: Record | str = BEST
         self._read = lru_cache(1)(self._read_course)
-        if not home.abilities.tracks:
+        if not home.abilities.trials:
             home.set_world(GAME_WORLD)
 
     @staticmethod
@@ -112,7 +112,8 @@ class TrialPage(_SetupPage):
     def _records(self) -> tuple[list[Record], Medals | None]:
         home = self._home
         track = shown_track(home.choices)
-        return self._read(Course(home.identity, track.identity, home.choices.conditions) if track else None)
+        course = Course(home.identity, track.identity if track else None, home.choices.conditions)
+        return self._read(None if home.choices.random_tracks else course)
 
     def _set_ghost(self, ghost: Record | str) -> None:
         self._ghost = ghost

@@ -52,7 +52,7 @@ class Session:
 
     def change_sky(self, conditions: Conditions) -> None:
         self.asked_sky = conditions
-        self.match.change_conditions(conditions)
+        self.match.change_world(conditions)
 
     def leave_item(self) -> Button:
         if isinstance(self.match, OnlineMatch):

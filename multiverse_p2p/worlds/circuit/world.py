@@ -9,9 +9,11 @@ import numpy as np
 from ...backends.network import Backend
 from ...system.fixed import HEADING, ONE, SEATS, TURN, VX, VY, Array, Ints, X, Y
 from ..bundle import Bundle
+from ..changes import Changes
 from ..controls import Controls
+from ..protocols import CarWorld, Motion, Outline
 from ..state import SUBTICKS
-from ..world import Abilities, Motion, Outline, Start
+from ..world import Abilities, Start
 from . import compiled as kernel_cache
 from . import rules
 from .dynamics import Dynamics
@@ -24,8 +26,8 @@ from .state import CircuitState
 from .track import Track
 
 
-class GuidedWorld(HistoryWorld):
-    abilities = Abilities(PICTURE_SIZE, cars=True, bots="circuit")
+class GuidedWorld(HistoryWorld, CarWorld[CircuitState]):
+    abilities = Abilities(PICTURE_SIZE, cars=True, bots="multiverse_p2p.drivers.circuit:make_bot")
 
     def __init__(self, bundle: Bundle, backend: Backend, compiled: bool = False) -> None:
         super().__init__(bundle, backend, compiled)
@@ -54,7 +56,7 @@ class GuidedWorld(HistoryWorld):
         standings = tuple(Standing(self.track.last_gate(0, pose[X], pose[Y])) for pose in poses.tolist())
         return CircuitState(0, seed, laps, standings, poses, np.zeros((HISTORY, SEATS, 4), np.int8), (frame,) * HISTORY)
 
-    def _step(self, state: CircuitState, controls: Sequence[Controls], conditions: None) -> CircuitState:
+    def _step(self, state: CircuitState, controls: Sequence[Controls], changes: Changes) -> CircuitState:
         poses, standings, history = self.drive(state, controls)
         noise = self.sampler.noise(state.seed, state.tick + 1)
         frame = self.sampler.frame(self.backend, self.guide(poses), self.context(state), history, noise)
@@ -62,7 +64,7 @@ class GuidedWorld(HistoryWorld):
             state.tick + 1, state.seed, state.laps, standings, poses, history, (*state.frames[1:], frame)
         )
 
-    def _predict(self, state: CircuitState, controls: Sequence[Controls], conditions: None) -> CircuitState:
+    def _predict(self, state: CircuitState, controls: Sequence[Controls], changes: Changes) -> CircuitState:
         poses, standings, history = self.drive(state, controls)
         return replace(state, tick=state.tick + 1, poses=poses, standings=standings, controls=history)
 

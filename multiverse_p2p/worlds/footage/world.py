@@ -8,6 +8,7 @@ import numpy as np
 from ...backends.network import Backend
 from ...system.fixed import Array, Bytes
 from ..bundle import Bundle
+from ..changes import Changes
 from ..circuit.history import PICTURE_SIZE, HistoryWorld
 from ..circuit.sampler import SAMPLER_CHANNELS, Sampler
 from ..circuit.state import CircuitState
@@ -31,7 +32,7 @@ class CarlessWorld(HistoryWorld):
     @abstractmethod
     def _frame(self, state: CircuitState, history: Array) -> Bytes: ...
 
-    def _step(self, state: CircuitState, controls: Sequence[Controls], conditions: None) -> CircuitState:
+    def _step(self, state: CircuitState, controls: Sequence[Controls], changes: Changes) -> CircuitState:
         return self.step_to(state, controls, self._frame(state, self.history(state, controls)))
 
     def step_to(self, state: CircuitState, controls: Sequence[Controls], frame: Bytes) -> CircuitState:

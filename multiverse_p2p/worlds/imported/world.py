@@ -19,6 +19,7 @@ from ..circuit.state import CircuitState
 from ..controls import Controls
 from ..footage.world import CarlessWorld
 from ..painter import Painter
+from ..protocols import FollowedWorld
 from ..world import Abilities
 from .codec import decode_frame, encode_frame
 
@@ -72,7 +73,7 @@ def to_pixels(noisy: Array, output: Array) -> Bytes:
     return ((denoised + 1) / 2 * 255).astype(np.uint8)
 
 
-class ImportedWorld(CarlessWorld):
+class ImportedWorld(CarlessWorld, FollowedWorld[CircuitState]):
     abilities = Abilities(PICTURE_SIZE, cars=False, exact=False, key_steering=(-2, 3))  # as Multiverse's keys
     signature_ticks = 2
 

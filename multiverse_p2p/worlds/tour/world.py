@@ -13,10 +13,12 @@ from ...system.fixed import ONE, SPIN, VX, VY, Array, Bytes
 from ...tracks.built_in import BUILT_IN, built_in
 from ...tracks.document import Track
 from ..bundle import Bundle
+from ..changes import Changes, last_of
 from ..conditions import Conditions
 from ..controls import Controls
 from ..parts.rules import MOST_SEATS, Standing, pose_at
-from ..world import DEFAULT_LAPS, DEFAULT_SEATS, Abilities, Motion, Outline, Start, World
+from ..protocols import LatentWorld, Motion, Outline, TrackWorld
+from ..world import Abilities, Start
 from .camera import HEIGHT, WIDTH
 from .decoder import DECODER, Decoder
 from .driving import Driving
@@ -37,29 +39,26 @@ from .sampler import (
 from .state import TourState
 from .white_box import white_box
 
-_MAP_MARGIN_M = 20
 _TEST_TRACK = Track("Known answer", ((0, 0), (900, 0), (1300, 500), (700, 700), (600, 1300), (-400, 800), (-700, 100)))
 
 
 @lru_cache(4)
 def _outline(track: Track) -> Outline:
-    line = track.centre_line
-    west, south = (line.min(0) - _MAP_MARGIN_M).tolist()
-    east, north = (line.max(0) + _MAP_MARGIN_M).tolist()
-    return Outline(line, (west, south), (east - west, north - south))
+    return Outline.around(track.centre_line)
 
 
-class TourWorld(World[TourState]):
+class TourWorld(TrackWorld[TourState], LatentWorld[TourState]):
     abilities = Abilities(
         Size(HEIGHT, WIDTH),
         cars=True,
         tracks=True,
-        conditions=True,
+        changes=(Conditions.what,),
         fewest_seats=1,
         most_seats=MOST_SEATS,
         grid=True,
         predicts=True,
-        bots="tour",
+        memory_ticks=MEMORY_TICKS,
+        bots="multiverse_p2p.drivers.tour.entry:make_bot",
     )
 
     def __init__(self, bundle: Bundle, backend: Backend, compiled: bool = False) -> None:
@@ -72,22 +71,10 @@ class TourWorld(World[TourState]):
     def network(cls, bundle: Bundle) -> Network:
         return Network((PLANES, CONTEXT), bundle.layers())
 
-    def start(
-        self,
-        seed: int = 0,
-        laps: int = DEFAULT_LAPS,
-        seats: int = DEFAULT_SEATS,
-        track: Track | None = None,
-        conditions: Conditions | None = None,
-        grid: Sequence[int] | None = None,
-    ) -> TourState:
-        """`grid` has every seat once, pole position first. By default they line up in order."""
-        return self._start(self._checked_start(seed, laps, seats, track, conditions), grid)
-
-    def _start(self, start: Start, grid: Sequence[int] | None = None) -> TourState:
+    def _start(self, start: Start) -> TourState:
         track = built_in(BUILT_IN[0]) if start.track is None else start.track
         conditions = Conditions() if start.conditions is None else start.conditions
-        return self.state_at(self.driving.start(start.seed, start.laps, start.seats, track, conditions, grid))
+        return self.state_at(self.driving.start(start.seed, start.laps, start.seats, track, conditions, start.grid))
 
     def state_at(self, field: Field) -> TourState:
         """A state for cars that stand anywhere, with no past."""
@@ -98,12 +85,22 @@ class TourWorld(World[TourState]):
         poses = pose_at(track.geometry, station)[None]
         return self.state_at(replace(field, poses=poses, standings=(Standing(station),)))
 
-    def _step(self, state: TourState, controls: Sequence[Controls], conditions: Conditions | None) -> TourState:
-        return self._drawn(self.driving.advance(state.field, controls, conditions), state.memories)
+    def _step(self, state: TourState, controls: Sequence[Controls], changes: Changes) -> TourState:
+        return self._drawn(self.driving.advance(state.field, controls, last_of(Conditions, changes)), state.memories)
 
-    def _predict(self, state: TourState, controls: Sequence[Controls], conditions: Conditions | None) -> TourState:
-        field = self.driving.advance(state.field, controls, conditions)
+    def _predict(self, state: TourState, controls: Sequence[Controls], changes: Changes) -> TourState:
+        field = self.driving.advance(state.field, controls, last_of(Conditions, changes))
         return TourState(field, state.cells, state.memories, self.decoder, predicted=True)
+
+    def step_cost(self, seats: int) -> int:
+        """The network runs once for each pair."""
+        return len(pairs(seats))
+
+    def track_of(self, state: TourState) -> Track:
+        return state.track
+
+    def conditions_of(self, state: TourState) -> Conditions:
+        return state.conditions
 
     def draw_pair(self, moment: Moment, seats: Sequence[int], memories: Sequence[Bytes]) -> Bytes:
         """The latents of one or two seats, channels last."""
@@ -172,6 +169,9 @@ class TourWorld(World[TourState]):
 
     def outline(self, state: TourState) -> Outline:
         return _outline(state.track)
+
+    def lap_m(self, state: TourState) -> float:
+        return state.track.length_m
 
     def painter(self) -> TourPainter:
         return TourPainter(self.draw_pair, self.decoder)
