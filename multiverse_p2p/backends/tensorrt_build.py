@@ -19,11 +19,12 @@ from ..system.cache import cache_path, keep, recall
 from ..system.compiling import engine_listener
 from ..system.errors import BackendError
 from ..system.fixed import Bytes
+from ..system.libraries import install_command
 from .nvidia import Gpu
 
 T = TypeVar("T")
 MODULES = ("tensorrt_rtx", "tensorrt")
-INSTALL = 'pip install -e ".[tensorrt]"'
+INSTALL = install_command(extra="tensorrt")
 _LINE_EVERY_S = 2
 
 
@@ -124,33 +125,41 @@ def _parse(parser: Any, model: bytes, weights: dict[str, Bytes]) -> None:
         raise BackendError(f"TensorRT cannot parse the network: {reason}")
 
 
-def build_engine(
-    trt: ModuleType, model: bytes, folder: Path | None, gpu: Gpu | None, target: str | None = None
-) -> bytes:
-    """With no GPU, only `tensorrt_rtx` can build: for a `target` such as "SM75", or for the RTX 30 series and later."""
+def _aim_at(trt: ModuleType, config: Any, gpu: Gpu) -> None:
+    """Left alone, TensorRT-RTX builds for the RTX 30 series and later. Naming the card's series needs no card."""
+    major, minor = gpu.capability
+    series = getattr(trt.ComputeCapability, f"SM{major}{minor}", trt.ComputeCapability.CURRENT)
+    config.num_compute_capabilities = 1
+    if not config.set_compute_capability(series, 0):
+        raise BackendError(f"TensorRT-RTX cannot build for a {gpu.name}: {logger(trt).last_error}")
+
+
+def _build(trt: ModuleType, model: bytes, weights: dict[str, Bytes], gpu: Gpu) -> bytes:
     progress = _progress(trt)
     builder = trt.Builder(logger(trt))
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
-    weights = _outside_weights(model, folder) if folder else {}  # the parser borrows them until the engine is built
     parser = trt.OnnxParser(network, logger(trt))
     _parse(parser, model, weights)
     config = builder.create_builder_config()
     config.clear_flag(trt.BuilderFlag.TF32)
     config.progress_monitor = progress
-    if gpu:
-        config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, gpu.allowance_bytes)
+    config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, gpu.allowance_bytes)
     if hasattr(trt, "ComputeCapability"):
         config.set_flag(trt.BuilderFlag.REQUIRE_USER_ALLOCATION)  # or a CUDA graph cannot be captured
-        if gpu or target:
-            config.num_compute_capabilities = 1
-            config.set_compute_capability(getattr(trt.ComputeCapability, target or "CURRENT"), 0)
+        _aim_at(trt, config, gpu)
     plan = builder.build_serialized_network(network, config)
     if plan is None:
         raise BackendError(f"TensorRT cannot build the engine: {logger(trt).last_error}")
     return bytes(plan)
 
 
-def engine_path(trt: ModuleType, key: str, model: bytes, gpu: Gpu | None) -> Path:
+def build_engine(trt: ModuleType, model: bytes, folder: Path | None, gpu: Gpu) -> bytes:
+    """`tensorrt_rtx` makes the same calls, and so the same engine, whether or not that GPU is in this machine."""
+    weights = _outside_weights(model, folder) if folder else {}  # the parser borrows them, so they must outlive it
+    return _build(trt, model, weights, gpu)
+
+
+def engine_path(trt: ModuleType, key: str, model: bytes, gpu: Gpu) -> Path:
     """An engine is good for one network, GPU, TensorRT and system. A new export changes `model`."""
     system = f"{gpu} {trt.__name__} {trt.__version__} {sys.platform} {platform.machine()}"
     return cache_path("engines", key, system.encode() + model, "engine")

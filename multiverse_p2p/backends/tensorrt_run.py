@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import math
 import threading
+import traceback
 import weakref
 from collections.abc import Callable
 from types import ModuleType
@@ -53,8 +54,9 @@ class TensorRtBackend:
             self._open(trt, plan, memory_bytes, kernels)
             self._enqueue()  # TensorRT finishes setting up in its first run, which a capture forbids
             _call(cuda.cudaStreamSynchronize, self._stream)
-            self._graph = self._capture() if capture else None
-        except BaseException:
+            self._graph = self._capture() if capture and self._capturable() else None
+        except BaseException as error:
+            traceback.clear_frames(error.__traceback__)  # or they would keep TensorRT's objects past their turn
             self.close()
             raise
 
@@ -75,16 +77,22 @@ class TensorRtBackend:
         return thing
 
     def _make_context(self, trt: ModuleType, engine: Any, kernels: memoryview | None) -> Any:
-        if not hasattr(trt, "IRuntimeCache"):
-            return self._hold("context", engine.create_execution_context())
+        """Its working memory is ours. TensorRT-RTX demands that of an engine that a CUDA graph may capture."""
+        working_bytes = engine.device_memory_size_v2
+        working_memory = self._device_memory(working_bytes)
         config = self._hold("settings", engine.create_runtime_config())
-        kernel_cache = self._hold("kernel cache", config.create_runtime_cache())
-        if kernels:
-            kernel_cache.deserialize(kernels)  # it stays empty if they are of another driver
-        config.set_runtime_cache(kernel_cache)
-        return self._hold("context", engine.create_execution_context(config))
+        config.set_execution_context_allocation_strategy(trt.ExecutionContextAllocationStrategy.USER_MANAGED)
+        if hasattr(trt, "IRuntimeCache"):
+            kernel_cache = self._hold("kernel cache", config.create_runtime_cache())
+            if kernels:
+                kernel_cache.deserialize(kernels)  # it stays empty if they are of another driver
+            config.set_runtime_cache(kernel_cache)
+        context = self._hold("context", engine.create_execution_context(config))
+        context.set_device_memory(working_memory, working_bytes)
+        return context
 
     def _open(self, trt: ModuleType, plan: memoryview, memory_bytes: int, kernels: memoryview | None) -> None:
+        # This also gives the thread a CUDA context, without which the kernel cache is not read.
         self._stream = _call(cuda.cudaStreamCreateWithFlags, cuda.cudaStreamNonBlocking)
         self._owned.callback(cuda.cudaStreamDestroy, self._stream)
         runtime = self._hold("runtime", trt.Runtime(self._logger))
@@ -105,15 +113,19 @@ class TensorRtBackend:
                 self._output = port
         self._owned.callback(cuda.cudaStreamSynchronize, self._stream)
 
+    def _device_memory(self, size: int) -> int:
+        """CUDA aligns it to 256 bytes, as TensorRT requires."""
+        address = _call(cuda.cudaMalloc, size)
+        self._owned.callback(cuda.cudaFree, address)
+        return int(address)
+
     def _allocate(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> _Port:
         size = math.prod(shape) * dtype.itemsize
         pinned = _call(cuda.cudaMallocHost, size)
         self._owned.callback(cuda.cudaFreeHost, pinned)
-        device = _call(cuda.cudaMalloc, size)
-        self._owned.callback(cuda.cudaFree, device)
         host = np.frombuffer(memoryview((ctypes.c_ubyte * size).from_address(int(pinned))), dtype).reshape(shape)
         host.fill(0)
-        return _Port(host, int(device))
+        return _Port(host, self._device_memory(size))
 
     def _enqueue(self) -> None:
         kinds, stream, output = cuda.cudaMemcpyKind, self._stream, self._output
@@ -125,6 +137,11 @@ class TensorRtBackend:
         _call(
             cuda.cudaMemcpyAsync, destination, output.device, output.host.nbytes, kinds.cudaMemcpyDeviceToHost, stream
         )
+
+    def _capturable(self) -> bool:
+        """TensorRT-RTX must be asked. TensorRT has no such question, and fails the capture."""
+        context = self._held["context"]
+        return not hasattr(context, "is_stream_capturable") or context.is_stream_capturable(int(self._stream))
 
     def _capture(self) -> Any:
         """The copies and the engine as one launch, or None to enqueue them plainly."""

@@ -1,22 +1,29 @@
 """TensorRT as far as it goes without a GPU, and then the checks that need one."""
 
-import ctypes
 import importlib.util
+import mmap
 import types
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import onnx
 import pytest
 from engines import TARGETS
+from fake_card import FakeCard, Says
 
 from multiverse_p2p.backends import nvidia, programs, tensorrt_build
+from multiverse_p2p.backends.graph import Graph
 from multiverse_p2p.backends.tensorrt_build import build_engine, engine_path, with_engine
 from multiverse_p2p.lab.checks.gpu import gpu_checks
 from multiverse_p2p.system.compiling import watching_engines
 from multiverse_p2p.system.errors import BackendError
+from multiverse_p2p.worlds import loading
 from multiverse_p2p.worlds.loading import program_of
 
 CARD = nvidia.Gpu("A card", (8, 9), 8 << 30, 13000)
+LOGGER = tensorrt_build.logger  # the fake shares the real library's, as there is one for the process
 
 
 @pytest.fixture
@@ -31,11 +38,11 @@ def test_the_real_tensorrt_rtx_builds_the_shipped_world_for_each_rtx_generation(
     for target in TARGETS.values():
         shares = []
         with watching_engines(shares.append):
-            plan = build_engine(trt, model, None, None, target)
+            plan = build_engine(trt, model, None, target)
         assert len(plan) > sum(layer.weight.size for layer in world.bundle.layers())
         assert shares == sorted(shares) and shares[0] == 0 and 0.5 < shares[-1] <= 1
     with pytest.raises(BackendError, match="cannot parse"):
-        build_engine(trt, b"no model", None, None)
+        build_engine(trt, b"no model", None, CARD)
 
 
 def test_an_engine_is_kept_for_one_world_card_and_version(trt):
@@ -66,137 +73,108 @@ def test_a_damaged_or_stale_engine_is_built_again_and_a_wrong_one_is_not_kept(tm
     assert load() == b"five"
 
 
-class HostCuda:
-    """A mock, not a GPU: it keeps "device" memory on the host, to test the order of our calls and the freeing.
-
-    Each call first goes to the real binding, which checks its arguments' types before it misses the driver.
-    """
-
-    def __init__(self, real, fails=()):
-        self.real, self.fails, self.live, self.recording, self.launches = real, set(fails), {}, None, 0
-
-    def make(self, thing, payload=None):
-        self.live[int(thing)] = payload
-        return thing
-
-    def allocate(self, size):
-        buffer = ctypes.create_string_buffer(size)
-        return self.make(ctypes.addressof(buffer), buffer)
-
-    def enqueue(self, work):
-        return work() if self.recording is None else self.recording.append(work)
-
-    def end_capture(self):
-        work, self.recording = self.recording, None
-        return self.make(self.real.cudaGraph_t(2), work)
-
-    def launch(self, executable):
-        self.launches += 1
-        for work in self.live[int(executable)]:
-            work()
-
-    def __getattr__(self, name):
-        real = getattr(self.real, name)
-        if isinstance(real, type) or not callable(real):
-            return real
-        acts = {
-            "cudaMalloc": self.allocate,
-            "cudaMallocHost": self.allocate,
-            "cudaStreamCreateWithFlags": lambda flags: self.make(self.real.cudaStream_t(1)),
-            "cudaMemcpyAsync": lambda to, source, size, *_: self.enqueue(lambda: ctypes.memmove(to, source, size)),
-            "cudaStreamBeginCapture": lambda *_: setattr(self, "recording", []),
-            "cudaStreamEndCapture": lambda stream: self.end_capture(),
-            "cudaGraphInstantiate": lambda graph, flags: self.make(self.real.cudaGraphExec_t(3), self.live[int(graph)]),
-            "cudaGraphLaunch": lambda executable, stream: self.launch(executable),
-        }
-
-        def call(*arguments):
-            status, *results = real(*arguments)
-            assert status != self.real.cudaError_t.cudaSuccess
-            if name in self.fails:
-                return status, *results
-            freeing = "Free" in name or "Destroy" in name
-            result = self.live.pop(int(arguments[0])) if freeing else acts.get(name, lambda *_: None)(*arguments)
-            return self.real.cudaError_t.cudaSuccess, *[result] * len(results)
-
-        call.__name__ = name
-        return call
-
-
-def mock_engine(trt, cuda, cannot_capture):
-    """Adds its two inputs. It has only the attributes that the real classes have."""
-    addresses, runtime = {}, mock.Mock(spec=trt.Runtime)
-    engine = runtime.deserialize_cuda_engine.return_value = mock.Mock(spec=trt.ICudaEngine)
-    context = engine.create_execution_context.return_value = mock.Mock(spec=trt.IExecutionContext)
-    config = engine.create_runtime_config.return_value = mock.Mock(spec=trt.IRuntimeConfig)
-    config.create_runtime_cache.return_value = mock.Mock(spec=trt.IRuntimeCache)
-    assert {"num_io_tensors", "device_memory_size_v2"} <= set(dir(trt.ICudaEngine))
-    engine.num_io_tensors, engine.device_memory_size_v2 = 3, 1000
-    engine.get_tensor_name.side_effect = "abc".__getitem__
-    engine.get_tensor_shape.return_value, engine.get_tensor_dtype.return_value = trt.Dims([2, 3]), trt.uint8
-    engine.get_tensor_mode.side_effect = lambda name: trt.TensorIOMode.OUTPUT if name == "c" else trt.TensorIOMode.INPUT
-    context.set_tensor_address.side_effect = lambda name, address: addresses.update({name: address}) or True
-
-    def add():
-        a, b, c = (np.frombuffer(cuda.live[addresses[name]], np.uint8) for name in "abc")
-        c[:] = a + b
-
-    context.execute_async_v3.side_effect = lambda stream: (
-        not (cannot_capture and cuda.recording) and not cuda.enqueue(add)
-    )
-    return runtime
-
-
-@pytest.mark.skipif(nvidia.first_gpu() is not None, reason="the mock's handles must not reach a real driver")
-@pytest.mark.parametrize("trouble", [None, "capture", "cudaGraphInstantiate", "cudaMalloc", "memory"])
-def test_with_a_mock_the_runner_falls_back_and_frees_everything(trt, monkeypatch, trouble):
+@pytest.fixture(params=["tensorrt_rtx", "tensorrt"])
+def card(trt, request, monkeypatch, tmp_path):
+    """A fake card, under either library. Each test must keep every rule, and free all that it took."""
+    if nvidia.first_gpu() is not None:
+        pytest.skip("the fake's handles must not reach a real driver")
     from multiverse_p2p.backends import tensorrt_run
 
-    cuda = HostCuda(tensorrt_run.cuda, [trouble])
-    runtime = mock_engine(trt, cuda, cannot_capture=trouble == "capture")
-    tensorrt_build.logger(trt)
-    monkeypatch.setattr(tensorrt_run, "cuda", cuda)
-    monkeypatch.setattr(trt, "Runtime", lambda logger: runtime)
-    if trouble in ("cudaMalloc", "memory"):
-        with pytest.raises(BackendError, match=r"cudaMalloc failed|may take"):
-            tensorrt_run.TensorRtBackend(trt, memoryview(b""), 10 if trouble == "memory" else 1 << 20)
-    else:
-        backend = tensorrt_run.TensorRtBackend(trt, memoryview(b""), 1 << 20)
-        results = [backend(np.full((2, 3), n, np.uint8), np.ones((2, 3), np.uint8)) for n in (4, 9)]
-        assert [result.tolist() for result in results] == [[[5] * 3] * 2, [[10] * 3] * 2]
-        assert (backend.captured, cuda.launches) == ((False, 0) if trouble else (True, 2)) and cuda.live
-        del backend
-    assert cuda.live == {}
-
-
-@pytest.mark.skipif(nvidia.first_gpu() is not None, reason="the mock's handles must not reach a real driver")
-def test_with_a_mock_the_cards_kernels_are_kept_unless_their_answer_is_wrong(trt, world, monkeypatch, tmp_path):
-    from multiverse_p2p.backends import tensorrt_run
-
-    cuda = HostCuda(tensorrt_run.cuda)
-    runtime = mock_engine(trt, cuda, cannot_capture=False)
-    engine = runtime.deserialize_cuda_engine.return_value
-    config = engine.create_runtime_config.return_value
-    kernels = config.create_runtime_cache.return_value
-    kernels.serialize.return_value = b"compiled"
-    monkeypatch.setenv("MULTIVERSE_P2P_CACHE", str(tmp_path))
-    monkeypatch.setattr(tensorrt_run, "cuda", cuda)
-    monkeypatch.setattr(trt, "Runtime", lambda logger: runtime)
+    card = FakeCard(trt, tensorrt_run.cuda, rtx=request.param == "tensorrt_rtx")
+    monkeypatch.setattr(tensorrt_run, "cuda", card.cuda)
+    monkeypatch.setattr(tensorrt_run, "logger", lambda _: LOGGER(trt))
+    monkeypatch.setattr(tensorrt_build, "logger", lambda _: LOGGER(trt))
+    monkeypatch.setattr(programs, "bindings", lambda: card.trt)
     monkeypatch.setattr(programs, "first_gpu", lambda: CARD)
-    monkeypatch.setattr(programs, "build_engine", lambda *_: b"plan")
+    monkeypatch.setattr(programs, "engine_path", lambda *_: tmp_path / "kept.engine")
+    yield card
+    assert card.broken == [] and card.live == {}
 
+
+class Adder:
+    """A program that adds its two inputs."""
+
+    key = "adder"
+    folder = None
+
+    def onnx(self, backend):
+        graph = Graph()
+        terms = [graph.cast(graph.input(name, np.uint8, (2, 3)), np.float32) for name in "ab"]
+        return graph.finish(graph.cast(graph("Add", *terms), np.uint8), np.uint8, (2, 3))
+
+
+def adds(backend, number):
+    return (backend(np.full((2, 3), number, np.uint8), np.ones((2, 3), np.uint8)) == number + 1).all()
+
+
+def test_each_error_text_that_the_fake_cites_is_in_the_real_library(trt):
+    libraries = Path(importlib.util.find_spec("tensorrt_rtx_libs").origin).parent
+    library = max(libraries.iterdir(), key=lambda path: path.stat().st_size)
+    with library.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as code:
+        assert [text for text in Says if code.find(text.encode()) < 0] == []
+
+
+def test_on_the_fake_the_tour_gives_its_known_answer(card, tour):
+    backend = loading.proven(tour.bundle, program_of(tour.bundle), "tensorrt").backend.current
+    assert backend.captured and card.launches > tour.signature_ticks
+    backend.close()
+
+
+def test_the_fake_refuses_a_context_that_allocates_for_itself_under_tensorrt_rtx(card):
+    plan = build_engine(card.trt, Adder().onnx("tensorrt"), None, CARD)
+    runtime = card.trt.Runtime(LOGGER(card.real))
+    engine = runtime.deserialize_cuda_engine(plan)
+    assert (engine.create_execution_context(engine.create_runtime_config()) is None) == card.rtx
+    assert card.broken == [Says.NEEDS_USER_MANAGED] * card.rtx
+    card.broken.clear()
+    del engine
+
+
+@pytest.mark.parametrize("trouble", [None, "not capturable", "cudaGraphInstantiate", "no working memory"])
+def test_on_the_fake_the_runner_falls_back_to_plain_launches_and_frees_everything(card, trouble):
+    card.trouble = trouble
+    backend = programs.build(Adder(), "tensorrt", prove=id)
+    assert adds(backend, 4) and adds(backend, 9) and card.live
+    captured = trouble in (None, "no working memory")
+    assert (backend.captured, card.launches) == (captured, 2 * captured)
+
+
+@pytest.mark.parametrize("trouble", ["cudaMalloc", "cudaMallocHost", "cudaMemcpyAsync", "large"])
+def test_on_the_fake_a_failure_is_named_and_frees_everything(card, trouble):
+    card.trouble = trouble
+    with pytest.raises(BackendError, match="may take 4096" if trouble == "large" else f"{trouble} failed"):
+        programs.build(Adder(), "tensorrt", prove=id)
+
+
+@pytest.mark.parametrize("trouble", [None, "not capturable"])
+def test_on_the_fake_other_threads_share_an_engine_and_close_it(card, trouble):
+    card.trouble = trouble
+    backend = programs.build(Adder(), "tensorrt", prove=id)
+    with ThreadPoolExecutor(3) as pool:
+        assert all(pool.map(lambda number: adds(backend, number), range(60)))
+        pool.submit(backend.close).result()
+
+
+def test_on_the_fake_the_cards_kernels_are_kept_unless_their_answer_is_wrong(card):
     def launch(*proofs):
         """What TensorRT was given of earlier launches' kernels."""
-        kernels.deserialize.reset_mock()
-        programs.build(program_of(world.bundle), "tensorrt", mock.Mock(side_effect=proofs)).close()
-        return [bytes(call.args[0]) for call in kernels.deserialize.call_args_list]
+        card.kernels_given.clear()
+        programs.build(Adder(), "tensorrt", mock.Mock(side_effect=proofs)).close()
+        return card.kernels_given
 
+    kept = [b"compiled"] * card.rtx
     assert launch("right") == []
-    assert launch("right") == [b"compiled"]
-    assert launch(BackendError("wrong"), "right") == [b"compiled"]  # and not to the engine that was built again
-    config.set_runtime_cache.assert_called_with(kernels)
-    engine.create_execution_context.assert_called_with(config)
-    assert cuda.live == {}
+    assert launch("right") == kept
+    assert launch(BackendError("wrong"), "right") == kept  # and not to the engine that was built again
+
+
+def test_on_the_fake_weights_in_a_file_outlive_the_parser(card, tmp_path):
+    graph = Graph()
+    total = graph("Add", graph.input("a", np.float32, (4,)), np.ones(4, np.float32))
+    model = onnx.load_from_string(graph.finish(total, np.float32, (4,)))
+    onnx.save(model, tmp_path / "model.onnx", save_as_external_data=True, location="one.bin", size_threshold=0)
+    assert build_engine(card.trt, (tmp_path / "model.onnx").read_bytes(), tmp_path, CARD)
+    assert card.borrowed == 1
 
 
 @pytest.mark.parametrize("name", ["tensorrt", "cuda"])

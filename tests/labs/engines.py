@@ -15,6 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from multiverse_p2p.backends.nvidia import Gpu
 from multiverse_p2p.backends.tensorrt_build import bindings, build_engine
 from multiverse_p2p.system.errors import BackendError
 from multiverse_p2p.worlds.bundle import find_world, load_bundle
@@ -22,7 +23,8 @@ from multiverse_p2p.worlds.imported.networks import FLOAT_UPSAMPLER, MultiverseP
 from multiverse_p2p.worlds.loading import program_of
 
 ROOT = Path(__file__).resolve().parents[2]
-TARGETS = {"RTX 20": "SM75", "RTX 30": "SM86", "RTX 40": "SM89", "RTX 50": "SM120"}
+CAPABILITIES = {"RTX 20": (7, 5), "RTX 30": (8, 6), "RTX 40": (8, 9), "RTX 50": (12, 0)}
+TARGETS = {series: Gpu(series, capability, 8 << 30, 13000) for series, capability in CAPABILITIES.items()}
 
 
 def make_worlds(folder):
@@ -48,7 +50,7 @@ def builds(name, program, series):
     began = time.process_time()
     try:
         with contextlib.redirect_stdout(io.StringIO()):
-            plan = build_engine(bindings(), program.onnx("tensorrt"), program.folder, None, TARGETS[series])
+            plan = build_engine(bindings(), program.onnx("tensorrt"), program.folder, TARGETS[series])
     except BackendError as error:
         print(f"{name:24}{series}  FAILED: {error}", flush=True)
         return False
