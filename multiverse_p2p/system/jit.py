@@ -9,9 +9,11 @@ imported file, and writes beside the source.
 
 import contextlib
 import inspect
+import logging
 import pickle
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,7 +31,25 @@ from .compiling import function_begun
 from .sources import source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+log = logging.getLogger(__name__)
 _TOOLS = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
+
+
+@cache
+def _warn_once() -> None:
+    log.warning(
+        "compiled kernels cannot be kept with numba %s, so each launch compiles them; update Multiverse P2P",
+        numba.__version__,
+    )
+
+
+@contextlib.contextmanager
+def _at_worst_compiling_again() -> Iterator[None]:
+    """Goes round each use of numba's private API. A change in that must cost only time, and must not go unsaid."""
+    try:
+        yield
+    except Exception:
+        _warn_once()
 
 
 class _KernelCache(caching.NullCache):  # type: ignore[misc]
@@ -47,14 +67,14 @@ class _KernelCache(caching.NullCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
         if kept := recall(self._path(signature, context.codegen())):
-            with contextlib.suppress(Exception):  # whatever the cause, compiling is the cure
+            with _at_worst_compiling_again():
                 kept_signature, parts = pickle.loads(kept)
                 if kept_signature == signature:  # two types may have one name
                     return compiler.CompileResult._rebuild(context, *parts)
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        with contextlib.suppress(Exception):  # numba's internals may change, which must cost only time
+        with _at_worst_compiling_again():
             if not result.library.has_dynamic_globals:  # addresses that hold only in this process
                 keep(self._path(signature, result.codegen), serialize.dumps((signature, result._reduce())))
 
@@ -78,7 +98,9 @@ def cached_njit(signature: str | None = None, **options: Any) -> Callable[[Funct
             return function
         dispatcher = numba.njit(**options)(function)
         if sources := source_digest(Path(inspect.getfile(function))):
-            dispatcher._cache = _KernelCache(function, sources, options)
+            with _at_worst_compiling_again():
+                del dispatcher._cache  # which raises if numba has moved it
+                dispatcher._cache = _KernelCache(function, sources, options)
         if signature:
             dispatcher.compile(signature)
             dispatcher.disable_compile()

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from processes import ROOT
 
-from multiverse_p2p.system import cache, sources
+from multiverse_p2p.system import cache, jit, sources
 from multiverse_p2p.system.cache import cache_path, keep, recall
 from multiverse_p2p.system.compiling import watching_compiler
 from multiverse_p2p.worlds.circuit import compiled
@@ -116,6 +116,14 @@ def test_a_kernel_runs_on_a_full_or_read_only_disk_and_leaves_no_scraps(launch_t
     assert launch_toy() == (11, "kept")
     assert launch_toy(offset=2) == (12, "compiled")
     assert len(list(folder.glob("kernels/*"))) == 1
+
+
+@pytest.mark.parametrize("private", ["_reduce", "_rebuild"])
+def test_a_numba_whose_private_api_has_changed_costs_time_and_says_so_once(launch_toy, monkeypatch, caplog, private):
+    jit._warn_once.cache_clear()
+    monkeypatch.delattr(jit.compiler.CompileResult, private)
+    assert [launch_toy(), launch_toy()] == [(11, "compiled")] * 2
+    assert caplog.text.count(f"cannot be kept with numba {jit.numba.__version__}") == 1
 
 
 def test_no_compiler_is_started_in_the_background_for_work_that_cannot_be_kept(folder, monkeypatch):
