@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from ..system.cache import cache_path, keep, recall
 from ..system.errors import BackendError
+from ..system.files import listed
 from ..system.fixed import Array
 from .network import Backend
 from .nvidia import first_gpu
@@ -48,11 +49,12 @@ def call_s(backend: Backend, inputs: Sequence[Array]) -> float:
 
 
 def _memo(identity: str, names: list[str]) -> Path:
-    """Trying every GPU library takes seconds, so the winner is kept until a package comes or goes."""
-    shelves = [
-        (entry, Path(entry).stat().st_mtime_ns) for entry in sys.path if "-packages" in entry and Path(entry).exists()
-    ]
-    return cache_path("choices", identity, f"{names} {first_gpu()} {shelves}".encode(), "choice")
+    """Trying every GPU library takes seconds, so the winner is kept until a package comes, goes or changes.
+
+    A package's record is named after it and its version. Where it lies must not count: uv moves that at each launch.
+    """
+    packages = sorted({record.name for folder in sys.path for record in listed(Path(folder), "*.dist-info")})
+    return cache_path("choices", identity, f"{names} {first_gpu()} {packages}".encode(), "choice")
 
 
 def fastest(identity: str, prove: Callable[[str], T], cost_s: Callable[[T], float]) -> tuple[T, str]:

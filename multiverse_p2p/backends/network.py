@@ -55,7 +55,7 @@ class Backend(Protocol):
     name: str
 
     def __call__(self, *inputs: Array) -> Array:
-        """The network's output, from its inputs in order."""
+        """The network's output, from its inputs in order. The match and the window may both call at once."""
 
 
 class Size(NamedTuple):

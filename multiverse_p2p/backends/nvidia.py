@@ -6,8 +6,9 @@ from functools import cache
 from typing import NamedTuple
 
 from ..system.errors import BackendError
+from ..system.libraries import install_command
 
-CUDA_INSTALL = 'pip install "onnxruntime-gpu[cuda,cudnn]"'
+CUDA_INSTALL = install_command(package="onnxruntime-gpu[cuda,cudnn]")
 _FIRST_DRIVERS = {12: 525, 13: 580}  # by CUDA's major version
 _CUDA_13_OLDEST_CARD = (7, 5)
 _TOTAL_SHARE = 0.5

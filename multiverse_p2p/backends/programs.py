@@ -7,14 +7,14 @@ from typing import Protocol
 
 from ..system.cache import forget, keep, recall
 from ..system.errors import BackendError, first_line
-from ..system.libraries import unloadable
+from ..system.libraries import install_command, unloadable
 from .network import Backend, Network
 from .numpy_reference import NumpyBackend
 from .nvidia import Gpu, first_gpu
 from .tensorrt_build import INSTALL, bindings, build_engine, engine_path, with_engine
 
 Proof = Callable[[Backend], object]  # raises BackendError for a wrong answer
-TORCH_INSTALL = 'pip install -e ".[torch]"'
+TORCH_INSTALL = install_command(extra="torch")
 _INSTALL = {"torch": TORCH_INSTALL, "cuda": INSTALL}
 
 
@@ -107,7 +107,7 @@ def build(program: Program, name: str, prove: Proof) -> Backend:
         prove(backend)
     except ModuleNotFoundError as error:
         package = (error.name or "").split(".")[0]
-        cause = f"it needs the package '{error.name}'; run: {_INSTALL.get(package, 'pip install -e .')}"
+        cause = f"it needs the package '{error.name}'; run: {_INSTALL.get(package, install_command())}"
         raise BackendError(f"the {name} back end cannot run: {cause}") from error
     except ImportError as error:
         raise BackendError(f"the {name} back end cannot run: {unloadable(error)}") from error

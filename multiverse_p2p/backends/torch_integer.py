@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
@@ -18,9 +19,14 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu")
 
 
-def turn_on(device: torch.device) -> contextlib.AbstractContextManager[object]:
+@contextlib.contextmanager
+def turn_on(device: torch.device, allow_tf32: bool = False) -> Iterator[None]:
     """The match and the window take turns. MPS crashes under two threads, and cuDNN's flags are the whole process's."""
-    return contextlib.nullcontext() if device.type == "cpu" else _GPU_LOCK
+    if device.type == "cpu":
+        yield
+        return
+    with _GPU_LOCK, torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=allow_tf32):
+        yield
 
 
 def rearrange(mark: str, image: Tensor) -> Tensor:
@@ -68,15 +74,14 @@ class TorchBackend:
     def _run(self, inputs: tuple[Array, ...]) -> Array:
         network = self._network
         values = {port.name: self._signed(port, array) for port, array in zip(network.inputs, inputs, strict=True)}
-        with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
-            for layer, (weight, bias, scale) in zip(network.layers, self._tensors, strict=True):
-                parts = [rearrange(mark, values[name]) for mark, name in map(split_input, layer.inputs)]
-                joined = torch.cat(parts, 1) if len(parts) > 1 else parts[0]
-                sums = functional.conv2d(joined, weight, bias, layer.stride, layer.padding)
-                if self._rounded:  # the first rounding absorbs the small errors of a Winograd convolution
-                    sums.round_().mul_(scale).round_().clamp_(0 if layer.relu else -128, 127)
-                elif layer.relu:
-                    sums.relu_()
-                values[layer.name] = sums
+        for layer, (weight, bias, scale) in zip(network.layers, self._tensors, strict=True):
+            parts = [rearrange(mark, values[name]) for mark, name in map(split_input, layer.inputs)]
+            joined = torch.cat(parts, 1) if len(parts) > 1 else parts[0]
+            sums = functional.conv2d(joined, weight, bias, layer.stride, layer.padding)
+            if self._rounded:  # the first rounding absorbs the small errors of a Winograd convolution
+                sums.round_().mul_(scale).round_().clamp_(0 if layer.relu else -128, 127)
+            elif layer.relu:
+                sums.relu_()
+            values[layer.name] = sums
         output = sums if network.output_channels_first else sums.permute(0, 2, 3, 1)
         return output.add_(128).byte().contiguous().reshape(network.output.shape).cpu().numpy()

@@ -15,7 +15,7 @@ from lockstep import LockstepError, plain
 from ..matches.report import Report
 from ..system.errors import MultiverseError, UsageError, cause, explain, first_line
 from ..system.files import check_writable
-from ..system.libraries import unloadable
+from ..system.libraries import install_command, unloadable
 from .arguments import parse
 from .outputs import check_outputs, write_report
 from .signals import hearing_requests
@@ -35,11 +35,10 @@ _LONGEST_MESSAGE = 2_000
 
 
 def _missing(package: str | None, command: str) -> str:
-    target = "."
+    extra = ""
     if package in _EXTRAS:
         extra = "import" if command == "import" else _EXTRAS[package]
-        target = f".[{extra}]"
-    return f"this needs the package '{package}'; in a clone, run: pip install -e \"{target}\""
+    return f"this needs the package '{package}'; in a clone, run: {install_command(extra)}"
 
 
 def _unforeseen(error: BaseException) -> str:

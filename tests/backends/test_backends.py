@@ -1,5 +1,6 @@
 """Every engine that runs on a CPU gives the reference's bits, and the right one is chosen."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -9,6 +10,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -19,11 +21,13 @@ from processes import DEMO, ROOT, SOLO, verified, wait_for
 from lockstep import read_replay
 from multiverse_p2p import Controls, MultiverseError, load_world
 from multiverse_p2p.backends import choice, programs
+from multiverse_p2p.backends.failover import Failover
 from multiverse_p2p.backends.integer_graphs import float_graph
 from multiverse_p2p.backends.numpy_reference import NumpyBackend
 from multiverse_p2p.backends.onnx_runtime import CudaBackend, OnnxBackend
 from multiverse_p2p.lab.checks import exactness
 from multiverse_p2p.system.fixed import ONE, TURN
+from multiverse_p2p.system.libraries import install_command
 from multiverse_p2p.worlds import loading
 from multiverse_p2p.worlds.circuit import compiled
 from multiverse_p2p.worlds.circuit.kernels import CompiledGuide
@@ -150,6 +154,74 @@ def test_a_gpu_that_fails_in_mid_race_hands_over_to_the_cpu(world, pretend, run,
     assert (status, report["ticks"], report["backend"]) == (0, 90, "cpu") and "back end is cuda" in out
     assert caplog.text.count("fell off the bus; carrying on with the cpu back end") == 1
     assert verified(tmp_path / "r.mvr", "--backend", "numpy")["checksum"] == report["checksum"]
+
+
+@pytest.mark.parametrize("second_fails", ["while the spare is made", "after it is made"])
+def test_two_threads_that_see_the_gpu_fail_share_one_spare(second_fails, caplog):
+    both_calling = threading.Barrier(2)
+    second_may_fail = threading.Event()
+    spares = []
+
+    def gpu(number):
+        both_calling.wait(30)
+        if number == 2:
+            second_may_fail.wait(30)
+        raise RuntimeError("the card fell off the bus")
+
+    def make_spare():
+        spares.append(mock.Mock(side_effect=lambda number: -number))
+        spares[-1].name = "cpu"
+        if second_fails == "while the spare is made":
+            second_may_fail.set()
+            time.sleep(0.1)
+        return spares[-1]
+
+    gpu.name = "cuda"
+    backend = Failover(gpu, make_spare)
+    with ThreadPoolExecutor(2) as pool:
+        first, second = (pool.submit(backend, number) for number in (1, 2))
+        first.add_done_callback(lambda _: second_may_fail.set())
+        assert (first.result(), second.result()) == (-1, -2)
+    assert len(spares) == 1 and caplog.text.count("the cuda back end failed") == 1
+    spares[0].side_effect = MemoryError
+    with pytest.raises(MultiverseError, match="the cpu back end failed"):
+        backend(3)
+
+
+def test_every_engine_gives_two_threads_their_own_answers_and_leaves_torchs_flags_alone(tour):
+    engines = [loading.program_of(tour.bundle).numpy(), *exactness.engines(tour).values()]
+    cases = extreme_inputs([x.shape for x in tour.network_inputs(tour.start())])
+    expected = [tour.backend(*inputs) for inputs in cases]
+    with contextlib.ExitStack() as stack, ThreadPoolExecutor(2) as pool:
+        if torch := sys.modules.get("torch"):  # on the CPU it takes no lock, so they would be restored out of turn
+            stack.enter_context(mock.patch.object(torch.backends.cudnn, "flags", side_effect=AssertionError))
+        for engine in engines:
+            answers = [pool.submit(engine, *inputs) for inputs in cases * 2]
+            assert np.array_equal([answer.result() for answer in answers], expected * 2)
+
+
+def test_auto_remembers_by_the_packages_versions_wherever_they_lie(monkeypatch, tmp_path):
+    """uv makes a new folder for each launch."""
+
+    def memo(launch, *packages):
+        folder = tmp_path / launch / "site-packages"
+        for package in packages:
+            (folder / f"{package}.dist-info").mkdir(parents=True)
+        with mock.patch.object(sys, "path", ["", str(folder), str(tmp_path / "absent.zip")]):
+            return choice._memo("world", ["cuda", "cpu"])
+
+    assert memo("first", "torch-2.6") == memo("second", "torch-2.6")
+    assert len({memo("a", "torch-2.6"), memo("b", "torch-2.7"), memo("c", "torch-2.6", "nvidia_cudnn_cu13-9.1")}) == 3
+
+
+def test_under_uv_the_hints_give_uvs_line_and_not_pips(monkeypatch):
+    monkeypatch.delenv("UV", raising=False)
+    assert install_command("torch") == 'pip install -e ".[torch]"'
+    monkeypatch.setenv("UV", "uv")
+    assert install_command("torch").endswith(' --with-editable ".[torch]" launcher.py')
+    assert install_command(package="a[b]").endswith(' --with-editable . --with "a[b]" launcher.py')
+    hinting = [path.name for path in (ROOT / "multiverse_p2p").rglob("*.py") if b"pip install" in path.read_bytes()]
+    assert hinting == ["libraries.py"]
 
 
 @no_gpu

@@ -17,6 +17,7 @@ from ...matches.summary import Summary, summarise
 from ...matches.viewer import ReplayMatch
 from ...system.errors import MultiverseError
 from ...system.files import check_writable, data_folder, free_name
+from ...system.libraries import install_command
 from ...worlds.loading import race_in
 from ...worlds.state import SUBTICKS
 from .. import boards, words
@@ -117,7 +118,8 @@ class ReplayPage(Page):
         try:
             from ..video import FORMATS, write_video
         except ModuleNotFoundError as error:
-            raise MultiverseError('a video needs the package av; in a clone, run: pip install -e ".[video]"') from error
+            command = install_command("video")
+            raise MultiverseError(f"a video needs the package av; in a clone, run: {command}") from error
         kind = FORMATS[".mp4"]
         video = free_name(data_folder() / "videos" / f"{self._path.stem}.mp4")
         check_writable(video, "the video")

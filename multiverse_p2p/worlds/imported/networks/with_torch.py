@@ -21,7 +21,7 @@ class TorchMultiverse:
 
     @torch.inference_mode()
     def __call__(self, *inputs: Array) -> Array:
-        with turn_on(self.device), torch.backends.cudnn.flags(enabled=True, deterministic=True):
+        with turn_on(self.device, allow_tf32=True):
             return self.unet(*map(self.constant, inputs)).contiguous().cpu().numpy()
 
     def weight(self, name: str) -> Tensor:
