@@ -1,7 +1,7 @@
 """Peer-to-peer racing inside a diffusion world model. The names in `__all__` are the public API."""
 
 from .drivers.bots import make_bot
-from .matches.replays import load_replay, save_replay
+from .matches.saved.replays import load_replay, save_replay
 from .system.errors import MultiverseError
 from .tracks.loading import load_track
 from .worlds.conditions import Conditions

@@ -3,9 +3,9 @@
 import time
 
 from lockstep import Address
+from multiverse_p2p.matches.facts.report import Report
 from multiverse_p2p.matches.opening import open_match
-from multiverse_p2p.matches.plan import Plan
-from multiverse_p2p.matches.report import Report
+from multiverse_p2p.matches.setup.plan import Plan
 from multiverse_p2p.worlds.controls import Controls
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from lockstep import LockstepError, plain
 
-from ..matches.report import Report
+from ..matches.facts.report import Report
 from ..system.errors import MultiverseError, UsageError, cause, explain, first_line
 from ..system.files import check_writable
 from ..system.libraries import install_command, unloadable

@@ -5,9 +5,9 @@ from typing import Any
 
 from tqdm import tqdm
 
-from ..matches.recording import open_replay
-from ..matches.report import Report
-from ..matches.viewer import ReplayMatch
+from ..matches.facts.report import Report
+from ..matches.loops.viewer import ReplayMatch
+from ..matches.saved.recording import open_replay
 from ..system.errors import MultiverseError
 from ..system.files import check_writable
 from ..system.fixed import TICK_RATE

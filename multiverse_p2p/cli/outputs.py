@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from ..matches.events import EarlierFileMoved
-from ..matches.ghost import BEST, NONE
-from ..matches.settings import settings_path
+from ..matches.facts.events import EarlierFileMoved
+from ..matches.saved.ghost import BEST, NONE
+from ..matches.setup.settings import settings_path
 from ..system.errors import MultiverseError, UsageError, cause
 from ..system.files import is_file, is_same_file, read_at_most, real_path, set_aside, typed_path
 from ..tracks.importing import READERS

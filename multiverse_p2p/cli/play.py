@@ -6,12 +6,12 @@ from argparse import Namespace
 from dataclasses import fields, replace
 
 from ..drivers.policy import load_policy
-from ..matches.lobby import Cancelled
+from ..matches.facts.report import Report
 from ..matches.opening import open_match
-from ..matches.plan import Plan
-from ..matches.report import Report
-from ..matches.settings import read_settings
-from ..matches.settling import settled
+from ..matches.setup.lobby import Cancelled
+from ..matches.setup.plan import Plan
+from ..matches.setup.settings import read_settings
+from ..matches.setup.settling import settled
 from ..ui import console
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from lockstep import parse_address, relay_name, survey
 
-from ..matches.lobby import IpAddress, own_ips, public_ip
+from ..matches.setup.lobby import IpAddress, own_ips, public_ip
 
 
 class Outlook(NamedTuple):

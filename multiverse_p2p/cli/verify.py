@@ -3,9 +3,9 @@
 import contextlib
 from argparse import Namespace
 
-from ..matches.recording import open_replay
-from ..matches.report import Report
-from ..matches.viewer import ReplayMatch
+from ..matches.facts.report import Report
+from ..matches.loops.viewer import ReplayMatch
+from ..matches.saved.recording import open_replay
 from ..system.errors import MultiverseError
 from ..ui import console
 from ..worlds.loading import race_in

@@ -22,21 +22,21 @@ from ..worlds.loading import class_of, open_world, race_in
 from ..worlds.race import Race
 from ..worlds.state import State
 from ..worlds.world import AnyWorld
-from .contact import Contact, hosts_world
-from .events import Announce, BackendChosen, Compiling, unheard
-from .ghost import BEST, NONE, Ghost
-from .hosting import terms_for
-from .match import Match
-from .offline import LocalMatch, Players
-from .online import Player
-from .plan import Plan
-from .recording import Recorder, check_world, folder_of_world
-from .records import adopt_first_release_record, course_of, own_best
-from .report import Report
-from .rooms import host_room, join_room, make_setup
-from .settling import choices_of, settled
-from .view import Pace
-from .viewer import ReplayMatch
+from .facts.events import Announce, BackendChosen, Compiling, unheard
+from .facts.report import Report
+from .facts.view import Pace
+from .loops.contact import Contact, hosts_world
+from .loops.hosting import terms_for
+from .loops.match import Match
+from .loops.offline import LocalMatch, Players
+from .loops.online import Player
+from .loops.rooms import host_room, join_room, make_setup
+from .loops.viewer import ReplayMatch
+from .saved.ghost import BEST, NONE, Ghost
+from .saved.recording import Recorder, check_world, folder_of_world
+from .saved.records import adopt_first_release_record, course_of, own_best
+from .setup.plan import Plan
+from .setup.settling import choices_of, settled
 
 MakeHuman = Callable[[int | None], Driver]  # for a seat of a split screen, or with every device
 OpenWorld = Callable[[str | Path, str, Announce], AnyWorld]  # from its name or folder, and the back end's name

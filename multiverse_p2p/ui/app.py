@@ -13,12 +13,12 @@ import pygame
 
 from lockstep import LockstepError
 
-from ..matches.ghost import NONE
-from ..matches.lobby import Cancelled
+from ..matches.facts.report import Report
 from ..matches.opening import open_match
-from ..matches.plan import Plan
-from ..matches.report import Report
-from ..matches.settings import Settings, offer_template
+from ..matches.saved.ghost import NONE
+from ..matches.setup.lobby import Cancelled
+from ..matches.setup.plan import Plan
+from ..matches.setup.settings import Settings, offer_template
 from ..system.errors import BackendError, MultiverseError
 from ..system.fixed import TICK_RATE
 from ..tracks.importing import READERS

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pygame
 
 from ..drivers.bots import Driver, make_bot
-from ..matches.view import View
+from ..matches.facts.view import View
 from ..tracks.document import Track
 from ..worlds.conditions import Conditions
 from ..worlds.state import State

@@ -8,7 +8,7 @@ import pygame
 
 from lockstep import plain
 
-from ..matches.settings import ACTIONS, KEYBOARDS, PLACE, UNBOUND, Settings
+from ..matches.setup.settings import ACTIONS, KEYBOARDS, PLACE, UNBOUND, Settings
 from .keys import Caps, Key, located, parse_key
 
 PAD = "pad "

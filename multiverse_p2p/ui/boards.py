@@ -9,10 +9,10 @@ import pygame
 
 from lockstep import HOST_ID
 
-from ..matches.names import SEAT_NAMES
-from ..matches.room import RoomView
-from ..matches.series import POINTS, Series
-from ..matches.view import Medals, Placing, View
+from ..matches.facts.names import SEAT_NAMES
+from ..matches.facts.room import RoomView
+from ..matches.facts.series import POINTS, Series
+from ..matches.facts.view import Medals, Placing, View
 from ..tracks.document import Track
 from ..worlds.protocols import with_cars
 from . import words

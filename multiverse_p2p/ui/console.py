@@ -3,11 +3,11 @@
 import sys
 from typing import assert_never
 
-from ..matches import events
-from ..matches.names import SEAT_NAMES
-from ..matches.room import Happening, Invitation
-from ..matches.series import Series
-from ..matches.view import BestLap, Calling, Pace
+from ..matches.facts import events
+from ..matches.facts.names import SEAT_NAMES
+from ..matches.facts.room import Happening, Invitation
+from ..matches.facts.series import Series
+from ..matches.facts.view import BestLap, Calling, Pace
 from . import words
 
 _LONG_COMPILATION = 20  # functions

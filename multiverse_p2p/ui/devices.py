@@ -13,7 +13,7 @@ from pygame._sdl2 import controller
 
 from lockstep import plain
 
-from ..matches.settings import KEYBOARDS, Settings
+from ..matches.setup.settings import KEYBOARDS, Settings
 from ..worlds.controls import Controls
 from ..worlds.state import State
 from .bindings import Layouts

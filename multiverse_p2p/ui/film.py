@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pygame
 
-from ..matches.view import View
-from ..matches.viewer import ReplayMatch
+from ..matches.facts.view import View
+from ..matches.loops.viewer import ReplayMatch
 from ..system.fixed import TICK_RATE, Bytes
 from ..worlds.world import AnyWorld
 from . import hud

@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 import pygame
 
-from ..matches.laps import SECTORS
-from ..matches.telemetry import Neighbour, neighbours, wrong_way
-from ..matches.view import Gap, TrialView, View
+from ..matches.facts.telemetry import Neighbour, neighbours, wrong_way
+from ..matches.facts.view import Gap, TrialView, View
+from ..matches.saved.laps import SECTORS
 from ..system.fixed import TICK_RATE
 from ..worlds.protocols import CarWorld, with_cars
 from ..worlds.state import SUBTICKS, Car, anyone_finished

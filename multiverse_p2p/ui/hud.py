@@ -2,7 +2,7 @@
 
 import pygame
 
-from ..matches.view import Playback, View
+from ..matches.facts.view import Playback, View
 from ..system.fixed import TICK_RATE
 from ..worlds.state import SUBTICKS
 from . import boards, gauges, words

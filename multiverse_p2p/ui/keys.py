@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import pygame
 
-from ..matches.settings import PLACE
+from ..matches.setup.settings import PLACE
 
 # What a US keyboard types, by scancode.
 _US_KEYS = {

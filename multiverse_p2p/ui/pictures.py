@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pygame
 
-from ..matches.view import View
+from ..matches.facts.view import View
 from ..system.errors import MultiverseError
 from ..system.fixed import TICK_RATE, Bytes
 from ..worlds.painter import Quality

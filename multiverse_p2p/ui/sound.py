@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pygame
 
-from ..matches.names import SEAT_NAMES
-from ..matches.view import View
+from ..matches.facts.names import SEAT_NAMES
+from ..matches.facts.view import View
 from ..system.fixed import Array
 from ..worlds.protocols import with_cars
 

@@ -15,11 +15,11 @@ import pygame
 
 from lockstep import plain
 
-from ..matches.match import Command, Match
-from ..matches.offline import LocalMatch
-from ..matches.online import OnlineMatch
-from ..matches.plan import Plan
-from ..matches.view import Pace, View
+from ..matches.facts.view import Pace, View
+from ..matches.loops.match import Command, Match
+from ..matches.loops.offline import LocalMatch
+from ..matches.loops.online import OnlineMatch
+from ..matches.setup.plan import Plan
 from ..system.fixed import TICK_RATE
 from . import hud, words
 from .keys import Key, meanings, place

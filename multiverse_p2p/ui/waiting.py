@@ -9,9 +9,9 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import pygame
 
-from ..matches.events import Announce, Compiling, Event, Progress
-from ..matches.lobby import Cancelled
-from ..matches.view import Calling
+from ..matches.facts.events import Announce, Compiling, Event, Progress
+from ..matches.facts.view import Calling
+from ..matches.setup.lobby import Cancelled
 from ..system.compiling import watching_engines
 from . import console, words
 from .text import DARK, GOLD, GREY, SLATE, WHITE, scale_of, text

@@ -7,7 +7,7 @@ import sys
 import pygame
 from pygame._sdl2 import controller
 
-from ..matches.settings import Settings
+from ..matches.setup.settings import Settings
 from ..system.errors import MultiverseError
 from .devices import Devices
 from .sound import Speakers

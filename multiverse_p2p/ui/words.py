@@ -6,10 +6,10 @@ from pathlib import Path
 
 from lockstep import Address, EventKind, Listing
 
-from ..matches.lobby import DEFAULT_PORT
-from ..matches.room import Happening, Invitation
-from ..matches.series import Series
-from ..matches.view import BestLap, Calling, Gap, NetworkFigures, Outcome, Pace, Sequel, View, Wish
+from ..matches.facts.room import Happening, Invitation
+from ..matches.facts.series import Series
+from ..matches.facts.view import BestLap, Calling, Gap, NetworkFigures, Outcome, Pace, Sequel, View, Wish
+from ..matches.setup.lobby import DEFAULT_PORT
 from ..system.fixed import TICK_RATE
 from ..worlds.bundle import GAME_WORLD, Bundle
 from ..worlds.conditions import Conditions

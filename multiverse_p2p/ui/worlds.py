@@ -3,7 +3,7 @@
 import threading
 from pathlib import Path
 
-from ..matches.events import Announce, unheard
+from ..matches.facts.events import Announce, unheard
 from ..matches.opening import warm_world
 from ..worlds.bundle import find_world
 from ..worlds.world import AnyWorld

@@ -222,7 +222,7 @@ def test_a_wheel_races_from_an_empty_folder(tmp_path):
     code = (
         "from multiverse_p2p.cli import main; from multiverse_p2p.worlds.bundle import find_world\n"
         "import sys; sys.modules['numba'] = None\n"
-        "from multiverse_p2p.matches.recording import list_replays\n"
+        "from multiverse_p2p.matches.saved.recording import list_replays\n"
         "assert 'tour.mvr' in [replay.path.name for replay in list_replays()]\n"
         "print(find_world('circuit')); main(['--solo', '--world', 'circuit', '--headless', '--ticks', '9'])"
     )

@@ -22,11 +22,11 @@ from namespaces import Homes
 from processes import Launch, wait_for
 
 from lockstep.transport.codes import keys_of
-from multiverse_p2p.matches.destination import read_destination
-from multiverse_p2p.matches.lobby import DEFAULT_PORT
+from multiverse_p2p.matches.facts.report import Report
 from multiverse_p2p.matches.opening import open_match, warm_world
-from multiverse_p2p.matches.plan import Plan
-from multiverse_p2p.matches.report import Report
+from multiverse_p2p.matches.setup.destination import read_destination
+from multiverse_p2p.matches.setup.lobby import DEFAULT_PORT
+from multiverse_p2p.matches.setup.plan import Plan
 
 PATIENCE_S = 900
 

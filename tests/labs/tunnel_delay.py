@@ -23,7 +23,7 @@ from namespaces import Homes
 
 from lockstep import Address, Dialler, Listener, OnlineDialler, OnlineListener, Tunnel, find_room_code, new_invite
 from lockstep.protocol.room.peer import Packet
-from multiverse_p2p.matches.lobby import DEFAULT_PORT, public_ip
+from multiverse_p2p.matches.setup.lobby import DEFAULT_PORT, public_ip
 
 MESSAGE = struct.Struct("<I56x")  # its number
 RATE = 30

@@ -102,7 +102,7 @@ UNDOINGS = (
     ),
     Undoing(
         "an error in the guest forfeits",
-        "multiverse_p2p/matches/online.py",
+        "multiverse_p2p/matches/loops/online.py",
         "self._failed = True\n            raise",
         "raise",
         "matches/test_online.py an_error",

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lockstep import Address, LockstepError, RoomCode, invite_secret
-from multiverse_p2p.matches.destination import MOST_LETTERS, Destination, read_destination
-from multiverse_p2p.matches.lobby import DEFAULT_PORT
-from multiverse_p2p.matches.room import Invitation
+from multiverse_p2p.matches.facts.room import Invitation
+from multiverse_p2p.matches.setup.destination import MOST_LETTERS, Destination, read_destination
+from multiverse_p2p.matches.setup.lobby import DEFAULT_PORT
 from multiverse_p2p.system.errors import MultiverseError
 from multiverse_p2p.ui import words
 

@@ -19,8 +19,8 @@ from lockstep.transport.tunnel.child import Child
 from lockstep.transport.tunnel.messages import Orders
 from multiverse_p2p.cli.arguments import parse
 from multiverse_p2p.cli.route import check_route, outlook
-from multiverse_p2p.matches import hosting
-from multiverse_p2p.matches.lobby import look_for_rooms
+from multiverse_p2p.matches.loops import hosting
+from multiverse_p2p.matches.setup.lobby import look_for_rooms
 from multiverse_p2p.system.errors import MultiverseError
 from multiverse_p2p.ui import words
 

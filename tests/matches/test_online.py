@@ -9,9 +9,9 @@ from party import Party
 from toy_world import RingWorld
 
 from lockstep import EventKind, Parting, Terms, Timeline, read_replay
-from multiverse_p2p.matches import hosting
-from multiverse_p2p.matches.match import Command
-from multiverse_p2p.matches.series import Entry, Series
+from multiverse_p2p.matches.facts.series import Entry, Series
+from multiverse_p2p.matches.loops import hosting
+from multiverse_p2p.matches.loops.match import Command
 from multiverse_p2p.tracks.loading import load_track
 from multiverse_p2p.worlds.conditions import Conditions
 from multiverse_p2p.worlds.loading import race_in
@@ -23,7 +23,7 @@ def party(ring, monkeypatch):
     monkeypatch.setattr(hosting, "COUNTDOWN_TICKS", 3)
     monkeypatch.setattr("multiverse_p2p.matches.opening._warm_step_s", lambda race: 0.001)
     # The guests share this process, and must not take each other's tokens for those of a crash.
-    monkeypatch.setattr("multiverse_p2p.matches.seat_token._is_orphan", lambda path: False)
+    monkeypatch.setattr("multiverse_p2p.matches.loops.seat_token._is_orphan", lambda path: False)
     with contextlib.ExitStack() as stack:
         yield Party(stack)
 
@@ -115,7 +115,7 @@ def test_an_error_in_the_guest_forfeits_nothing_and_keeps_its_token(party, monke
     with pytest.raises(ZeroDivisionError), contextlib.closing(guest):
         party.until(lambda: False)
     party.matches.remove(guest)
-    monkeypatch.setattr("multiverse_p2p.matches.seat_token._is_orphan", lambda path: True)
+    monkeypatch.setattr("multiverse_p2p.matches.loops.seat_token._is_orphan", lambda path: True)
     party.join("Bo")
     assert [(report.end_reason, report.seat) for report in party.finish()] == [("finished", 0), ("finished", 1)]
     assert host.report.winner == 1 and guest.report.winner is None

@@ -9,7 +9,7 @@ from processes import SOLO
 
 from lockstep import plain, plain_name
 from multiverse_p2p import MultiverseError
-from multiverse_p2p.matches.settings import Settings, offer_template, read_settings, settings_path, template
+from multiverse_p2p.matches.setup.settings import Settings, offer_template, read_settings, settings_path, template
 
 TYPED = "name = Zoë\nbot = hard\nvolume = 35\nfull screen = yes\nsecond throttle = i\n"
 MEANT = {"name": "Zoë", "bot": "hard", "volume": 35, "full screen": True, "second throttle": "i", "brake": "place s"}

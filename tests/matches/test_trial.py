@@ -11,17 +11,17 @@ from processes import CIRCUIT, ROOT
 
 from lockstep import read_replay
 from multiverse_p2p import Conditions, Controls, load_replay, load_track, load_world, make_bot, save_replay
-from multiverse_p2p.matches import offline
-from multiverse_p2p.matches.match import Command
+from multiverse_p2p.matches.facts.report import Report
+from multiverse_p2p.matches.facts.telemetry import neighbours
+from multiverse_p2p.matches.loops import offline
+from multiverse_p2p.matches.loops.match import Command
 from multiverse_p2p.matches.opening import open_match
-from multiverse_p2p.matches.plan import Plan
-from multiverse_p2p.matches.recording import own_shelf
-from multiverse_p2p.matches.records import Course, enter_replay, own_best, table
-from multiverse_p2p.matches.report import Report
-from multiverse_p2p.matches.settling import settled
-from multiverse_p2p.matches.summary import summarise
-from multiverse_p2p.matches.tape import JumpingTape
-from multiverse_p2p.matches.telemetry import neighbours
+from multiverse_p2p.matches.saved.recording import own_shelf
+from multiverse_p2p.matches.saved.records import Course, enter_replay, own_best, table
+from multiverse_p2p.matches.saved.summary import summarise
+from multiverse_p2p.matches.saved.tape import JumpingTape
+from multiverse_p2p.matches.setup.plan import Plan
+from multiverse_p2p.matches.setup.settling import settled
 from multiverse_p2p.tracks.document import Track
 from multiverse_p2p.worlds.loading import race_in
 

@@ -9,7 +9,7 @@ import pytest
 from pygame._sdl2 import controller
 
 from multiverse_p2p import Controls, MultiverseError
-from multiverse_p2p.matches.settings import Settings
+from multiverse_p2p.matches.setup.settings import Settings
 from multiverse_p2p.ui.devices import Devices, Human, list_gamepads
 
 

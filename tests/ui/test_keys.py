@@ -12,7 +12,7 @@ import pytest
 from processes import ROOT
 
 from multiverse_p2p import Controls
-from multiverse_p2p.matches.settings import Settings, read_settings
+from multiverse_p2p.matches.setup.settings import Settings, read_settings
 from multiverse_p2p.ui.devices import Human
 from multiverse_p2p.ui.pages.menu import Pages
 from multiverse_p2p.ui.pages.moves import is_shortcut
@@ -110,7 +110,7 @@ def test_in_multiverses_world_the_keys_steer_at_its_own_two_levels(open_window):
 
 _REAL_KEYS = """
 import subprocess
-from multiverse_p2p.matches.settings import Settings
+from multiverse_p2p.matches.setup.settings import Settings
 from multiverse_p2p.ui.devices import Devices, Human
 from multiverse_p2p.ui.window import Window
 import pygame

@@ -11,13 +11,13 @@ from processes import ROOT
 
 from lockstep import Address, RoomCode
 from multiverse_p2p import Controls
-from multiverse_p2p.matches import offline
-from multiverse_p2p.matches.events import unheard
+from multiverse_p2p.matches.facts.events import unheard
+from multiverse_p2p.matches.facts.report import Report
+from multiverse_p2p.matches.loops import offline
 from multiverse_p2p.matches.opening import open_match
-from multiverse_p2p.matches.plan import Plan
-from multiverse_p2p.matches.recording import own_shelf
-from multiverse_p2p.matches.report import Report
-from multiverse_p2p.matches.settings import Settings, read_settings, settings_path
+from multiverse_p2p.matches.saved.recording import own_shelf
+from multiverse_p2p.matches.setup.plan import Plan
+from multiverse_p2p.matches.setup.settings import Settings, read_settings, settings_path
 from multiverse_p2p.system.files import data_folder
 from multiverse_p2p.ui import fonts, text, words
 from multiverse_p2p.ui.devices import Human

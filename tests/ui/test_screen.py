@@ -14,15 +14,15 @@ from processes import DEMO, HOST, Launch, wait_for
 
 from lockstep import Address, Terms, Timeline, read_replay
 from multiverse_p2p import Controls, make_bot
-from multiverse_p2p.matches.events import unheard
-from multiverse_p2p.matches.offline import LocalMatch, Players
-from multiverse_p2p.matches.plan import Plan
-from multiverse_p2p.matches.recording import Recorder
-from multiverse_p2p.matches.report import Report
-from multiverse_p2p.matches.room import Choices, Invitation
-from multiverse_p2p.matches.settings import Settings
-from multiverse_p2p.matches.telemetry import Contacts, Trail, gaps_between, wrong_way
-from multiverse_p2p.matches.view import Bumps, Gap, Outcome, Playback, Results, Sequel, View, Wish
+from multiverse_p2p.matches.facts.events import unheard
+from multiverse_p2p.matches.facts.report import Report
+from multiverse_p2p.matches.facts.room import Choices, Invitation
+from multiverse_p2p.matches.facts.telemetry import Contacts, Trail, gaps_between, wrong_way
+from multiverse_p2p.matches.facts.view import Bumps, Gap, Outcome, Playback, Results, Sequel, View, Wish
+from multiverse_p2p.matches.loops.offline import LocalMatch, Players
+from multiverse_p2p.matches.saved.recording import Recorder
+from multiverse_p2p.matches.setup.plan import Plan
+from multiverse_p2p.matches.setup.settings import Settings
 from multiverse_p2p.system.fixed import HEADING, ONE, TURN, VX, X
 from multiverse_p2p.ui import app, hud, sound, stage, text, words
 from multiverse_p2p.ui.pictures import Governor, Pictures, Quality

@@ -6,8 +6,8 @@ import threading
 import pygame
 import pytest
 
-from multiverse_p2p.matches.events import Compiling
-from multiverse_p2p.matches.settings import Settings
+from multiverse_p2p.matches.facts.events import Compiling
+from multiverse_p2p.matches.setup.settings import Settings
 from multiverse_p2p.system.compiling import engine_listener
 from multiverse_p2p.ui.text import GOLD
 from multiverse_p2p.ui.waiting import wait_for

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
-from ...matches.recording import SUFFIX
+from ...matches.saved.recording import SUFFIX
 from .commands import COMMANDS, parse_command
 from .play import check_play, play_parser
 

@@ -5,10 +5,10 @@ import argparse
 from lockstep import LANES, MAX_DELAY_TICKS, Address, LockstepError, invite_secret, parse_address, parse_relay
 
 from ...drivers.bots import STRENGTHS
-from ...matches.destination import read_destination
-from ...matches.lobby import DEFAULT_PORT
-from ...matches.names import SEAT_NAMES
-from ...matches.series import MOST_RACES
+from ...matches.facts.names import SEAT_NAMES
+from ...matches.facts.series import MOST_RACES
+from ...matches.setup.destination import read_destination
+from ...matches.setup.lobby import DEFAULT_PORT
 from ...system.errors import MultiverseError
 from ...worlds.conditions import TIMES, WEATHERS
 from ...worlds.world import DEFAULT_SEATS, MAX_LAPS

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...matches.view import View
+from ...matches.facts.view import View
 from ...system.fixed import TICK_RATE
 from ...ui.film import Film
 from ...worlds.conditions import Conditions

@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 from ...drivers.bots import STRENGTHS
-from ...matches.room import Choices
+from ...matches.facts.room import Choices
 from ...tracks.built_in import BUILT_IN, built_in
 from ...tracks.document import Track
 from ...tracks.faults import TrackError

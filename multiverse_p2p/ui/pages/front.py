@@ -6,10 +6,10 @@ from functools import lru_cache, partial
 
 from lockstep import relay_name
 
-from ...matches.ghost import BEST, NONE
-from ...matches.medals import known_medals
-from ...matches.records import Course, Record, table
-from ...matches.view import Medals, Placing
+from ...matches.facts.view import Medals, Placing
+from ...matches.saved.ghost import BEST, NONE
+from ...matches.saved.medals import known_medals
+from ...matches.saved.records import Course, Record, table
 from ...worlds.bundle import GAME_WORLD
 from .. import boards, words
 from ..text import DIM

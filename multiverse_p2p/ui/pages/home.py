@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ...matches.plan import Plan
-from ...matches.room import Choices
-from ...matches.settling import choices_of
+from ...matches.facts.room import Choices
+from ...matches.setup.plan import Plan
+from ...matches.setup.settling import choices_of
 from ...tracks.document import Track
 from ...worlds.bundle import GAME_WORLD, find_world, installed, load_bundle
 from ...worlds.loading import class_of

@@ -8,8 +8,8 @@ import pygame
 
 from lockstep import Listing, LockstepError, parse_address, plain
 
-from ...matches.destination import MOST_LETTERS, Destination, read_destination
-from ...matches.lobby import look_for_rooms
+from ...matches.setup.destination import MOST_LETTERS, Destination, read_destination
+from ...matches.setup.lobby import look_for_rooms
 from ...system.errors import WorldError
 from ...system.files import data_folder
 from ...worlds.bundle import find_world

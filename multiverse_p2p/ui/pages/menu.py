@@ -9,7 +9,7 @@ import pygame
 
 from lockstep import LockstepError, plain
 
-from ...matches.lobby import Cancelled
+from ...matches.setup.lobby import Cancelled
 from ...system.errors import MultiverseError, explain
 from .. import words
 from ..boards import Column

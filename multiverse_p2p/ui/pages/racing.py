@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pygame
 
-from ...matches.hosting import HostedMatch
-from ...matches.match import Command, Match
-from ...matches.offline import LocalMatch
-from ...matches.online import OnlineMatch
-from ...matches.plan import Plan
-from ...matches.view import Sequel, View
+from ...matches.facts.view import Sequel, View
+from ...matches.loops.hosting import HostedMatch
+from ...matches.loops.match import Command, Match
+from ...matches.loops.offline import LocalMatch
+from ...matches.loops.online import OnlineMatch
+from ...matches.setup.plan import Plan
 from ...worlds.conditions import Conditions
 from .. import boards, words
 from ..window import Window

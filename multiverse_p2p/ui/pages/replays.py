@@ -8,13 +8,13 @@ from pathlib import Path
 
 from lockstep import plain, read_replay
 
-from ...matches.events import Announce, Progress
-from ...matches.lobby import Cancelled
-from ...matches.recording import folder_of_world, list_replays, own_shelf
-from ...matches.records import Record, enter_replay
-from ...matches.report import Report
-from ...matches.summary import Summary, summarise
-from ...matches.viewer import ReplayMatch
+from ...matches.facts.events import Announce, Progress
+from ...matches.facts.report import Report
+from ...matches.loops.viewer import ReplayMatch
+from ...matches.saved.recording import folder_of_world, list_replays, own_shelf
+from ...matches.saved.records import Record, enter_replay
+from ...matches.saved.summary import Summary, summarise
+from ...matches.setup.lobby import Cancelled
 from ...system.errors import MultiverseError
 from ...system.files import check_writable, data_folder, free_name
 from ...system.libraries import install_command

@@ -8,10 +8,10 @@ import pygame
 
 from lockstep import HOST_ID, Member, Parting
 
-from ...matches.hosting import HostedMatch
-from ...matches.names import SEAT_NAMES
-from ...matches.online import OnlineMatch
-from ...matches.room import Choices, Invitation, RoomView
+from ...matches.facts.names import SEAT_NAMES
+from ...matches.facts.room import Choices, Invitation, RoomView
+from ...matches.loops.hosting import HostedMatch
+from ...matches.loops.online import OnlineMatch
 from .. import boards, words
 from ..text import GOLD, RED, WHITE, write
 from ..window import Window

@@ -6,8 +6,8 @@ import pygame
 
 from lockstep import plain
 
-from ...matches.names import SEAT_NAMES
-from ...matches.settings import ACTIONS, KEYBOARDS, NAMES, PICTURES, UNBOUND, settings_path
+from ...matches.facts.names import SEAT_NAMES
+from ...matches.setup.settings import ACTIONS, KEYBOARDS, NAMES, PICTURES, UNBOUND, settings_path
 from .. import boards, words
 from ..bindings import BUTTON_NAMES, FIXED_BUTTONS, FIXED_KEYS, PAD, WHEEL, Lever
 from ..keys import Key, located, parse_key, setting_for

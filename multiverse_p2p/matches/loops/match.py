@@ -1,0 +1,238 @@
+"""What every way of playing has in common. A match runs in its own loop; the window only reads its view."""
+
+import contextlib
+import math
+import queue
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from enum import Enum, auto
+from pathlib import Path
+from typing import NamedTuple
+
+from lockstep import Ending, LockstepError, Terms, Timeline, read_replay
+
+from ...drivers.bots import Driver
+from ...system.fixed import TICK_RATE
+from ...worlds.changes import AnyChange
+from ...worlds.protocols import CarWorld
+from ...worlds.race import Race
+from ...worlds.state import State, anyone_finished
+from ..facts.events import Announce, RaceEnded
+from ..facts.names import SEAT_NAMES, shown_names
+from ..facts.report import Report, best_laps_s
+from ..facts.telemetry import Contacts, Trail, gaps_between
+from ..facts.view import BestLap, Outcome, Pace, Results, Sequel, View, Wish
+from ..saved.laps import best_fair_lap
+from ..saved.records import Course, Record, course_of, own_best, submit
+
+COUNTDOWN_TICKS = 3 * TICK_RATE
+_START_SIGNAL_S = 2 / 3
+
+MakeDriver = Callable[[int, int], Driver]  # from the race's seed and the seat
+
+
+class Command(Enum):
+    PAUSE = auto()
+    MENU = auto()  # opened (1) or closed (0)
+    REMATCH = auto()
+    SWITCH_SEAT = auto()
+    SKIP = auto()  # by this many ticks
+    STEP = auto()  # the same, and pause
+    SEEK = auto()  # to this share of the way through
+    SPEED = auto()  # this many notches faster
+
+
+class Metronome:
+    """Paces a match that has no peer to keep time with."""
+
+    def __init__(self) -> None:
+        self._due = 0.0
+
+    def wait(self) -> None:
+        now = time.perf_counter()
+        self._due = max(self._due + 1 / TICK_RATE, now - 2 / TICK_RATE)
+        time.sleep(max(0, self._due - now))
+
+
+class _Moment(NamedTuple):
+    clock_s: float
+    tick: int
+
+
+def countdown_s(hold_ticks: int, tick: int, tick_rate: int) -> int | None:
+    """As the view has it."""
+    if hold_ticks:
+        return math.ceil(hold_ticks / tick_rate)
+    return 0 if tick < tick_rate * _START_SIGNAL_S else None
+
+
+class Match(ABC):
+    def __init__(self, race: Race, report: Report, seats: tuple[int, ...], announce: Announce) -> None:
+        self.race = race
+        self.world = race.world
+        self.report = report
+        self.seats = seats  # whose views are shown
+        self.people: tuple[int, ...] = ()  # the seats whose laps can be records
+        self.names: tuple[str, ...] = SEAT_NAMES[: race.seats]
+        self.pace: Pace | None = None
+        self.concluded = False  # the report has this race's result
+        self.view = View(self.world, self.world.start(seats=race.seats), seats)
+        self._announce = announce
+        self._commands: queue.SimpleQueue[tuple[Command, float]] = queue.SimpleQueue()
+        self._started: _Moment | None = None
+        self._trails: list[Trail] = []
+        self._contacts = Contacts(self.world)
+        self._course = Course(self.world.bundle.identity)
+        self._record = 0
+        self._best_lap: BestLap | None = None
+        self._use_race(race)
+
+    def _use_race(self, race: Race) -> None:
+        """Its seats and track may differ from the last one's."""
+        world = self.world
+        self.race = race
+        self._trails = [Trail(world, seat) for seat in range(race.seats)] if isinstance(world, CarWorld) else []
+
+    @abstractmethod
+    def _advance(self) -> bool: ...
+
+    @abstractmethod
+    def close(self) -> None:
+        """Leave, and finish the report and the replay."""
+
+    def abandon(self) -> None:
+        """In place of `close`, after an error of the program's own."""
+        self.close()
+
+    def tell(self, command: Command, amount: float = 0) -> None:
+        """From any thread."""
+        self._commands.put((command, amount))
+
+    def change_world(self, change: AnyChange) -> None:  # noqa: B027 (a replay has none to change)
+        """In mid-race, from any thread. It does nothing unless the view says that we may."""
+
+    def _handle_command(self, command: Command, amount: float) -> None:
+        if command is Command.SWITCH_SEAT:
+            self._switch_seat()
+
+    def _switch_seat(self) -> None:
+        """Each seat in turn, and then all of them."""
+        if len(self.seats) > 1:
+            self.seats = (0,)
+        elif self.seats[0] + 1 < self.race.seats:
+            self.seats = (self.seats[0] + 1,)
+        else:
+            self.seats = tuple(range(self.race.seats))
+
+    @property
+    def done(self) -> bool:
+        """Whether closing now would cut nothing short."""
+        return self.concluded
+
+    def pump(self) -> bool:
+        """Do the next bit of work, waiting a tick at most. Returns whether the view is new."""
+        while not self._commands.empty():
+            self._handle_command(*self._commands.get())
+        return self._advance()
+
+    def _restart(self, names: Sequence[str], terms: Terms) -> None:
+        self.concluded = False
+        self.names = shown_names(names)
+        self._started = None
+        self._best_lap = None
+        self._course = course_of(self.world.bundle.identity, terms)
+        record = own_best(self._course) if self.people else None
+        self._record = record.lap if record else 0
+
+    def _start_timing(self, tick: int) -> None:
+        if self._started is None:
+            self._started = _Moment(time.perf_counter(), tick)
+
+    def _outcome(self, state: State) -> Outcome:
+        return Outcome(state, self.names, self.report.winner, self.report.end_reason)
+
+    def _standings(self, state: State, forfeit_winner: int | None) -> list[int] | None:
+        if not isinstance(self.world, CarWorld):
+            return None
+        ranking = list(self.world.ranking(state))
+        return ranking if anyone_finished(state) else sorted(ranking, key=lambda seat: seat != forfeit_winner)
+
+    def _report_result(self, state: State, checksum: int | None, end_reason: str, winner: int | None) -> None:
+        self.concluded = True
+        report = self.report
+        report.ticks = state.tick
+        report.end_reason = end_reason
+        report.winner = winner
+        report.checksum = None if checksum is None else f"{checksum:016x}"
+        report.backend = self.world.backend.name
+        report.track = self.race.track.identity if self.race.track else None
+        report.standings = self._standings(state, winner)
+        report.best_laps = best_laps_s(state)
+        if self._started:
+            ticks = max(state.tick - self._started.tick, 0)
+            report.ticks_per_s = round(ticks / (time.perf_counter() - self._started.clock_s), 2)
+        self._announce(RaceEnded(self._outcome(state), checksum))
+
+    def _conclude(
+        self, timeline: Timeline[State], ending: Ending, forfeit_winner: int | None = None, we_left: bool = False
+    ) -> None:
+        """Take the result from the agreed ticks alone."""
+        state = timeline.agreed_state
+        reason = ending.name.lower()
+        winner = state.winner
+        if ending is Ending.FINISHED and not state.over:
+            reason = "tick_limit"
+        elif forfeit_winner is not None:
+            reason = "left" if we_left else "forfeit"
+            if self.world.abilities.cars and not anyone_finished(state):
+                winner = forfeit_winner
+        self.report.rollbacks = timeline.rollbacks
+        self.report.resimulated_ticks = timeline.resimulated_ticks
+        self.report.tick_rate = timeline.tick_rate
+        self._report_result(state, timeline.ledger.checksums[state.tick], reason, winner)
+
+    def _record_of(self, state: State, seat: int) -> Record:
+        record = Record(self.names[seat], state.standings[seat].best_lap, seat, None)
+        if record.lap and self.report.replay:
+            path = Path(self.report.replay)
+            with contextlib.suppress(LockstepError):
+                return replace(record, lap=best_fair_lap(self.race, read_replay(path), seat, state), replay=path)
+        return record
+
+    def _keep_record(self, state: State) -> None:
+        """Once the replay is saved, since the record's ghost comes from it."""
+        if not self.world.abilities.cars:
+            return
+        for seat in self.people:
+            record = self._record_of(state, seat)
+            if submit(self._course, record, self._announce):
+                self._best_lap = BestLap(self.names[seat], record.lap)
+                self._announce(self._best_lap)
+
+    def _view(self, state: State, recent: Iterable[State] = ()) -> View:
+        """`recent` is as for `Contacts.hear`."""
+        self._contacts.hear(recent or [state], self.seats)
+        for trail in self._trails:
+            trail.record(state)
+        return View(
+            self.world,
+            state,
+            self.seats,
+            self.names,
+            track=self.race.track,
+            gaps=gaps_between(self._trails),
+            record=self._record,
+            bumps=self._contacts.bumps,
+            pace=self.pace,
+        )
+
+    def _race_view(self, timeline: Timeline[State], paused: bool = False) -> View:
+        unagreed = range(timeline.ledger.agreed, timeline.head + 1)
+        view = self._view(timeline.shown, recent=filter(None, map(timeline.state_at, unagreed)))
+        return replace(view, racing=True, moving=not paused, paused=paused, winner=timeline.agreed_state.winner)
+
+    def _results_view(self, state: State, sequel: Sequel = Sequel.NOTHING, rematch: Wish = Wish.NOBODY) -> View:
+        results = Results(self._outcome(state), self._best_lap, sequel, rematch, self.report.error)
+        return replace(self._view(state), results=results)

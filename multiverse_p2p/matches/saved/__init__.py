@@ -1,0 +1,1 @@
+"""What outlasts a match: replays and records, and the laps, ghosts and medals that come from them."""

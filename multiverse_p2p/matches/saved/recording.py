@@ -1,0 +1,182 @@
+"""Saving each race as a replay, and opening one together with its world."""
+
+import contextlib
+import re
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from lockstep import Replay, ReplayWriter, Timeline, plain_name, read_replay
+
+from ...system.errors import MultiverseError, WorldError
+from ...system.files import check_writable, data_folder, listed, numbered, set_aside
+from ...worlds.bundle import find_identity
+from ...worlds.loading import open_world
+from ...worlds.state import State
+from ...worlds.world import AnyWorld
+from ..facts.events import Announce, EarlierFileMoved, ReplayNotWritten, ReplaySaved
+from ..facts.names import SEAT_NAMES
+from ..facts.report import Report
+
+SUFFIX = ".mvr"
+
+
+def own_shelf() -> Path:
+    return data_folder() / "replays"
+
+
+class SavedReplay(NamedTuple):
+    path: Path
+    written_at: float
+
+
+def list_replays() -> list[SavedReplay]:
+    """The player's own, and the demos of a wheel or a clone, newest first."""
+    found = []
+    package = Path(__file__).parents[2]
+    for shelf in (own_shelf(), package / "replays", package.parent / "replays"):
+        for path in listed(shelf, f"*{SUFFIX}"):
+            with contextlib.suppress(OSError):
+                found.append(SavedReplay(path, path.stat().st_mtime))
+    return sorted(found, key=lambda replay: replay.written_at, reverse=True)
+
+
+def names_in(replay: Replay, seats: int) -> list[str]:
+    return [plain_name(replay.about.get(f"name_{seat}", "")) for seat in range(seats)]
+
+
+def _file_stem(names: Sequence[str]) -> str:
+    """Only a name's plain letters and digits, which every file system takes as they are."""
+    stem = time.strftime("race-%Y%m%d-%H%M%S")
+    if not any(names):
+        return stem
+    safe = ["_".join(re.findall("[A-Za-z0-9]+", name)) or SEAT_NAMES[seat] for seat, name in enumerate(names)]
+    return f"{stem}-{'-vs-'.join(safe)}"
+
+
+def _create(path: Path) -> tuple[Path, BinaryIO]:
+    """A new file, numbered if the name is taken."""
+    for free in numbered(path):
+        with contextlib.suppress(FileExistsError):
+            return free, free.open("xb")
+    raise AssertionError("unreachable")
+
+
+class Recorder:
+    def __init__(self, world: AnyWorld, wanted: Path | None, announce: Announce, keeps: bool = True) -> None:
+        self.keeps = keeps
+        self._about = {"world": world.bundle.identity, "world_name": world.bundle.name}
+        self._wanted = wanted
+        self._announce = announce
+        self._races = 0
+        self._path = wanted or own_shelf() / f"race{SUFFIX}"
+        self._writer: ReplayWriter | None = None
+        if keeps and wanted:  # our own shelf may fail later, which costs only the replay
+            check_writable(wanted, "the replay")
+
+    def _open(self, names: Sequence[str]) -> tuple[Path, BinaryIO]:
+        """No replay is overwritten: the wanted name gets the first race, and a file that had it steps aside."""
+        if self._wanted is None:
+            own_shelf().mkdir(parents=True, exist_ok=True)
+            return _create(self._path.with_stem(_file_stem(names)))
+        if self._races > 1 and not self._wanted.is_char_device():  # /dev/null takes them all
+            return _create(self._wanted)
+        if earlier := set_aside(self._wanted):
+            self._announce(EarlierFileMoved(was=self._wanted, now=earlier))
+        return self._wanted, self._wanted.open("wb")
+
+    def begin(self, timeline: Timeline[State], names: Sequence[str]) -> None:
+        if not self.keeps:
+            return
+        self._races += 1
+        names = [plain_name(name) for name in names]
+        about = self._about | {f"name_{seat}": name for seat, name in enumerate(names) if name}
+        try:
+            self._path, file = self._open(names)
+        except OSError as error:
+            self._give_up(error)
+            return
+        try:
+            self._writer = ReplayWriter(file, timeline.simulation, timeline.terms, about)
+        except OSError as error:
+            self._give_up(error)
+            with contextlib.suppress(OSError):
+                file.close()
+            with contextlib.suppress(OSError):
+                if not self._wanted:  # with no header, it would only clutter the list
+                    self._path.unlink()
+
+    def _give_up(self, error: OSError) -> None:
+        """A full disk costs the replay, not the race."""
+        self._writer = None
+        self._announce(ReplayNotWritten(self._path, error))
+
+    def update(self, timeline: Timeline[State]) -> None:
+        try:
+            if self._writer:
+                self._writer.update(timeline.ledger)
+        except OSError as error:
+            self._give_up(error)
+
+    def finish(self, timeline: Timeline[State], report: Report) -> None:
+        try:
+            if self._writer:
+                outcome = {"end_reason": report.end_reason, "winner": report.winner, "best_laps": report.best_laps}
+                self._writer.close(timeline.ledger, outcome)
+                self._writer = None
+                report.replay = str(self._path.absolute())
+                self._announce(ReplaySaved(self._path))
+        except OSError as error:
+            self._give_up(error)
+
+    def discard(self, timeline: Timeline[State], report: Report) -> None:
+        """For a start that was given up at once. A replay that was asked for by name is kept all the same."""
+        if self._wanted or self._writer is None:
+            self.finish(timeline, report)
+            return
+        with contextlib.suppress(OSError):
+            self._writer.abandon(timeline.ledger)
+            self._path.unlink()
+        self._writer = None
+
+    def abandon(self, timeline: Timeline[State], report: Report) -> None:
+        """The race goes on without us, so the replay gets no ending."""
+        try:
+            if self._writer:
+                self._writer.abandon(timeline.ledger)
+                self._writer = None
+                report.replay = str(self._path.absolute())
+        except OSError as error:
+            self._give_up(error)
+
+    @property
+    def diagnosis_path(self) -> Path:
+        return self._path.with_suffix(".desync.json")
+
+
+def _world_of(replay: Replay) -> str:
+    return f"'{replay.about.get('world_name', '?')}' ({replay.about.get('world', '?')})"
+
+
+def check_world(path: Path, replay: Replay, world: AnyWorld) -> None:
+    if world.bundle.identity != replay.about.get("world"):
+        raise MultiverseError(
+            f"{path} was raced in the world {_world_of(replay)}, not in '{world.bundle.name}' ({world.bundle.identity})"
+        )
+
+
+def folder_of_world(path: Path, replay: Replay) -> Path:
+    folder = find_identity(replay.about.get("world", "?"))
+    if folder is None:
+        raise WorldError(
+            f"{path} needs the world {_world_of(replay)}, which is not installed; give its folder with --world"
+        )
+    return folder
+
+
+def open_replay(path: Path, world_name: str | None, backend: str, patient: bool = False) -> tuple[Replay, AnyWorld]:
+    replay = read_replay(path)
+    world = open_world(world_name or folder_of_world(path, replay), backend, patient)
+    check_world(path, replay, world)
+    return replay, world
