@@ -18,11 +18,11 @@ from lockstep import LockstepError, read_replay
 from multiverse_p2p import MultiverseError
 from multiverse_p2p.drivers.bots import STRENGTHS
 from multiverse_p2p.drivers.circuit import Bot
-from multiverse_p2p.matches import tape as tapes
 from multiverse_p2p.matches.facts.report import Report
 from multiverse_p2p.matches.loops.match import Command
 from multiverse_p2p.matches.loops.viewer import ReplayMatch
 from multiverse_p2p.matches.opening import open_match
+from multiverse_p2p.matches.saved import tape as tapes
 from multiverse_p2p.matches.saved.records import Course, Record, own_best, submit
 from multiverse_p2p.matches.setup.plan import Plan
 from multiverse_p2p.worlds.loading import race_in
