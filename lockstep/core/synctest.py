@@ -29,6 +29,7 @@ class _Moment(Generic[S]):
     inputs: Inputs
     state: S
     checksum: int
+    saved: bytes
     parts: dict[str, str]
 
 
@@ -44,7 +45,8 @@ def sync_test(
     rng = random.Random(terms.seed)
 
     def moment(tick: int, inputs: Inputs, state: S) -> _Moment[S]:
-        return _Moment(tick, inputs, state, checksum_of(simulation, state), simulation.describe(state))
+        checksum = checksum_of(simulation, state)
+        return _Moment(tick, inputs, state, checksum, simulation.save(state), simulation.describe(state))
 
     def expect(found: S, wanted: _Moment[S], cause: str) -> None:
         if simulation.checksum(found) != wanted.checksum:
@@ -52,6 +54,11 @@ def sync_test(
             raise SyncError(
                 wanted.tick, cause, [part for part in wanted.parts if wanted.parts[part] != parts.get(part)]
             )
+
+    def expect_unchanged(earlier: _Moment[S], cause: str) -> None:
+        """A state may cache its checksum, so one whose bytes have changed is asked afresh."""
+        saved = simulation.save(earlier.state)
+        expect(earlier.state if saved == earlier.saved else simulation.load(saved), earlier, cause)
 
     history = deque([moment(0, Inputs(), simulation.start(terms.seed, terms.options))], maxlen=depth + 1)
     for tick in range(1, ticks + 1):
@@ -62,9 +69,9 @@ def sync_test(
         before = history[-1]
         if isinstance(simulation, Predictor):
             simulation.predict(simulation.predict(before.state, inputs), inputs)
-            expect(before.state, before, "predict changed the state")
+            expect_unchanged(before, "predict changed the state")
         history.append(moment(tick, inputs, simulation.step(before.state, inputs)))
-        expect(before.state, before, "a later step changed the state")
+        expect_unchanged(before, "a later step changed the state")
         oldest, *later = history
         again = simulation.load(simulation.save(oldest.state))
         expect(again, oldest, "save and load changed the state")

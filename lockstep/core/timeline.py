@@ -10,6 +10,7 @@ import contextlib
 from collections.abc import Callable, Sequence
 from typing import Generic
 
+from .anchor import Anchor
 from .errors import UsageError
 from .events import Event, EventKind, Inputs, check_event_data
 from .ledger import Ledger
@@ -55,8 +56,7 @@ class Timeline(Generic[S]):
             self._predict = simulation.predict
         self.window = CHEAP_PREDICTION_TICKS if self._predict else PREDICTION_TICKS  # the most ticks to predict
         self._states = {0: start}
-        self._anchor_tick = 0
-        self._anchor = simulation.save(start)
+        self._anchor = Anchor(simulation, 0, start, self.ledger.checksums[0])
 
     @property
     def predicts_cheaply(self) -> bool:
@@ -186,18 +186,15 @@ class Timeline(Generic[S]):
             self._states.pop(later - 1, None)
         ledger.agreed = tick
         self.agreed_state = state
-        # States share memory, so a stray write can reach old ones. The anchor is a private copy, checked as it is made.
-        if self.simulation.checksum(state) == ledger.checksums[tick]:
-            self._anchor_tick = tick
-            self._anchor = self.simulation.save(state)
+        self._anchor.keep(tick, state, ledger.checksums[tick])
 
     def referee(self, through: int) -> tuple[S, list[int]]:
         """Run from the anchor with the most trusted step. Returns the state and the checksums not yet agreed."""
         simulation = self.simulation
         step = simulation.referee_step if isinstance(simulation, Referee) else simulation.step
-        state = simulation.load(self._anchor)
+        anchor_tick, state = self._anchor.load()
         checksums = []
-        for tick in range(self._anchor_tick + 1, through + 1):
+        for tick in range(anchor_tick + 1, through + 1):
             state = self._rerun(state, tick, step)
             if tick > self.ledger.agreed:
                 checksums.append(checksum_of(simulation, state))
@@ -212,7 +209,7 @@ class Timeline(Generic[S]):
         ledger = self.ledger
         del ledger.checksums[ledger.agreed + 1 :]
         ledger.checksums.extend(checksums)
-        ledger.agreed = self.head = self._anchor_tick = ledger.confirmed
+        ledger.agreed = self.head = ledger.confirmed
         self.agreed_state = state
-        self._anchor = self.simulation.save(state)
+        self._anchor = Anchor(self.simulation, self.head, state, ledger.checksums[-1])
         self._states = {self.head: state}
