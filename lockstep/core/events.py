@@ -8,6 +8,7 @@ from typing import NamedTuple
 from .errors import UsageError, plain_name
 
 MAX_EVENT_BYTES = 64
+MOST_UNLOGGED_EVENTS = 32  # of one sender
 _HEADER = struct.Struct("<IBbBB")  # tick, kind, seat or -1, then the sizes of the name and of the data
 
 

@@ -18,6 +18,7 @@ from . import wire
 from .wire import Message
 
 MAX_MESSAGE_BYTES = 48 << 10
+_MOST_LOG_EVENTS = 64  # in one message
 _MAGIC = b"LS"
 _ENVELOPE = struct.Struct("<2sBB")
 _LAYOUTS: dict[Any, struct.Struct] = {
@@ -98,6 +99,9 @@ def decode(data: bytes) -> Message:
 def pack_log(ledger: Ledger, after: int, through: int) -> bytes:
     """What is known of at most 255 ticks: a count of sealed ticks and of each seat's, the inputs, the events."""
     size = ledger.input_size
+    events = ledger.events_in(after, through)
+    if len(events) > _MOST_LOG_EVENTS:
+        through = events[_MOST_LOG_EVENTS].tick - 1
     sealed = max(after, min(ledger.sealed, through))
     columns = [known[after * size : through * size] for known in ledger.inputs]
     counts = bytes([sealed - after, *[len(column) // size for column in columns]])

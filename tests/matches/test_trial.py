@@ -113,6 +113,16 @@ def test_a_lap_after_a_change_of_weather_is_no_record_and_a_false_start_leaves_n
     assert list(own_shelf().iterdir()) == [Path(match.report.replay)]
 
 
+def test_every_change_in_an_offline_countdown_is_logged(cars):
+    skies = [Conditions(weather, time) for weather in ("rain", "fog") for time in ("day", "dusk", "night")]
+    with opened(cars, mode="solo", laps=1, ticks=9) as match:
+        for sky in skies:
+            match.change_world(sky)
+            match.pump()
+        last = views_of(match)[-1]
+    assert [one.change for one in last.happenings] == skies
+
+
 def test_a_series_moves_through_the_tracks_and_starts_each_winner_last(cars):
     flags = {"mode": "solo", "seats": 4, "races": 3, "next_tracks": True, "track": None, "ticks": 60, "driver": "bot"}
     starts, orders = [], []

@@ -1,16 +1,18 @@
 """The host's part of the log, other than its own seat: the bots' inputs, and the events in their order."""
 
+from collections import deque
 from collections.abc import Callable
 from typing import Generic
 
-from ...core.events import Event, EventKind
+from ...core.events import MOST_UNLOGGED_EVENTS, Event, EventKind
 from ...core.simulation import S, checked_input
 from ...core.terms import Terms
 from ...core.timeline import Timeline
 
 Bot = Callable[[S], bytes]
 MakeBot = Callable[[Terms, int], Bot[S]]  # for a seat. A bot runs on the host alone, so it need not be deterministic.
-_MOST_INPUTS_WAITING = 4
+_INPUTS_A_TICK = 4
+_MOST_INPUTS_QUEUED = 16 * MOST_UNLOGGED_EVENTS  # all that a full room's senders can have
 
 
 class Scribe(Generic[S]):
@@ -21,6 +23,7 @@ class Scribe(Generic[S]):
         self._make_bot = make_bot
         self._bots: dict[int, Bot[S]] = {}
         self._waiting: list[Event] = []
+        self._inputs: deque[Event] = deque()  # with no tick yet
 
     def speaks_for(self, seat: int | None) -> bool:
         return seat in self._bots
@@ -46,9 +49,9 @@ class Scribe(Generic[S]):
         return ledger.count(seat)
 
     def add_input(self, seat: int | None, name: str, data: bytes) -> bool:
-        if sum(event.kind == EventKind.INPUT for event in self._waiting) >= _MOST_INPUTS_WAITING:
+        if len(self._inputs) >= _MOST_INPUTS_QUEUED:
             return False
-        self._waiting.append(Event(self._ledger.sealed + 1, EventKind.INPUT, seat, name, data))
+        self._inputs.append(Event(0, EventKind.INPUT, seat, name, data))
         return True
 
     def write(self, through: int) -> None:
@@ -56,6 +59,9 @@ class Scribe(Generic[S]):
         for seat, bot in self._bots.items():
             if ledger.count(seat) < through:
                 ledger.fill(seat, through, checked_input(bot(self._timeline.shown), ledger.input_size))
+        for tick in range(ledger.sealed + 1, through + 1):
+            for _ in range(min(len(self._inputs), _INPUTS_A_TICK)):
+                self._waiting.append(self._inputs.popleft()._replace(tick=tick))
         self._waiting.sort(key=lambda event: event.tick)
         ledger.seal(through, self._waiting)
         self._waiting = [event for event in self._waiting if event.tick > ledger.sealed]

@@ -18,8 +18,8 @@ from ..views import Ending, Occupant, Parting, Room, Senders
 from ..wire import Beat, Bulletin, Dismissal, Fixture, Hello, MatchMessage, Message, Pulse, Refusal, Welcome, Wishes
 from .caller import Caller
 from .peer import IDLE_S, mismatch
+from .sent_events import SentEvents
 
-_MOST_EVENTS_WAITING = 4
 _GOODBYE_S = 0.3  # beyond two round trips
 
 
@@ -33,6 +33,8 @@ class RoomGuest(Caller, Generic[S]):
         self.match: Replica[S] | None = None
         self.parting: Parting | None = None  # why we are no longer in the room
         self.parting_reason = ""
+        self._sent_events = SentEvents(self.notices)
+        self.lost_events = self._sent_events.lost
         self._line: Line | None = None
         self._wishes = Wishes(1, plain_name(setup.name), wants_seat)
         self._wishes_seen = 0
@@ -55,10 +57,11 @@ class RoomGuest(Caller, Generic[S]):
     def send_event(self, data: bytes) -> bool:
         check_event_data(data)
         wishes = self._wishes
-        if self.room is None or self.match is None or self.match.outcome or len(wishes.events) >= _MOST_EVENTS_WAITING:
+        if self.room is None or self.match is None or self.match.outcome or self._sent_events.full:
             return False
         if self.room.senders < (Senders.SPECTATORS if self.match.seat is None else Senders.EVERYONE):
             return False
+        self._sent_events.add(self.match, wishes.name, data)
         self._wish(events_sent=wishes.events_sent + 1, events=(*wishes.events, data))
         return True
 
@@ -175,7 +178,7 @@ class RoomGuest(Caller, Generic[S]):
         role = SpectatorMatch if fixture.seat is None else GuestMatch
         self.match = role(self.setup, fixture, timeline, line, now)
         self._fixture = None
-        self._wish(played=fixture.match, ready=self._wishes.ready and fixture.seat is None)
+        self._wish(played=fixture.match, ready=self._wishes.ready and fixture.seat is None, events=())
         if self._leaving:
             self.match.leave(now)
 
@@ -209,7 +212,11 @@ class RoomGuest(Caller, Generic[S]):
         return self.match is None or self.match.settled(now)
 
     def simulate(self, now: float) -> bool:
-        return bool(self.match and self.match.simulate(now))
+        if self.match is None:
+            return False
+        new_frame = self.match.simulate(now)
+        self._sent_events.review(self.match, self._wishes.name)
+        return new_frame
 
     def due(self, now: float) -> float:
         if self._outbox:

@@ -22,6 +22,7 @@ from .peer import IDLE_S, Peer
 from .roster import Roster, Visitor
 from .schedule import Schedule
 from .seating import Candidate, plan_seats
+from .sent_events import SentEvents
 
 _REVIEW_S = 0.1
 _PING_EVERY_S = 2
@@ -45,6 +46,8 @@ class RoomHost(Peer, Generic[S]):
         self._roster = Roster(self.facts)
         self._door = Door(self.facts, self._roster, self.notices, self._remove)
         self._schedule = Schedule(setup, make_bot, self._roster)
+        self._sent_events = SentEvents(self.notices)
+        self.lost_events = self._sent_events.lost
         self._version = 0
         self._terms_version = 0
         self._now = 0.0
@@ -75,7 +78,11 @@ class RoomHost(Peer, Generic[S]):
 
     def send_event(self, data: bytes) -> bool:
         check_event_data(data)
-        return self.match is not None and self.match.send_event(self.match.seat, self._wishes.name, data)
+        match = self.match
+        if match is None or self._sent_events.full or not match.send_event(match.seat, self._wishes.name, data):
+            return False
+        self._sent_events.add(match, self._wishes.name, data)
+        return True
 
     def leave(self, now: float) -> None:
         """This ends the match and the room."""
@@ -237,7 +244,7 @@ class RoomHost(Peer, Generic[S]):
         self._send(visitor.sender, Beat(*visitor.line.stamp(now), visitor.wishes.version))
 
     def _take_event(self, visitor: Visitor, data: bytes) -> None:
-        if self.match and visitor.match == self.match.number and len(data) <= MAX_EVENT_BYTES:
+        if self.match and visitor.wishes.played == self.match.number and len(data) <= MAX_EVENT_BYTES:
             seat = self.match.seat_of(visitor.member)
             if self.room.senders >= (Senders.SPECTATORS if seat is None else Senders.EVERYONE):
                 self.match.send_event(seat, visitor.wishes.name, data)
@@ -308,6 +315,8 @@ class RoomHost(Peer, Generic[S]):
         new_frame = False
         for match in self._schedule:
             new_frame = match.simulate(now) and match is self.match
+        if self.match:
+            self._sent_events.review(self.match, self._wishes.name)
         if self.room.playing and self.match and self.match.outcome:
             self._publish()
         return new_frame

@@ -90,6 +90,7 @@ class InRoom(Protocol[S]):
     """What a program can do alike with a RoomHost and a RoomGuest."""
 
     notices: list[str]
+    lost_events: list[bytes]  # of those that `send_event` took, each that its match ended without
 
     @property
     def member(self) -> int | None:

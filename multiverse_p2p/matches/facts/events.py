@@ -8,6 +8,8 @@ from .room import Happening, Invitation
 from .series import Series
 from .view import BestLap, Calling, Outcome, Pace
 
+CHANGE_NOT_MADE = "that change was not made: the race is over, or takes no more changes from you just now"
+
 
 @dataclass(frozen=True)
 class BackendChosen:

@@ -12,7 +12,7 @@ from ...worlds.changes import AnyChange
 from ...worlds.protocols import CarWorld
 from ...worlds.race import Race
 from ...worlds.state import State
-from ..facts.events import Announce
+from ..facts.events import CHANGE_NOT_MADE, Announce, PeerNotice
 from ..facts.names import bot_name
 from ..facts.report import Report
 from ..facts.room import Choices, Happening
@@ -107,7 +107,6 @@ class LocalMatch(Match):
         seed = timeline.terms.seed
         self._begun = True
         self._paused = False
-        self._changes = queue.SimpleQueue()
         self._happenings = []
         self.seats = tuple(range(choices.seats - choices.bots))
         self.people = self.seats if self._players.human and self._recorder.keeps else ()
@@ -157,6 +156,7 @@ class LocalMatch(Match):
         if self._metronome:
             self._metronome.wait()
         if self.concluded:
+            self._refuse_changes()
             self.view = self._completed(self._results_view(timeline.shown, Sequel.RACE_AGAIN))
             return True
         if self._paused or self._in_menu:
@@ -184,6 +184,11 @@ class LocalMatch(Match):
             self._timer.record(timeline.shown)
         self._recorder.update(timeline)
 
+    def _refuse_changes(self) -> None:
+        while not self._changes.empty():
+            self._changes.get()
+            self._announce(PeerNotice(CHANGE_NOT_MADE))
+
     def _with_ghost(self, view: View) -> View:
         ghost = self._ghost
         timer = self._timer
@@ -210,6 +215,7 @@ class LocalMatch(Match):
     def _end(self, ending: Ending) -> None:
         timeline = self._timeline
         state = timeline.agreed_state
+        self._refuse_changes()
         self._conclude(timeline, ending)
         if ending is Ending.LEFT and self._is_false_start(state):
             self._recorder.discard(timeline, self.report)

@@ -16,7 +16,7 @@ from ...system.fixed import TICK_RATE
 from ...worlds.changes import AnyChange
 from ...worlds.race import Race, conditions_in, track_in
 from ...worlds.state import State
-from ..facts.events import Announce, ConnectionChanged, PeerNotice, RaceBegan, StatesDiffered
+from ..facts.events import CHANGE_NOT_MADE, Announce, ConnectionChanged, PeerNotice, RaceBegan, StatesDiffered
 from ..facts.report import Report
 from ..facts.room import Happening, RoomView, happenings_in
 from ..facts.series import Series
@@ -87,7 +87,11 @@ class OnlineMatch(Match):
     def change_world(self, change: AnyChange) -> None:
         """In mid-race. It does nothing unless the room's view says that we may."""
         if self.world.takes(change):
-            self._orders.put(lambda: self._peer.send_event(change.to_bytes()))
+            self._orders.put(lambda: self._send_event(change.to_bytes()))
+
+    def _send_event(self, data: bytes) -> None:
+        if not self._peer.send_event(data):
+            self._peer.notices.append(CHANGE_NOT_MADE)
 
     def retire(self) -> None:
         """Give up this race and stay in the room. If the host does, the race ends for everyone."""
