@@ -25,6 +25,11 @@ def _header(cars: int) -> struct.Struct:
     return struct.Struct(f"<3Q{cars * len(Standing._fields)}q")
 
 
+def controls_in_range(controls: Array) -> bool:
+    """The sampler takes them for indices."""
+    return bool(((controls >= (0, 0, -5, 0)) & (controls <= (10, 10, 5, 1))).all())
+
+
 @dataclass(frozen=True, eq=False)
 class CircuitState:
     tick: int
@@ -91,7 +96,7 @@ class CircuitState:
         poses, controls, frames = (
             np.frombuffer(data, arrays, offset=header.size)[name][0] for name in arrays.names or ()
         )
-        if ((controls < (0, 0, -5, 0)) | (controls > (10, 10, 5, 1))).any():
+        if not controls_in_range(controls):
             raise ValueError("the state's controls are out of range")
         if ((poses < -_POSE_LIMIT) | (poses > _POSE_LIMIT)).any():
             raise ValueError("the state's cars are out of range")

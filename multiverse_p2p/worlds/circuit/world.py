@@ -10,23 +10,26 @@ from ...backends.network import Backend
 from ...system.fixed import HEADING, ONE, SEATS, TURN, VX, VY, Array, Ints, X, Y
 from ..bundle import Bundle
 from ..changes import Changes
+from ..checking import Contents, TravellingWorld
 from ..controls import Controls
 from ..protocols import CarWorld, Motion, Outline
 from ..state import SUBTICKS
 from ..world import Abilities, Start
 from . import compiled as kernel_cache
 from . import rules
+from .contents import check_circuit
 from .dynamics import Dynamics
 from .guide import Guide
 from .history import PICTURE_SIZE, HistoryWorld
-from .painter import CircuitPainter
+from .painter import UPSAMPLER, CircuitPainter
 from .rules import Standing
 from .sampler import HISTORY, Sampler
 from .state import CircuitState
 from .track import Track
 
 
-class GuidedWorld(HistoryWorld, CarWorld[CircuitState]):
+class GuidedWorld(HistoryWorld, CarWorld[CircuitState], TravellingWorld[CircuitState]):
+    array_files = (UPSAMPLER,)
     abilities = Abilities(PICTURE_SIZE, cars=True, bots="multiverse_p2p.drivers.circuit:make_bot")
 
     def __init__(self, bundle: Bundle, backend: Backend, compiled: bool = False) -> None:
@@ -40,6 +43,10 @@ class GuidedWorld(HistoryWorld, CarWorld[CircuitState]):
         self.dynamics = parts[0](bundle.tensors)
         self.guide = parts[1](self.track, bundle.tensors["guide.atlas"])
         self.sampler = parts[2](bundle.tensors)
+
+    @classmethod
+    def check_contents(cls, contents: Contents) -> None:
+        check_circuit(contents)
 
     @classmethod
     def load_kernels(cls, patient: bool) -> bool:

@@ -6,12 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...backends.network import Backend
-from ...system.fixed import Array, Bytes
+from ...system.fixed import SEATS, Array, Bytes
 from ..bundle import Bundle
 from ..changes import Changes
+from ..checking import Contents, TravellingWorld, require, up_to
+from ..circuit.camera import FRAME_SHAPE
+from ..circuit.contents import check_denoiser
 from ..circuit.history import PICTURE_SIZE, HistoryWorld
-from ..circuit.sampler import SAMPLER_CHANNELS, Sampler
-from ..circuit.state import CircuitState
+from ..circuit.sampler import HISTORY, SAMPLER_CHANNELS, Sampler
+from ..circuit.state import CircuitState, controls_in_range
 from ..controls import Controls
 from ..world import Abilities, Start
 
@@ -43,7 +46,7 @@ class CarlessWorld(HistoryWorld):
         )
 
 
-class FramesWorld(CarlessWorld):
+class FramesWorld(CarlessWorld, TravellingWorld[CircuitState]):
     """The integer U-Net and sampler of a guided world. For a guide it has one learned still, which never moves."""
 
     def __init__(self, bundle: Bundle, backend: Backend, compiled: bool = False) -> None:
@@ -51,6 +54,15 @@ class FramesWorld(CarlessWorld):
         self.sampler = Sampler(bundle.tensors)
         still = np.pad(bundle.tensors["guide.still"], ((0, 0), (0, 0), (0, SAMPLER_CHANNELS)))
         self._planes: Bytes = still.view(np.uint8) ^ np.uint8(128)
+
+    @classmethod
+    def check_contents(cls, contents: Contents) -> None:
+        tensors = contents.tensors
+        frames = tensors.take("start.frames", np.uint8, (up_to(64), HISTORY, *FRAME_SHAPE))
+        controls = tensors.take("start.controls", np.int8, (len(frames), HISTORY, SEATS, 4))
+        require(controls_in_range(controls), "start.controls holds what no driver can press")
+        still = tensors.take("guide.still", np.int8, (*PICTURE_SIZE, up_to(64)))
+        check_denoiser(contents, guide_channels=still.shape[2])
 
     def planes(self) -> Bytes:
         return self._planes.copy()

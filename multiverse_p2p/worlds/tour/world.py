@@ -14,12 +14,14 @@ from ...tracks.built_in import BUILT_IN, built_in
 from ...tracks.document import Track
 from ..bundle import Bundle
 from ..changes import Changes, last_of
+from ..checking import Contents, TravellingWorld
 from ..conditions import Conditions
 from ..controls import Controls
 from ..parts.rules import MOST_SEATS, Standing, pose_at
 from ..protocols import LatentWorld, Motion, Outline, TrackWorld
 from ..world import Abilities, Start
 from .camera import HEIGHT, WIDTH
+from .contents import check_tour
 from .decoder import DECODER, Decoder
 from .driving import Driving
 from .field import Field
@@ -47,7 +49,8 @@ def _outline(track: Track) -> Outline:
     return Outline.around(track.centre_line)
 
 
-class TourWorld(TrackWorld[TourState], LatentWorld[TourState]):
+class TourWorld(TrackWorld[TourState], LatentWorld[TourState], TravellingWorld[TourState]):
+    array_files = (DECODER,)
     abilities = Abilities(
         Size(HEIGHT, WIDTH),
         cars=True,
@@ -70,6 +73,10 @@ class TourWorld(TrackWorld[TourState], LatentWorld[TourState]):
     @classmethod
     def network(cls, bundle: Bundle) -> Network:
         return Network((PLANES, CONTEXT), bundle.layers())
+
+    @classmethod
+    def check_contents(cls, contents: Contents) -> None:
+        check_tour(contents)
 
     def _start(self, start: Start) -> TourState:
         track = built_in(BUILT_IN[0]) if start.track is None else start.track
