@@ -88,11 +88,15 @@ def test_only_a_worlds_own_bots_and_the_lab_reach_into_its_folder():
     [
         *((name, ("lockstep", "transport")) for name in ("zmq", "iroh", "zeroconf")),
         ("pygame", (GAME, "ui")),
-        ("av", (GAME, "ui")),
     ],
 )
 def test_a_library_stays_in_its_folder(library, place):
     assert {one.source[:2] for one in imports() if one.target[0] == library} == {place}
+
+
+def test_videos_are_written_by_the_ui_and_read_by_the_learner():
+    users = {one.source for one in imports() if one.target[0] == "av"}
+    assert {source[:2] for source in users if source[:4] != (GAME, "lab", "learn", "footage")} == {(GAME, "ui")}
 
 
 def test_only_locksteps_transport_has_a_clock_socket_or_thread():

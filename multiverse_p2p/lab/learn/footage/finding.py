@@ -1,0 +1,142 @@
+"""What a folder of videos and logs holds."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ....system.errors import MultiverseError
+from ..drives import Drive
+from .columns import Log, read_log
+from .hints import LogHints
+from .logs import Reading, read_drives
+from .motion import MOST_PER_SECOND, PanMeter, fresh_frames
+from .recordings import Recording, Take, takes_in
+from .timing import is_mirrored, pieces_of
+from .video import length_s
+
+LEAST_SECONDS = 60.0
+_LOOK_S = 45  # of video, to tell whether the logs' axes are mirrored
+_MOST_LOOKS = 3
+_LATEST_START_S = 1e6  # a later one is a date
+
+
+@dataclass(frozen=True, eq=False)
+class Footage:
+    recordings: tuple[Recording, ...]
+    drives: tuple[Drive, ...]  # also those of logs that have no video
+    notes: tuple[str, ...]  # what was chosen, guessed and left out
+
+
+def _seems_mirrored(reading: Reading) -> bool:
+    """A mirrored world obeys the same physics, so only a video can tell. Failing that, steering rises to the right."""
+    if reading.is_plain:
+        return False
+    filmed = [(take.video, drives) for take, drives in reading.drives.items() if take.video]
+    for video, drives in filmed[:_MOST_LOOKS]:
+        meter = PanMeter()
+        for time_s, picture in itertools.islice(fresh_frames(video), _LOOK_S * MOST_PER_SECOND):
+            meter.add(time_s, picture)
+        straight, mirrored = bool(pieces_of(meter.motion(), drives)), is_mirrored(meter.motion(), drives)
+        if straight != mirrored:
+            return mirrored
+    return reading.steers_left
+
+
+def _drives(logs: Mapping[Take, Log], hints: LogHints, notes: list[str]) -> dict[Take, tuple[Drive, ...]]:
+    alike: defaultdict[frozenset[object], dict[Take, Log]] = defaultdict(dict)
+    for take, log in logs.items():
+        alike[frozenset(log.columns.items())][take] = log
+    drives = {}
+    for group in alike.values():
+        reading = read_drives(group, hints)
+        if not hints.handed and _seems_mirrored(reading):
+            reading = read_drives(group, replace(hints, handed="left"))
+        first = next(iter(group.values()))
+        label = "the logs" if len(alike) == 1 else first.name + " and its like" * (len(group) > 1)
+        renamed = [f"{role} is '{one.heading}'" for role, one in first.columns.items() if one.heading.lower() != role]
+        notes += [f"in {label}, {note}" for note in [", ".join(renamed), *reading.notes] if note]
+        drives |= reading.drives
+    for take, some in drives.items():
+        if len(some) > 1:
+            notes.append(f"{logs[take].name} is cut into {len(some)} drives, at its pauses and resets")
+    return drives
+
+
+def _logs(takes: list[Take], hints: LogHints, notes: list[str]) -> dict[Take, Log]:
+    logs = {take: read_log(take.log, hints) for take in takes if take.video and take.log}
+    if not logs:
+        video = next(take.video for take in takes if take.video)
+        raise MultiverseError(
+            f"{video.name} has no log called {video.stem}.csv beside it, and learning from video alone is not built yet"
+        )
+    for take in takes:
+        if take.video and not take.log:
+            notes.append(f"{take.video.name} is left out, since it has no log called {take.video.stem}.csv")
+        elif take.log and not take.video:
+            try:
+                logs[take] = read_log(take.log, hints)
+                notes.append(f"{take.log.name} has no video, so it teaches only the handling")
+            except MultiverseError as error:
+                notes.append(f"{take.log.name} has no video, and is left out: {error}")
+    return logs
+
+
+def _given_offsets(takes: list[Take], hints: LogHints) -> dict[Take, float]:
+    filmed = {name.casefold(): take for take in takes if take.video for name in (take.name, take.video.name)}
+    for name in hints.offsets_s:
+        if name.casefold() not in filmed:
+            raise MultiverseError(f"--offset names '{name}', and the folder has no such video")
+    return {filmed[name.casefold()]: offset_s for name, offset_s in hints.offsets_s.items()}
+
+
+def _origins_s(drives: Mapping[Take, tuple[Drive, ...]]) -> dict[str, float]:
+    """For each race. A date is counted from the race's start, so that float32 can hold it."""
+    starts: defaultdict[str, list[float]] = defaultdict(list)
+    for take, some in drives.items():
+        starts[take.race].append(some[0].times[0])
+    return {race: min(times) if abs(min(times)) > _LATEST_START_S else 0.0 for race, times in starts.items()}
+
+
+def _check_clocks(drives: Mapping[Take, tuple[Drive, ...]]) -> None:
+    for (one, ours), (other, theirs) in itertools.combinations(drives.items(), 2):
+        if one.race == other.race and max(ours[0].times[0], theirs[0].times[0]) > min(
+            ours[-1].times[-1], theirs[-1].times[-1]
+        ):
+            raise MultiverseError(
+                f"{one.name} and {other.name} are named as two players of one race, and their logs share no time; "
+                "log both by the race's clock, or name them as races of their own"
+            )
+
+
+def find_recordings(folder: Path, hints: LogHints | None = None, least_seconds: float = LEAST_SECONDS) -> Footage:
+    """Decodes one frame of each video, and the start of one where the logs' axes may be mirrored."""
+    hints = hints or LogHints()
+    notes: list[str] = []
+    takes = takes_in(folder, notes)
+    offsets_s = _given_offsets(takes, hints)
+    lengths_s = {take: length_s(take.video) for take in takes if take.video and take.log}
+    drives = _drives(_logs(takes, hints, notes), hints, notes)
+    _check_clocks(drives)
+    origins_s = _origins_s(drives)
+    recordings = []
+    for take in takes:
+        if take in drives:
+            origin_s = origins_s[take.race]
+            drives[take] = tuple(replace(drive, times=drive.times - origin_s) for drive in drives[take])
+            given_s = offsets_s[take] - origin_s if take in offsets_s else None
+            if take.video:
+                recordings.append(
+                    Recording(take.name, take.race, take.player, take.video, lengths_s[take], drives[take], given_s)
+                )
+    seconds = sum(min(one.seconds, sum(np.ptp(drive.times) for drive in one.drives)) for one in recordings)
+    if round(seconds) < least_seconds:
+        raise MultiverseError(
+            f"{folder} has {seconds:.0f} s of video with a log, and a world needs {least_seconds:.0f} s at the least; "
+            "film several whole laps"
+        )
+    everything = tuple(drive for take in takes for drive in drives.get(take, ()))
+    return Footage(tuple(recordings), everything, tuple(notes))
