@@ -3,6 +3,7 @@
 python tests/labs/undo.py            # or some of the faults' numbers
 """
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -152,34 +153,49 @@ UNDOINGS = (
 )
 
 
-def is_caught(undoing, copy):
+def pytest_command(test):
+    file, _, words = test.partition(" ")
+    plain = ["--noconftest"] if file.startswith("lockstep") else []
+    return ["-m", "pytest", "-n", "0", "-x", "-q", "--tb=line", *plain, f"tests/{file}", "-k", words]
+
+
+def is_caught(undoing, copy, signs=("FAILED", "seed ")):
+    """`signs` are how the lines that show a failure begin."""
     path = copy / undoing.path
     source = path.read_text()
     assert source.count(undoing.fixed) == 1, f"{undoing.path} has changed"
-    file, _, words = undoing.test.partition(" ")
-    if words:
-        plain = ["--noconftest"] if file.startswith("lockstep") else []
-        command = ["-m", "pytest", "-n", "0", "-x", "-q", "--tb=line", *plain, f"tests/{file}", "-k", words]
+    if " " in undoing.test:
+        command = pytest_command(undoing.test)
     else:
-        command = ["tests/labs/netsim.py", "12", "--story", file]
+        command = ["tests/labs/netsim.py", "12", "--story", undoing.test]
         subprocess.run([sys.executable, *command], cwd=copy, capture_output=True, check=True)  # with the fix, it passes
     path.write_text(source.replace(undoing.fixed, undoing.undone))
     run = subprocess.run([sys.executable, *command], cwd=copy, capture_output=True, text=True)
     path.write_text(source)
-    evidence = [line for line in run.stdout.splitlines() if line.startswith(("FAILED", "seed "))]
+    evidence = [line for line in run.stdout.splitlines() if line.startswith(signs)]
     print(f"{'caught' if evidence else 'MISSED'}: {undoing.fault}", *evidence[:1], sep="\n    ", flush=True)
     return bool(evidence)
 
 
-def main():
-    chosen = [UNDOINGS[int(number)] for number in sys.argv[1:]] or UNDOINGS
+@contextlib.contextmanager
+def source_copy():
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch)
-        for name in ("lockstep", "multiverse_p2p", "tests"):
+        for name in ("lockstep", "multiverse_p2p", "tests", "weights"):
             shutil.copytree(ROOT / name, copy / name)
-        shutil.copy(ROOT / "pyproject.toml", copy)
-        caught = [is_caught(undoing, copy) for undoing in chosen]
+        for name in ("launcher.py", "pyproject.toml"):
+            shutil.copy(ROOT / name, copy)
+        yield copy
+
+
+def chosen(faults):
+    return [faults[int(number)] for number in sys.argv[1:]] or faults
+
+
+def main():
+    with source_copy() as copy:
+        caught = [is_caught(undoing, copy) for undoing in chosen(UNDOINGS)]
     return 0 if all(caught) else 1
 
 
