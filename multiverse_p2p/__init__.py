@@ -3,6 +3,7 @@
 from .drivers.bots import make_bot
 from .matches.saved.replays import load_replay, save_replay
 from .system.errors import MultiverseError
+from .system.version import __version__
 from .tracks.loading import load_track
 from .worlds.conditions import Conditions
 from .worlds.controls import Controls
@@ -12,6 +13,7 @@ __all__ = [
     "Conditions",
     "Controls",
     "MultiverseError",
+    "__version__",
     "load_replay",
     "load_track",
     "load_world",

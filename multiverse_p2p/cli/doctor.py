@@ -11,6 +11,7 @@ from ..backends.tensorrt_build import INSTALL as TENSORRT_INSTALL
 from ..lab.checks.kernels import kernels_compile
 from ..system.errors import BackendError, MultiverseError, first_line
 from ..system.libraries import unloadable
+from ..system.version import __version__
 from ..worlds.bundle import GAME_WORLD, Bundle, find_world, load_bundle
 from ..worlds.loading import BACKEND_NAMES, class_of, load_world, network_s, program_of, proven
 from .route import check_route
@@ -29,6 +30,7 @@ def _machine() -> dict[str, str]:
         except importlib.metadata.PackageNotFoundError:
             continue
     return {
+        "version": __version__,
         "system": f"{platform.platform()}, Python {platform.python_version()}",
         "packages": ", ".join(versions),
         "NVIDIA GPU": str(first_gpu() or "none"),

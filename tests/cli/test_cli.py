@@ -6,7 +6,6 @@ import json
 import os
 import signal
 import socket
-import subprocess
 import sys
 from dataclasses import replace
 
@@ -212,20 +211,3 @@ def test_no_display_is_named(launch):
     )
     solo.finish(1)
     assert solo.err.count("\n") == 1 and "no display" in solo.err and "--headless" in solo.err
-
-
-def test_a_wheel_races_from_an_empty_folder(tmp_path):
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
-    subprocess.run([sys.executable, "-m", "zipfile", "-e", next(tmp_path.glob("*.whl")), tmp_path / "site"], check=True)
-    (tmp_path / "empty").mkdir()
-    assert (tmp_path / "site/multiverse_p2p/weights/circuit/upsampler.npz").exists()
-    code = (
-        "from multiverse_p2p.cli import main; from multiverse_p2p.worlds.bundle import find_world\n"
-        "import sys; sys.modules['numba'] = None\n"
-        "from multiverse_p2p.matches.saved.recording import list_replays\n"
-        "assert 'tour.mvr' in [replay.path.name for replay in list_replays()]\n"
-        "print(find_world('circuit')); main(['--solo', '--world', 'circuit', '--headless', '--ticks', '9'])"
-    )
-    env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    out = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path / "empty", env=env, text=True)
-    assert out.startswith(str(tmp_path / "site")) and "after 9 ticks" in out

@@ -10,6 +10,7 @@ from ...matches.facts.series import MOST_RACES
 from ...matches.setup.destination import read_destination
 from ...matches.setup.lobby import DEFAULT_PORT
 from ...system.errors import MultiverseError
+from ...system.version import __version__
 from ...worlds.conditions import TIMES, WEATHERS
 from ...worlds.world import DEFAULT_SEATS, MAX_LAPS
 from .commands import COMMANDS
@@ -61,6 +62,7 @@ def play_parser() -> Parser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
+    parser.add_argument("--version", action="version", version=f"multiverse-p2p {__version__}")
     modes = parser.add_mutually_exclusive_group()
     modes.add_argument("--host", action="store_true", help="open a room, and wait for guests")
     modes.add_argument("--join", metavar="WHERE", help="race a host: its code, or ip, name, ip:port or [v6]:port")
