@@ -19,6 +19,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The game's default world goes first."""
+    items.sort(key=lambda item: item.path.parent != ROOT / "tests" / "worlds" / "tour")
+
+
 @pytest.fixture(scope="session")
 def world():
     return load_world("circuit", backend="cpu")
