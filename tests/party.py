@@ -5,7 +5,7 @@ import time
 from lockstep import Address
 from multiverse_p2p.matches.facts.report import Report
 from multiverse_p2p.matches.opening import open_match
-from multiverse_p2p.matches.setup.plan import Plan
+from multiverse_p2p.matches.setup.plan import plan_of
 from multiverse_p2p.worlds.controls import Controls
 
 
@@ -15,7 +15,7 @@ class Party:
         self.matches = []
 
     def open(self, **flags):
-        plan = Plan(**{"world": "ring", "backend": "cpu", "driver": "bot", "headless": True, "laps": 1} | flags)
+        plan = plan_of(**{"world": "ring", "backend": "cpu", "driver": "bot", "headless": True, "laps": 1} | flags)
         match = open_match(plan, Report(), lambda seat: lambda state: Controls(throttle=10))
         self._stack.callback(match.abandon)
         self.matches.append(match)

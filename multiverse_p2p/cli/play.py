@@ -3,13 +3,13 @@
 import contextlib
 import sys
 from argparse import Namespace
-from dataclasses import fields, replace
+from dataclasses import replace
 
 from ..drivers.policy import load_policy
 from ..matches.facts.report import Report
 from ..matches.opening import open_match
 from ..matches.setup.lobby import Cancelled
-from ..matches.setup.plan import Plan
+from ..matches.setup.plan import FLAGS, plan_of
 from ..matches.setup.settings import read_settings
 from ..matches.setup.settling import settled
 from ..ui import console
@@ -19,10 +19,9 @@ def run(args: Namespace, report: Report) -> None:
     settings = read_settings()
     if settings.notice:
         print(f"multiverse-p2p: {settings.notice}", file=sys.stderr)
-    from_settings = Plan(bot=settings["bot"], name=settings["name"], other_names=settings.names[1:])
-    given = {name: value for name, value in vars(args).items() if value is not None}
-    plan = replace(from_settings, **{field.name: given[field.name] for field in fields(Plan) if field.name in given})
-    plan = settled(plan)
+    from_settings = {"bot": settings["bot"], "name": settings["name"], "other_names": settings.names[1:]}
+    given = {name: value for name, value in vars(args).items() if name in FLAGS and value is not None}
+    plan = settled(plan_of(**from_settings | given))
     if ":" in plan.driver:
         load_policy(plan.driver)  # a slip in its name is told before the wait for a world or a guest
     stop = args.stop_request.defer()  # so that we leave between ticks: the rivals are told, and the replay is whole

@@ -26,7 +26,6 @@ from .facts.events import Announce, BackendChosen, Compiling, unheard
 from .facts.report import Report
 from .facts.view import Pace
 from .loops.contact import Contact, hosts_world
-from .loops.hosting import terms_for
 from .loops.match import Match
 from .loops.offline import LocalMatch, Players
 from .loops.online import Player
@@ -113,9 +112,9 @@ class _Opening:
     def offline(self) -> Match:
         plan = self._plan
         choices = choices_of(plan, self._race.world.abilities, self._seed)
-        terms = terms_for(choices, self._seed, plan.ticks or 0)
+        terms = choices.terms(self._seed, plan.ticks or 0)
         race = self._race.for_terms(terms)
-        self._split_screen = choices.seats - choices.bots > 1
+        self._split_screen = choices.people > 1
         match = LocalMatch(
             race,
             self._report,
@@ -160,7 +159,7 @@ def open_match(
     if plan.mode == "host" and plan.online:
         check_tunnel()
     with contextlib.ExitStack() as on_failure:
-        contact = Contact(plan) if plan.mode in ("join", "watch") else None
+        contact = Contact(plan) if plan.is_guest else None
         if contact:
             on_failure.callback(contact.close)
             plan = replace(plan, world=plan.world or str(hosts_world(contact, announce, cancelled)))
@@ -191,4 +190,4 @@ def _open(
     if world.abilities.cars:
         adopt_first_release_record(race, announce)
     opening = _Opening(plan, race, report, make_human, announce)
-    return opening.online(contact) if plan.mode in ("host", "join", "watch") else opening.offline()
+    return opening.online(contact) if plan.mode == "host" or plan.is_guest else opening.offline()

@@ -5,7 +5,6 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import pygame
 
 from lockstep import LockstepError
 
+from ..matches.facts.choices import Choices
 from ..matches.facts.report import Report
 from ..matches.opening import open_match
 from ..matches.saved.ghost import NONE
@@ -85,9 +85,9 @@ class App:
             if wish.dropped:
                 page.handle(pygame.Event(pygame.DROPFILE, file=str(wish.dropped)))
             while self._run_editor(page) is Wish.TEST_DRIVE:
-                plan = home.plan("trial", world=GAME_WORLD, track=page.draft.track, laps=_TEST_DRIVE_LAPS)
+                choices = Choices(laps=_TEST_DRIVE_LAPS, track=page.draft.track)
                 with contextlib.suppress(Cancelled):
-                    self.play(replace(plan, ghost=NONE, test_drive=True))
+                    self.play(home.plan("trial", world=GAME_WORLD, choices=choices, ghost=NONE, test_drive=True))
                 page.wish = None
         if page.wish is Wish.RACE:
             if not home.abilities.tracks:
@@ -166,7 +166,7 @@ class App:
 
 
 def run_window(plan: Plan, settings: Settings, report: Report, stop: threading.Event) -> None:
-    views = plan.seats - plan.bots if plan.mode == "local" else 1
+    views = plan.choices.people if plan.mode == "local" else 1
     with contextlib.closing(Window(views, settings)) as window:
         offer_template()
         for clash in window.devices.clashes(views):
@@ -175,4 +175,4 @@ def run_window(plan: Plan, settings: Settings, report: Report, stop: threading.E
         if plan.mode == "menu":
             app.menu(plan)
         elif dropped := app.play(plan):
-            app.menu(Plan(backend=plan.backend, bot=plan.bot), dropped)
+            app.menu(Plan(backend=plan.backend, choices=Choices(bot=plan.choices.bot)), dropped)

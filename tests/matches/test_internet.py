@@ -19,7 +19,6 @@ from lockstep.transport.tunnel.child import Child
 from lockstep.transport.tunnel.messages import Orders
 from multiverse_p2p.cli.arguments import parse
 from multiverse_p2p.cli.route import check_route, outlook
-from multiverse_p2p.matches.loops import hosting
 from multiverse_p2p.matches.setup.lobby import look_for_rooms
 from multiverse_p2p.system.errors import MultiverseError
 from multiverse_p2p.ui import words
@@ -33,7 +32,7 @@ needs_iroh = pytest.mark.skipif(importlib.util.find_spec("iroh") is None, reason
 def party(ring, monkeypatch):
     if not can_make_namespaces():
         pytest.skip("a network namespace needs Linux, root and iproute2")
-    monkeypatch.setattr(hosting, "COUNTDOWN_TICKS", 5)
+    monkeypatch.setattr("multiverse_p2p.matches.facts.choices.COUNTDOWN_TICKS", 5)
     with closed_network(LAN), contextlib.ExitStack() as stack:
         yield Party(stack)
 

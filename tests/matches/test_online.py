@@ -10,7 +10,6 @@ from toy_world import RingWorld
 
 from lockstep import EventKind, Parting, Terms, Timeline, read_replay
 from multiverse_p2p.matches.facts.series import Entry, Series
-from multiverse_p2p.matches.loops import hosting
 from multiverse_p2p.matches.loops.match import Command
 from multiverse_p2p.tracks.loading import load_track
 from multiverse_p2p.worlds.conditions import Conditions
@@ -20,7 +19,7 @@ from multiverse_p2p.worlds.protocols import TrackWorld
 
 @pytest.fixture
 def party(ring, monkeypatch):
-    monkeypatch.setattr(hosting, "COUNTDOWN_TICKS", 3)
+    monkeypatch.setattr("multiverse_p2p.matches.facts.choices.COUNTDOWN_TICKS", 3)
     monkeypatch.setattr("multiverse_p2p.matches.opening._warm_step_s", lambda race: 0.001)
     # The guests share this process, and must not take each other's tokens for those of a crash.
     monkeypatch.setattr("multiverse_p2p.matches.loops.seat_token._is_orphan", lambda path: False)

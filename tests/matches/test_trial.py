@@ -20,7 +20,7 @@ from multiverse_p2p.matches.saved.recording import own_shelf
 from multiverse_p2p.matches.saved.records import Course, enter_replay, own_best, table
 from multiverse_p2p.matches.saved.summary import summarise
 from multiverse_p2p.matches.saved.tape import JumpingTape
-from multiverse_p2p.matches.setup.plan import Plan
+from multiverse_p2p.matches.setup.plan import Plan, plan_of
 from multiverse_p2p.matches.setup.settling import settled
 from multiverse_p2p.tracks.document import Track
 from multiverse_p2p.worlds.loading import race_in
@@ -44,7 +44,7 @@ def cars(tour, monkeypatch):
 
 def opened(world, strength="hard", **flags):
     """A bot sits at the player's controls."""
-    plan = Plan(**{"mode": "trial", "track": OVAL, "laps": 2, "seed": 1, "name": "Ada", "headless": True} | flags)
+    plan = plan_of(**{"mode": "trial", "track": OVAL, "laps": 2, "seed": 1, "name": "Ada", "headless": True} | flags)
     match = open_match(plan, Report(), lambda seat: make_bot(world, seat or 0, strength), load=lambda *_: world)
     return contextlib.closing(match)
 
@@ -85,7 +85,7 @@ def test_a_record_keeps_its_own_lap_when_its_file_is_used_again_and_rain_has_its
     dry, wet = own_best(course(cars)), own_best(course(cars, Conditions("rain")))
     assert dry.lap < wet.lap and summarise(dry.replay, None).best_laps == (dry.lap // 30 * 30,)
     plan = settled(Plan("solo", ghost="best"))
-    assert (plan.track, plan.weather) == (OVAL, "rain"), "the default track has no record, and this was the latest"
+    assert (plan.choices.track, plan.choices.weather) == (OVAL, "rain"), "the default track has no record"
 
 
 def test_a_friends_replay_joins_the_table_and_any_of_its_cars_is_a_ghost(cars, tmp_path):

@@ -24,7 +24,7 @@ from multiverse_p2p.matches.loops.viewer import ReplayMatch
 from multiverse_p2p.matches.opening import open_match
 from multiverse_p2p.matches.saved import tape as tapes
 from multiverse_p2p.matches.saved.records import Course, Record, own_best, submit
-from multiverse_p2p.matches.setup.plan import Plan
+from multiverse_p2p.matches.setup.plan import plan_of
 from multiverse_p2p.worlds.loading import race_in
 
 
@@ -66,7 +66,7 @@ def test_pause_step_speed_seek_and_either_seat(world):
 def race(world, **choices):
     """A bot sits at the player's controls."""
     report, views = Report(), []
-    plan = Plan(**{"mode": "solo", "world": "circuit", "laps": 1, "seed": 4, "headless": True} | choices)
+    plan = plan_of(**{"mode": "solo", "world": "circuit", "laps": 1, "seed": 4, "headless": True} | choices)
     with contextlib.closing(
         open_match(plan, report, lambda seat: Bot(world.track, 0, 0.9), load=lambda *_: world)
     ) as match:

@@ -7,7 +7,7 @@ from functools import partial
 
 import pygame
 import pytest
-from processes import ROOT
+from processes import CIRCUIT, ROOT
 
 from lockstep import Address, RoomCode
 from multiverse_p2p import Controls
@@ -16,7 +16,7 @@ from multiverse_p2p.matches.facts.report import Report
 from multiverse_p2p.matches.loops import offline
 from multiverse_p2p.matches.opening import open_match
 from multiverse_p2p.matches.saved.recording import own_shelf
-from multiverse_p2p.matches.setup.plan import Plan
+from multiverse_p2p.matches.setup.plan import plan_of
 from multiverse_p2p.matches.setup.settings import Settings, read_settings, settings_path
 from multiverse_p2p.system.files import data_folder
 from multiverse_p2p.ui import fonts, text, words
@@ -60,7 +60,7 @@ class Pad:
 
 
 def home_of(window, **flags):
-    home = Home(window, Worlds(), lambda work: work(unheard, lambda: False), Plan(**flags))
+    home = Home(window, Worlds(), lambda work: work(unheard, lambda: False), plan_of(**flags))
     home.pages.open(FrontPage(home))
     return home, Pad(home.pages)
 
@@ -72,7 +72,7 @@ def key(code):
 def test_two_presses_start_a_race_and_every_choice_reaches_the_plan(window):
     home, pad = home_of(window)
     pad.press("A", "A")
-    assert (home.wish.mode, home.wish.world, home.wish.seats, home.wish.grid) == ("solo", "tour", 4, (1, 2, 3, 0))
+    assert (home.wish.mode, home.wish.world, home.wish.choices.grid) == ("solo", "tour", (1, 2, 3, 0))
     pad.press("B")
     pad.on("Split screen")
     pad.on("Track")
@@ -80,9 +80,21 @@ def test_two_presses_start_a_race_and_every_choice_reaches_the_plan(window):
     for label in ("Weather", "Time", "Laps", "Players", "Bots' skill", "Races"):
         pad.on(label, "DPAD_RIGHT")
     pad.on("Start")
-    plan = home.wish
-    assert (plan.mode, plan.track.name, plan.weather, plan.time, plan.laps) == ("local", "Mirage", "rain", "dusk", 1)
-    assert (plan.seats, plan.bots, plan.bot, plan.races, plan.next_tracks) == (4, 1, "hard", 2, True)
+    chosen = home.wish.choices
+    assert (home.wish.mode, chosen.track.name, chosen.weather, chosen.time) == ("local", "Mirage", "rain", "dusk")
+    assert (chosen.seats, chosen.bots, chosen.bot) == (4, 1, "hard")
+    assert (chosen.laps, chosen.races, chosen.next_tracks) == (1, 2, True)
+
+
+@pytest.mark.parametrize(("flags", "seats"), [((), 4), (("--seats", 2), 2), (("--seats", 3), 3), (CIRCUIT, 2)])
+def test_the_menu_has_the_seats_that_were_asked_for_or_else_all(window, run, monkeypatch, flags, seats):
+    plans = []
+    monkeypatch.setattr("multiverse_p2p.ui.app.run_window", lambda plan, *_: plans.append(plan))
+    assert run(*flags)[0] == 0
+    home = Home(window, Worlds(), None, *plans)
+    home.pages.open(FrontPage(home))
+    Pad(home.pages).press("A", "A")
+    assert (home.wish.choices.seats, home.wish.choices.bots) == (seats, seats - 1)
 
 
 def test_join_takes_the_hosts_whole_line_and_explains_an_empty_one(window, ring):
@@ -152,7 +164,7 @@ def test_settings_hold_at_once_and_are_saved_among_the_first_releases_lines(wind
 
 
 def staged(window, ring, **flags):
-    plan = Plan(**{"world": "ring", "laps": 1} | flags)
+    plan = plan_of(**{"world": "ring", "laps": 1} | flags)
     match = open_match(plan, Report(), lambda seat: lambda state: Controls(10 - 3 * (seat or 0)), load=lambda *_: ring)
     stage = Stage(window, match, plan, threading.Event())
     return match, stage, Pad(stage._pages, stage._handle)

@@ -14,9 +14,10 @@ from processes import DEMO, HOST, Launch, wait_for
 
 from lockstep import Address, Terms, Timeline, read_replay
 from multiverse_p2p import Controls, make_bot
+from multiverse_p2p.matches.facts.choices import Choices
 from multiverse_p2p.matches.facts.events import unheard
 from multiverse_p2p.matches.facts.report import Report
-from multiverse_p2p.matches.facts.room import Choices, Invitation
+from multiverse_p2p.matches.facts.room import Invitation
 from multiverse_p2p.matches.facts.telemetry import Contacts, Trail, gaps_between, wrong_way
 from multiverse_p2p.matches.facts.view import Bumps, Gap, Outcome, Playback, Results, Sequel, View, Wish
 from multiverse_p2p.matches.loops.offline import LocalMatch, Players

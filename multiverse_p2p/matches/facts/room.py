@@ -1,16 +1,15 @@
-"""What the window shows of an online room, and what its host can choose."""
+"""What the window shows of an online room."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from lockstep import Address, Event, EventKind, Member, Parting, RoomCode
 
-from ...tracks.built_in import BUILT_IN, built_in
 from ...tracks.document import Track
 from ...worlds.changes import AnyChange
 from ...worlds.conditions import Conditions
 from ...worlds.race import Race
-from ...worlds.world import DEFAULT_LAPS, DEFAULT_SEATS, Abilities
+from .choices import Choices
 from .series import Series
 
 
@@ -23,35 +22,6 @@ class Invitation:
     world: str | None  # as the host named it
     room_code: RoomCode | None = None  # across the internet, where there are no addresses
     from_menu: bool = False
-
-
-@dataclass(frozen=True)
-class Choices:
-    """The host's, for the next race. A track and conditions are None in a world that has none."""
-
-    laps: int | None = None  # None suits the track
-    seats: int = DEFAULT_SEATS
-    bots: int = 0
-    bot: str = "medium"  # their strength
-    track: Track | None = None
-    random_tracks: bool = False  # each race has a new one, from its seed
-    next_tracks: bool = False  # each race has the next built-in one
-    conditions: Conditions | None = None
-    races: int = 1
-    grid: tuple[int, ...] = ()  # every seat, pole position first; otherwise they line up in order
-    spectators_change_conditions: bool = False
-
-    @property
-    def race_laps(self) -> int:
-        return self.laps or (self.track.default_laps if self.track else DEFAULT_LAPS)
-
-    def after_race(self, order: Sequence[int], abilities: Abilities) -> "Choices":
-        """The winner starts the next one last."""
-        track = self.track
-        if self.next_tracks and track:
-            number = BUILT_IN.index(track.name) + 1 if track.name in BUILT_IN else 0
-            track = built_in(BUILT_IN[number % len(BUILT_IN)])
-        return replace(self, track=track, grid=tuple(reversed(order)) if abilities.grid else ())
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ from ...worlds.conditions import Conditions
 from ...worlds.painter import GhostCar
 from ...worlds.state import State
 from ...worlds.world import AnyWorld
+from .choices import Choices
 from .names import SEAT_NAMES
-from .room import Choices, Happening, Invitation, RoomView
+from .room import Happening, Invitation, RoomView
 from .series import Series
 
 

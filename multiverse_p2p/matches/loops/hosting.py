@@ -2,26 +2,18 @@
 
 from dataclasses import replace
 
-from lockstep import Announcement, Ending, Link, Outcome, RoomHost, Senders, Terms
+from lockstep import Announcement, Ending, Link, Outcome, RoomHost, Senders
 
-from ...tracks.loading import load_track
-from ...worlds.race import Race, race_terms
+from ...worlds.race import Race
 from ...worlds.state import State
+from ..facts.choices import Choices
 from ..facts.events import Announce, PeerNotice
 from ..facts.names import bot_name
 from ..facts.report import Report
-from ..facts.room import Choices, Invitation, RoomView
+from ..facts.room import Invitation, RoomView
 from ..facts.series import Entry, Series
 from ..facts.view import View
-from .match import COUNTDOWN_TICKS
 from .online import SERIES_NOTE, UNATTENDED_NOTE, OnlineMatch, Play, Player
-
-
-def terms_for(choices: Choices, seed: int, tick_limit: int) -> Terms:
-    track = load_track("random", seed) if choices.random_tracks else choices.track
-    laps = replace(choices, track=track).race_laps
-    grid = choices.grid if len(choices.grid) == choices.seats else ()
-    return race_terms(seed, laps, choices.seats, track, choices.conditions, tick_limit, COUNTDOWN_TICKS, grid)
 
 
 class HostedMatch(OnlineMatch):
@@ -74,7 +66,7 @@ class HostedMatch(OnlineMatch):
 
     def _apply(self, choices: Choices, seed: int) -> None:
         host = self._host
-        host.set_terms(terms_for(choices, seed, host.room.terms.tick_limit), choices.bots)
+        host.set_terms(choices.terms(seed, host.room.terms.tick_limit), choices.bots)
         host.set_senders(Senders.SPECTATORS if choices.spectators_change_conditions else Senders.HOST)
         series = self._series()
         if series.races != choices.races:
@@ -107,7 +99,7 @@ class HostedMatch(OnlineMatch):
             if series.over:
                 self._post(Series(series.races))
             name = bot_name(self.choices.bot) if self.world.abilities.cars else ""
-            host.start([name] * self.choices.seats)
+            host.start([name] * self.choices.race_seats)
 
     def _end(self, play: Play, outcome: Outcome) -> None:
         self._fill_with_bots = False

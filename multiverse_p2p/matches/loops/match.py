@@ -27,7 +27,6 @@ from ..facts.view import BestLap, Outcome, Pace, Results, Sequel, View, Wish
 from ..saved.laps import best_fair_lap
 from ..saved.records import Course, Record, course_of, own_best, submit
 
-COUNTDOWN_TICKS = 3 * TICK_RATE
 _START_SIGNAL_S = 2 / 3
 
 MakeDriver = Callable[[int, int], Driver]  # from the race's seed and the seat

@@ -12,17 +12,17 @@ from ...worlds.changes import AnyChange
 from ...worlds.protocols import CarWorld
 from ...worlds.race import Race
 from ...worlds.state import State
+from ..facts.choices import Choices
 from ..facts.events import CHANGE_NOT_MADE, Announce, PeerNotice
 from ..facts.names import bot_name
 from ..facts.report import Report
-from ..facts.room import Choices, Happening
+from ..facts.room import Happening
 from ..facts.series import Entry, Series
 from ..facts.view import Sequel, View
 from ..saved.ghost import Ghost
 from ..saved.laps import LapTimer
 from ..saved.recording import Recorder
 from ..saved.records import course_of
-from .hosting import terms_for
 from .match import Command, MakeDriver, Match, Metronome, countdown_s
 from .trial import Trial
 
@@ -57,7 +57,7 @@ class LocalMatch(Match):
         own_ghost: bool = True,
     ) -> None:
         """A trial with no `ghost` has that of our best lap, if `own_ghost`."""
-        terms = terms_for(choices, seed, tick_limit)
+        terms = choices.terms(seed, tick_limit)
         race = race.for_terms(terms)
         super().__init__(race, report, (0,), announce)
         self.choices = choices
@@ -81,7 +81,7 @@ class LocalMatch(Match):
         self._begun = False
         self._paused = False
         self._in_menu = False
-        self.seats = tuple(range(choices.seats - choices.bots))
+        self.seats = tuple(range(choices.people))
         self.view = View(self.world, self._timeline.shown, self.seats, track=race.track)
 
     def choose(self, choices: Choices) -> None:
@@ -108,14 +108,16 @@ class LocalMatch(Match):
         self._begun = True
         self._paused = False
         self._happenings = []
-        self.seats = tuple(range(choices.seats - choices.bots))
+        self.seats = tuple(range(choices.people))
         self.people = self.seats if self._players.human and self._recorder.keeps else ()
         self.report.seat = 0
-        names = [*self._players.names, *[""] * choices.seats][: len(self.seats)]
+        names = [*self._players.names, *[""] * choices.race_seats][: len(self.seats)]
         names += [bot_name(choices.bot) if world.abilities.cars else ""] * choices.bots
         self._restart(names, timeline.terms)
         self._drivers = [self._players.make_driver(seed, seat) for seat in self.seats]
-        self._drivers += [make_bot(world, seat, choices.bot, seed) for seat in range(len(self.seats), choices.seats)]
+        self._drivers += [
+            make_bot(world, seat, choices.bot, seed) for seat in range(len(self.seats), choices.race_seats)
+        ]
         self._timer = LapTimer(world, timeline.shown, 0) if isinstance(world, CarWorld) else None
         ghost = self._given_ghost
         self._ghost = ghost if ghost and ghost.suits(self.race) else None
@@ -133,7 +135,7 @@ class LocalMatch(Match):
         series = self._series
         races = self.choices.races
         self._series = replace(series, races=races) if series.under_way and series.scored < races else Series(races)
-        terms = terms_for(self.choices, (before.seed + 1) % 2**64 if moves_on else before.seed, before.tick_limit)
+        terms = self.choices.terms((before.seed + 1) % 2**64 if moves_on else before.seed, before.tick_limit)
         self._use_race(self.race.for_terms(terms))
         self._timeline = Timeline(self.race, terms)
         self._hold_ticks = _RETRY_HOLD_TICKS if self._trial else terms.countdown_ticks

@@ -20,13 +20,14 @@ from ...system.errors import MultiverseError
 from ...worlds.race import Race
 from ...worlds.state import State
 from ...worlds.world import AnyWorld
+from ..facts.choices import Choices
 from ..facts.events import Announce
 from ..facts.report import Report
-from ..facts.room import Choices, Invitation
+from ..facts.room import Invitation
 from ..setup.lobby import list_room, public_ip, reachable_at
 from ..setup.plan import Plan
 from .contact import Contact
-from .hosting import HostedMatch, terms_for
+from .hosting import HostedMatch
 from .joining import JoinedMatch
 from .online import Player
 from .seat_token import TokenFile
@@ -88,7 +89,7 @@ def host_room(
     # With no window and one race, a player who found no seat would wait for nothing.
     queue = not plan.headless or choices.races > 1
     try:
-        host = RoomHost(setup, terms_for(choices, seed, plan.ticks or 0), choices.bots, seat_bot, queue)
+        host = RoomHost(setup, choices.terms(seed, plan.ticks or 0), choices.bots, seat_bot, queue)
     except ValueError as error:
         raise MultiverseError(str(error)) from error
     listener, invitation = _listen(plan, host)

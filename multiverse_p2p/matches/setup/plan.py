@@ -1,37 +1,30 @@
 """What the flags or the menu ask for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import Any
 
 from lockstep import Address, RoomCode
 
-from ...tracks.document import Track
-from ...worlds.world import DEFAULT_SEATS
+from ...tracks.loading import load_track, name_key
+from ..facts.choices import Choices
 from .lobby import DEFAULT_PORT
 
 _EVERYWHERE = Address("*", DEFAULT_PORT)
+_NO_CHOICES = Choices()
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The fields are the flags of the same names. None leaves the choice to the world, the track or the ghost."""
+    """The fields are the flags of the same names. None leaves the choice to the host, the replay or the ghost."""
 
     mode: str = "menu"
     world: str | None = None
     backend: str = "auto"
     seed: int | None = None
-    laps: int | None = None
-    seats: int = DEFAULT_SEATS
-    bots: int = 0
-    track: str | Track | None = None
-    weather: str | None = None
-    time: str | None = None
-    races: int = 1
-    next_tracks: bool = False
-    grid: tuple[int, ...] = ()  # only the menu orders it
+    choices: Choices = _NO_CHOICES
     ticks: int | None = None
     driver: str = "human"
-    bot: str = "medium"
     ghost: str | None = None
     ghost_seat: int | None = None
     name: str = ""
@@ -55,3 +48,23 @@ class Plan:
     def attended(self) -> bool:
         """Whether a person is there to say when to start and when to leave."""
         return self.driver == "human" and not self.ticks and not self.headless
+
+    @property
+    def is_guest(self) -> bool:
+        return self.mode in ("join", "watch")
+
+
+def plan_of(**flags: Any) -> Plan:
+    """Each flag goes to the field of its name, in the plan or in its choices. A track may be as --track takes it."""
+    chosen = {field.name: flags.pop(field.name) for field in fields(Choices) if field.name in flags}
+    plan = Plan(**flags)
+    if isinstance(chosen.get("track"), str):
+        track = chosen.pop("track")
+        if name_key(track) == "random":
+            chosen["random_tracks"] = True
+        elif not plan.is_guest:  # a guest may repeat the host's flags without having its file
+            chosen["track"] = load_track(track)
+    return replace(plan, choices=Choices(**chosen))
+
+
+FLAGS = frozenset(field.name for field in (*fields(Plan), *fields(Choices)))

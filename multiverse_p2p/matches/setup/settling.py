@@ -7,14 +7,13 @@ from lockstep import read_replay
 
 from ...system.errors import MultiverseError, UsageError, WorldError
 from ...system.files import typed_path
-from ...tracks.document import Track
-from ...tracks.loading import load_track, name_key
+from ...tracks.loading import load_track
 from ...worlds.bundle import CIRCUIT_WORLD, GAME_WORLD, Bundle, find_world, load_bundle
 from ...worlds.conditions import Conditions
 from ...worlds.loading import class_of
 from ...worlds.race import conditions_in, track_in
 from ...worlds.world import Abilities
-from ..facts.room import Choices
+from ..facts.choices import Choices
 from ..saved.ghost import BEST, NONE
 from ..saved.recording import folder_of_world
 from ..saved.records import Course, has_own, latest_own, own_best
@@ -27,16 +26,12 @@ def _bundle(world: str | Path) -> Bundle:
     return load_bundle(find_world(world))
 
 
-def _is_random(track: str | Track | None) -> bool:
-    return isinstance(track, str) and name_key(track) == "random"
-
-
-def _asks_for_a_course(plan: Plan) -> bool:
-    return bool(plan.track or plan.weather or plan.time)
+def _asks_for_a_course(choices: Choices) -> bool:
+    return bool(choices.track or choices.random_tracks or choices.conditions)
 
 
 def _circuit_has_the_only_record(plan: Plan) -> bool:
-    if plan.mode == "trial" or plan.seats > 2 or _asks_for_a_course(plan):
+    if plan.mode == "trial" or plan.choices.race_seats > 2 or _asks_for_a_course(plan.choices):
         return False
     return not has_own(_bundle(GAME_WORLD).identity) and has_own(_bundle(CIRCUIT_WORLD).identity)
 
@@ -52,12 +47,14 @@ def _on_course_of(plan: Plan, path: Path, same_laps: bool) -> Plan:
     plan = replace(plan, world=plan.world or str(folder_of_world(path, replay)))
     if replay.about.get("world") != _bundle(plan.world or GAME_WORLD).identity:
         return plan  # the ghost will say so
-    if track:
-        laps = replay.terms.options.get("laps") if same_laps else None
-        plan = replace(plan, track=plan.track or track, laps=plan.laps or laps)
+    choices = plan.choices
+    if track and not choices.random_tracks:
+        choices = replace(choices, track=choices.track or track)
+    if same_laps and track:
+        choices = replace(choices, laps=choices.laps or replay.terms.options.get("laps"))
     if conditions:
-        plan = replace(plan, weather=plan.weather or conditions.weather, time=plan.time or conditions.time)
-    return plan
+        choices = replace(choices, weather=choices.weather or conditions.weather, time=choices.time or conditions.time)
+    return replace(plan, choices=choices)
 
 
 def _with_best_laps_course(plan: Plan) -> Plan:
@@ -65,7 +62,7 @@ def _with_best_laps_course(plan: Plan) -> Plan:
     if plan.world is None and _circuit_has_the_only_record(plan):
         return replace(plan, world=CIRCUIT_WORLD)
     bundle = _bundle(plan.world or GAME_WORLD)
-    if _asks_for_a_course(plan) or not class_of(bundle).abilities.tracks:
+    if _asks_for_a_course(plan.choices) or not class_of(bundle).abilities.tracks:
         return plan
     latest = latest_own(bundle.identity)
     if own_best(Course(bundle.identity, load_track().identity, Conditions())) or not (latest and latest.replay):
@@ -79,12 +76,15 @@ def check_abilities(plan: Plan, world: str, abilities: Abilities) -> None:
 
     if plan.mode == "trial" and not abilities.trials:
         raise refuse("--trial", "has no place for a car alone" if abilities.cars else "has no laps to time")
-    if plan.seats > abilities.most_seats:
-        raise refuse(f"--seats {plan.seats}", f"has {abilities.most_seats} seats")
-    if (plan.track or plan.next_tracks) and not abilities.tracks:
-        raise refuse("--track" if plan.track else "--next-tracks", "has only its own track")
-    if (plan.weather or plan.time) and not abilities.conditions:
-        raise refuse("--weather" if plan.weather else "--time", "has no weather or time of day to set")
+    choices = plan.choices
+    if choices.race_seats > abilities.most_seats:
+        raise refuse(f"--seats {choices.race_seats}", f"has {abilities.most_seats} seats")
+    if (choices.track or choices.random_tracks) and not abilities.tracks:
+        raise refuse("--track", "has only its own track")
+    if choices.next_tracks and not abilities.tracks:
+        raise refuse("--next-tracks", "has only its own track")
+    if choices.conditions and not abilities.conditions:
+        raise refuse("--weather" if choices.weather else "--time", "has no weather or time of day to set")
 
 
 def settled(plan: Plan) -> Plan:
@@ -100,28 +100,15 @@ def settled(plan: Plan) -> Plan:
         except ImportError as error:
             raise WorldError(f"the world '{bundle.name}' cannot run here: {error}") from error
         check_abilities(plan, bundle.name, abilities)
-    if isinstance(plan.track, str) and not _is_random(plan.track) and plan.mode not in ("join", "watch"):
-        plan = replace(plan, track=load_track(plan.track))  # its faults are told before the wait for a world
     return plan
 
 
 def choices_of(plan: Plan, abilities: Abilities, seed: int) -> Choices:
-    track = None
-    if abilities.tracks:
-        track = plan.track.checked() if isinstance(plan.track, Track) else load_track(plan.track, seed)
-    choices = Choices(
-        laps=plan.laps,
-        seats=plan.seats,
-        bots=plan.seats - 1 if plan.mode == "solo" else plan.bots,
-        bot=plan.bot,
-        track=track,
-        random_tracks=_is_random(plan.track),
-        next_tracks=plan.next_tracks,
-        conditions=Conditions(plan.weather or "clear", plan.time or "day") if abilities.conditions else None,
-        races=plan.races,
-        grid=plan.grid if abilities.grid else (),
-    )
+    """For the plan's first race."""
+    choices = plan.choices.suited_to(abilities, seed)
+    if plan.mode == "solo":
+        return replace(choices, bots=choices.race_seats - 1)
     if plan.mode == "trial":
-        laps = plan.laps or max(choices.race_laps, _FEWEST_TRIAL_LAPS)
-        return replace(choices, laps=laps, seats=1, bots=0, random_tracks=False)
+        laps = choices.laps or max(choices.race_laps, _FEWEST_TRIAL_LAPS)
+        return replace(choices, laps=laps, seats=1, bots=0, random_tracks=False, races=1, grid=())
     return choices

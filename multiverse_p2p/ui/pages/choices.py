@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 from ...drivers.bots import STRENGTHS
-from ...matches.facts.room import Choices
+from ...matches.facts.choices import Choices
 from ...tracks.built_in import BUILT_IN, built_in
 from ...tracks.document import Track
 from ...tracks.faults import TrackError
@@ -119,7 +119,7 @@ def race_items(pages: Pages, mode: str, abilities: Abilities, choices: Choices, 
         return lambda value: choose(replace(choices, **{name: value}))
 
     def set_cars(seats: int) -> None:
-        people = choices.seats - choices.bots
+        people = choices.people
         choose(
             replace(
                 choices, seats=seats, bots=min(choices.bots, seats - 1) if mode == "host" else max(seats - people, 0)
@@ -127,7 +127,7 @@ def race_items(pages: Pages, mode: str, abilities: Abilities, choices: Choices, 
         )
 
     def set_players(people: int) -> None:
-        seats = max(choices.seats, people)
+        seats = max(choices.race_seats, people)
         choose(replace(choices, seats=seats, bots=seats - people))
 
     def laps_name(laps: int | None) -> str:
@@ -145,19 +145,19 @@ def race_items(pages: Pages, mode: str, abilities: Abilities, choices: Choices, 
     if abilities.tracks:
         items.append(track_item(pages, choices, choose))
     if choices.conditions:
-        items += sky_items(choices.conditions, setter("conditions"))
+        items += sky_items(choices.conditions, lambda conditions: choose(choices.with_conditions(conditions)))
     if abilities.cars:
         items.append(choice("Laps", choices.laps, _LAPS, setter("laps"), laps_name, "Auto suits the track's length"))
     if mode == "trial" or not abilities.cars:
         return items
     if mode == "local" and len(many) > 1:
-        items.append(choice("Players", choices.seats - choices.bots, many, set_players))
+        items.append(choice("Players", choices.people, many, set_players))
     if len(many) > 1:
-        fewest = choices.seats - choices.bots if mode == "local" else 2
-        items.append(choice("Cars", choices.seats, range(fewest, many.stop), set_cars))
+        fewest = choices.people if mode == "local" else 2
+        items.append(choice("Cars", choices.race_seats, range(fewest, many.stop), set_cars))
     if mode == "host":
         items.append(
-            choice("Bots", choices.bots, range(choices.seats), setter("bots"), hint="They take the last seats")
+            choice("Bots", choices.bots, range(choices.race_seats), setter("bots"), hint="They take the last seats")
         )
     if choices.bots or mode == "host":
         items.append(choice("Bots' skill", choices.bot, STRENGTHS, setter("bot")))

@@ -47,7 +47,7 @@ class SoloPage(_SetupPage):
     def __init__(self, home: Home) -> None:
         super().__init__(home)
         self._ghost = False
-        home.choose(replace(home.choices, seats=max(home.choices.seats, 2), bots=max(home.choices.seats, 2) - 1))
+        home.choose(replace(home.choices, bots=home.choices.race_seats - 1))
 
     def _set_ghost(self, on: bool) -> None:
         self._ghost = on
@@ -69,8 +69,13 @@ class SplitScreenPage(_SetupPage):
 
     def __init__(self, home: Home) -> None:
         super().__init__(home)
-        if home.choices.seats - home.choices.bots < 2:
-            home.choose(replace(home.choices, bots=home.choices.seats - 2))
+        self._seat_two()
+
+    def _seat_two(self) -> None:
+        """A change of world leaves one."""
+        home = self._home
+        if home.choices.people < 2:
+            home.choose(replace(home.choices, bots=home.choices.race_seats - 2))
 
     def items(self) -> list[Item]:
         home = self._home
@@ -84,13 +89,13 @@ class SplitScreenPage(_SetupPage):
         ]
 
     def _start(self) -> None:
-        choices = self._home.choices
-        self._home.start("local", bots=min(choices.bots, choices.seats - 2))
+        self._seat_two()
+        self._home.start("local")
 
     def draw_side(self, column: boards.Column) -> None:
         choices = self._home.choices
         self._draw_track(column, 38)
-        draw_players(column, self._home.window, max(choices.seats - choices.bots, 2))
+        draw_players(column, self._home.window, max(choices.people, 2))
 
 
 class TrialPage(_SetupPage):
@@ -187,7 +192,7 @@ class HostPage(_SetupPage):
 
     def _open(self) -> None:
         invite = "" if self._reach is _Reach.PRIVATE else None
-        self._home.start("host", invite=invite, online=self._reach is _Reach.INTERNET, bots=0, grid=())
+        self._home.start("host", invite=invite, online=self._reach is _Reach.INTERNET)
 
     def items(self) -> list[Item]:
         reaches = [_Reach.NETWORK, _Reach.INTERNET, _Reach.PRIVATE]

@@ -4,13 +4,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ...matches.facts.room import Choices
+from ...matches.facts.choices import Choices
 from ...matches.setup.plan import Plan
-from ...matches.setup.settling import choices_of
 from ...tracks.document import Track
 from ...worlds.bundle import GAME_WORLD, find_world, installed, load_bundle
 from ...worlds.loading import class_of
-from ...worlds.world import DEFAULT_SEATS
+from .. import words
 from ..waiting import Wait
 from ..window import Window
 from ..worlds import Worlds
@@ -43,9 +42,11 @@ class Home:
     def set_world(self, name: str) -> None:
         bundle = load_bundle(find_world(name))
         abilities = class_of(bundle).abilities
-        seats = abilities.most_seats if self.base.seats == DEFAULT_SEATS else min(self.base.seats, abilities.most_seats)
-        plan = replace(self.base, mode="solo", seats=seats, next_tracks=abilities.tracks)
-        self.choices: Choices = choices_of(plan, abilities, self.base.seed or 0)
+        given = self.base.choices
+        seats = min(given.seats or abilities.most_seats, abilities.most_seats)
+        choices = replace(given, seats=seats, bots=seats - 1, next_tracks=abilities.tracks)
+        self.choices: Choices = choices.suited_to(abilities, self.base.seed or 0)
+        self.credit = words.credit(bundle)
         self.world = name
         self.identity = bundle.identity
         self.abilities = abilities
@@ -64,33 +65,17 @@ class Home:
         """With the names as they now are, and no choices."""
         names = self.window.settings.names
         name = self.base.name or names[0]
-        base = replace(self.base, track=None, weather=None, time=None, next_tracks=False, seats=DEFAULT_SEATS, races=1)
-        return replace(base, mode=mode, name=name, other_names=names[1:], from_menu=True, **changes)
+        plan = replace(self.base, mode=mode, choices=Choices(), name=name, other_names=names[1:], from_menu=True)
+        return replace(plan, **changes)
 
     def start(self, mode: str, **changes: Any) -> None:
-        """A race as it has been chosen."""
-        choices = self.choices
-        conditions = choices.conditions
-        people = choices.seats - choices.bots
-        plan = self.plan(
-            mode,
-            world=self.world,
-            laps=choices.laps,
-            track="random" if choices.random_tracks else choices.track,
-            weather=conditions.weather if conditions else None,
-            time=conditions.time if conditions else None,
-        )
-        if mode != "trial":
-            plan = replace(
-                plan,
-                seats=choices.seats,
-                bots=choices.bots,
-                bot=choices.bot,
-                races=choices.races,
-                next_tracks=choices.next_tracks and choices.races > 1,
-                grid=(*range(people, choices.seats), *range(people)),  # behind the bots
-            )
-        self.wish = replace(plan, **changes)
+        """A race as it has been chosen. People start behind the bots, but a room fills its own seats."""
+        choices = replace(self.choices, next_tracks=self.choices.next_tracks and self.choices.races > 1)
+        if mode == "host":
+            choices = replace(choices, bots=0)
+        else:
+            choices = replace(choices, grid=(*range(choices.people, choices.race_seats), *range(choices.people)))
+        self.wish = self.plan(mode, world=self.world, choices=choices, **changes)
 
     def watch(self, path: Path) -> None:
         self.wish = self.plan("replay", replay=path)

@@ -8,8 +8,9 @@ import pygame
 
 from lockstep import HOST_ID, Member, Parting
 
+from ...matches.facts.choices import Choices
 from ...matches.facts.names import SEAT_NAMES
-from ...matches.facts.room import Choices, Invitation, RoomView
+from ...matches.facts.room import Invitation, RoomView
 from ...matches.loops.hosting import HostedMatch
 from ...matches.loops.online import OnlineMatch
 from .. import boards, words

@@ -1,0 +1,86 @@
+"""What can be chosen about a race. The flags, the menu and a room's host all fill in this one class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from lockstep import Terms
+
+from ...system.fixed import TICK_RATE
+from ...tracks.built_in import BUILT_IN, built_in
+from ...tracks.document import Track
+from ...tracks.loading import load_track
+from ...worlds.conditions import Conditions
+from ...worlds.race import race_terms
+from ...worlds.world import DEFAULT_LAPS, DEFAULT_SEATS, Abilities
+
+COUNTDOWN_TICKS = 3 * TICK_RATE
+
+
+@dataclass(frozen=True)
+class Choices:
+    """A field that has a flag has its name. None is "not chosen", or that the world has no such thing."""
+
+    laps: int | None = None
+    seats: int | None = None
+    bots: int = 0  # they have the last seats
+    bot: str = "medium"  # their strength
+    track: Track | None = None
+    random_tracks: bool = False  # each race has a new one, from its seed
+    next_tracks: bool = False  # each race has the next built-in one
+    weather: str | None = None
+    time: str | None = None
+    races: int = 1
+    grid: tuple[int, ...] = ()  # every seat, pole position first; otherwise they line up in order
+    spectators_change_conditions: bool = False
+
+    @property
+    def race_laps(self) -> int:
+        return self.laps or (self.track.default_laps if self.track else DEFAULT_LAPS)
+
+    @property
+    def race_seats(self) -> int:
+        return self.seats or DEFAULT_SEATS
+
+    @property
+    def people(self) -> int:
+        return self.race_seats - self.bots
+
+    @property
+    def conditions(self) -> Conditions | None:
+        if self.weather is None and self.time is None:
+            return None
+        return Conditions(self.weather or Conditions.weather, self.time or Conditions.time)
+
+    def with_conditions(self, conditions: Conditions | None) -> Self:
+        if conditions is None:
+            return replace(self, weather=None, time=None)
+        return replace(self, weather=conditions.weather, time=conditions.time)
+
+    def suited_to(self, abilities: Abilities, seed: int) -> Self:
+        """With the track and conditions filled in, or left out in a world that has none."""
+        track = None
+        if abilities.tracks and self.track and not self.random_tracks:
+            track = self.track.checked()
+        elif abilities.tracks:
+            track = load_track("random" if self.random_tracks else None, seed)
+        return replace(
+            self.with_conditions((self.conditions or Conditions()) if abilities.conditions else None),
+            track=track,
+            random_tracks=self.random_tracks and abilities.tracks,
+            grid=self.grid if abilities.grid else (),
+        )
+
+    def terms(self, seed: int, tick_limit: int) -> Terms:
+        track = load_track("random", seed) if self.random_tracks else self.track
+        laps = replace(self, track=track).race_laps
+        grid = self.grid if len(self.grid) == self.race_seats else ()
+        return race_terms(seed, laps, self.race_seats, track, self.conditions, tick_limit, COUNTDOWN_TICKS, grid)
+
+    def after_race(self, order: Sequence[int], abilities: Abilities) -> Self:
+        """The winner starts the next one last."""
+        track = self.track
+        if self.next_tracks and track:
+            number = BUILT_IN.index(track.name) + 1 if track.name in BUILT_IN else 0
+            track = built_in(BUILT_IN[number % len(BUILT_IN)])
+        return replace(self, track=track, grid=tuple(reversed(order)) if abilities.grid else ())
