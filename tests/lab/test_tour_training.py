@@ -5,14 +5,13 @@ from processes import ROOT
 from multiverse_p2p import Controls, load_world
 from multiverse_p2p.worlds.conditions import Conditions
 from multiverse_p2p.worlds.tour.embedding import FIRST_MIRRORED, LEARNED_CHANNELS
-from multiverse_p2p.worlds.tour.sampler import moment_of
+from multiverse_p2p.worlds.tour.sampler import PLANES, moment_of
 from multiverse_p2p.worlds.tour.white_box import white_box
 
 torch = pytest.importorskip("torch")
 
 from multiverse_p2p.lab.tour.training.checkpoint import load_checkpoint  # noqa: E402
-from multiverse_p2p.lab.tour.training.networks import denoiser, from_cells  # noqa: E402
-from multiverse_p2p.lab.tour.training.trainer import from_bytes, to_bytes  # noqa: E402
+from multiverse_p2p.lab.training.diffusion.networks import denoiser, from_bytes, from_cells, to_bytes  # noqa: E402
 
 CHECKPOINT = ROOT / "weights" / "tour.checkpoint.npz"
 
@@ -45,7 +44,7 @@ def test_the_shipped_checkpoint_is_the_shipped_world(tour):
 @torch.no_grad()
 def test_balancing_the_channels_leaves_the_output_alone(tour):
     torch.manual_seed(0)
-    unet = denoiser()
+    unet = denoiser(PLANES)
     inputs = [from_bytes(array) for array in tour.network_inputs(tour.start())]
     before, stem = unet(*inputs), unet.convs["stem"].weight.clone()
     unet.balance_channels(*inputs)

@@ -16,7 +16,7 @@ from ...system.files import NPZ_ERRORS, read_at_most, read_npz_file, replacing
 from ...system.fixed import Array, Bytes, Ints, X, Y
 from ...tracks.document import Track
 from ...tracks.generator import generate
-from ...worlds.tour.sampler import PAST_TICKS
+from ...worlds.parts.latents import PAST_TICKS
 from ...worlds.tour.sky import FULL, Sky
 from ...worlds.tour.white_box import Traffic, traffic_of
 from .driving.episodes import drive

@@ -17,6 +17,7 @@ LAST_TICK = 1 << 40
 
 class BaseField(ABC):
     tick: int
+    seed: int
     laps: int
     poses: Ints  # (seats, 6), as fixed.py lays out
     standings: tuple[Standing, ...]

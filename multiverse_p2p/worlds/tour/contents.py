@@ -2,27 +2,16 @@
 
 import numpy as np
 
-from ...backends.network import Port
-from ..checking import Arrays, Contents, take_convolution, up_to
+from ..checking import Contents
+from ..parts.decoder import DECODER, check_decoder
 from ..parts.force_networks import load_networks
+from ..parts.latents import CONTEXT, LATENTS
 from .camera import HEIGHT
-from .decoder import DECODER
-from .embedding import DISTANCES, FIRST_MARK, LOBES, MARKS
-from .sampler import CONTEXT, LATENT_CHANNELS, PAIR, PLANES
+from .embedding import DISTANCES, LOBES, MARKS
+from .sampler import PLANES
 from .scene.kinds import KINDS
 
 _SKIES = 9
-_HIDDEN = up_to(128)  # the channels inside the decoder, which set its cost
-
-
-def _check_decoder(arrays: Arrays) -> None:
-    hidden = take_convolution(arrays, "decoder.look", _HIDDEN, LATENT_CHANNELS, side=3)
-    hidden = take_convolution(arrays, "decoder.think", _HIDDEN, hidden, side=1)
-    take_convolution(arrays, "decoder.base", FIRST_MARK, LATENT_CHANNELS + hidden, side=1)
-    hidden = take_convolution(arrays, "sharpener.look", _HIDDEN, 3, side=6)
-    hidden = take_convolution(arrays, "sharpener.think", _HIDDEN, hidden, side=1)
-    take_convolution(arrays, "sharpener.output", FIRST_MARK, hidden, side=1)
-    take_convolution(arrays, "sharpener.linear", FIRST_MARK, 3, side=4)
 
 
 def check_tour(contents: Contents) -> None:
@@ -33,5 +22,5 @@ def check_tour(contents: Contents) -> None:
     tensors.take("embedding.marks", np.int16, (_SKIES, KINDS, MARKS))
     tensors.take("embedding.depths", np.int16, (_SKIES, 2, DISTANCES + HEIGHT, 4))
     tensors.take("sampler.noise", np.uint8, (256,))
-    contents.take_network((PLANES, CONTEXT), Port("latents", PLANES.size, LATENT_CHANNELS, views=PAIR))
-    _check_decoder(contents.file(DECODER))
+    contents.take_network((PLANES, CONTEXT), LATENTS)
+    check_decoder(contents.file(DECODER))

@@ -17,16 +17,15 @@ import numpy as np
 
 from ...system.fixed import Array, Bytes, Ints
 from ...system.jit import kernel
+from ..parts.latents import CELL, CELL_COLOURS, COLUMNS, ROWS
 from .camera import HEIGHT, HORIZON_ROW, WIDTH, Camera
 from .raster import FARTHEST, NUMBER_BITS, NUMBER_MASK
 from .scene.mesh import NORMAL_BITS
 from .sky import FULL, Sky
 from .white_box import SAMPLE_ROWS, WhiteBox
 
-CELL = 4
-ROWS, COLUMNS = HEIGHT // CELL, WIDTH // CELL
 MARKS = 5
-FIRST_MARK = 3 * CELL * CELL  # among a cell's channels; its pixels come before, row by row
+FIRST_MARK = CELL_COLOURS  # among a cell's channels
 FIRST_MIRRORED = FIRST_MARK + MARKS
 LEARNED_CHANNELS = FIRST_MIRRORED + 3
 

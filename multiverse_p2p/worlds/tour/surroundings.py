@@ -10,8 +10,9 @@ import numpy as np
 from ...system.fixed import VX, VY, Array, Bytes, Ints
 from ...system.jit import kernel
 from ...tracks.geometry import Geometry, locate
+from ..parts.latents import CELL, COLUMNS, ROWS
 from .camera import ABOVE_MM, FOCAL_PX, HORIZON_ROW, WIDTH, Camera
-from .embedding import CELL, COLUMNS, LEARNED_CHANNELS, ROWS
+from .embedding import LEARNED_CHANNELS
 from .raster import AT_ONE_MM, NUMBER_BITS, NUMBER_MASK
 from .scene.kinds import Kind
 from .scene.mesh import NORMAL_BITS

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
-import xxhash
 
 from ...backends.network import Backend, Network, Size
 from ...system.fixed import ONE, SPIN, VX, VY, Array, Bytes
@@ -14,30 +13,20 @@ from ...tracks.built_in import BUILT_IN, built_in
 from ...tracks.document import Track
 from ..bundle import Bundle
 from ..changes import Changes, last_of
-from ..checking import Contents, TravellingWorld
+from ..checking import Contents
 from ..conditions import Conditions
 from ..controls import Controls
+from ..parts.diffusion_world import DiffusionWorld
+from ..parts.latents import CONTEXT, MEMORY_TICKS, no_memories, pairs, remember
 from ..parts.rules import MOST_SEATS, Standing, pose_at
-from ..protocols import LatentWorld, Motion, Outline, TrackWorld
+from ..protocols import Motion, Outline, TrackWorld
 from ..world import Abilities, Start
 from .camera import HEIGHT, WIDTH
 from .contents import check_tour
-from .decoder import DECODER, Decoder
 from .driving import Driving
 from .field import Field
 from .painter import TourPainter
-from .sampler import (
-    CONTEXT,
-    LATENT_SHAPE,
-    MEMORY_TICKS,
-    PLANES,
-    Moment,
-    Sampler,
-    moment_of,
-    no_memories,
-    pairs,
-    remember,
-)
+from .sampler import PLANES, Moment, Sampler, moment_of
 from .state import TourState
 from .white_box import white_box
 
@@ -49,8 +38,7 @@ def _outline(track: Track) -> Outline:
     return Outline.around(track.centre_line)
 
 
-class TourWorld(TrackWorld[TourState], LatentWorld[TourState], TravellingWorld[TourState]):
-    array_files = (DECODER,)
+class TourWorld(TrackWorld[TourState], DiffusionWorld[TourState]):
     abilities = Abilities(
         Size(HEIGHT, WIDTH),
         cars=True,
@@ -68,7 +56,6 @@ class TourWorld(TrackWorld[TourState], LatentWorld[TourState], TravellingWorld[T
         super().__init__(bundle, backend, compiled)
         self.driving = Driving(bundle.tensors)
         self.sampler = Sampler(bundle.tensors)
-        self.decoder = Decoder(bundle.folder / DECODER, bundle.files.get(DECODER))
 
     @classmethod
     def network(cls, bundle: Bundle) -> Network:
@@ -99,10 +86,6 @@ class TourWorld(TrackWorld[TourState], LatentWorld[TourState], TravellingWorld[T
         field = self.driving.advance(state.field, controls, last_of(Conditions, changes))
         return TourState(field, state.cells, state.memories, self.decoder, predicted=True)
 
-    def step_cost(self, seats: int) -> int:
-        """The network runs once for each pair."""
-        return len(pairs(seats))
-
     def track_of(self, state: TourState) -> Track:
         return state.track
 
@@ -117,14 +100,6 @@ class TourWorld(TrackWorld[TourState], LatentWorld[TourState], TravellingWorld[T
         moment = moment_of(field)
         cells = np.concatenate([self.draw_pair(moment, seats, memories) for seats in pairs(field.seats)])
         return TourState(field, cells, (*memories[1:], remember(cells)), self.decoder)
-
-    def decode(self, latent: Bytes, sharp: bool = False) -> Bytes:
-        """One of `state.latents` as a uint8 (192, 256, 3) picture or, if sharp, (384, 512, 3)."""
-        rows, columns, channels = LATENT_SHAPE
-        latent = np.asarray(latent)
-        if latent.shape != (channels, rows, columns) or latent.dtype != np.uint8:
-            raise ValueError(f"a latent is uint8 {channels, rows, columns}, not {latent.dtype} {latent.shape}")
-        return self.decoder(latent.transpose(1, 2, 0), sharp)
 
     def white_box(self, state: TourState, seat: int) -> Array:
         """(192, 256): the kind of surface at each of a seat's pixels. scene/kinds.py names them."""
@@ -143,28 +118,12 @@ class TourWorld(TrackWorld[TourState], LatentWorld[TourState], TravellingWorld[T
 
     def describe(self, state: TourState) -> dict[str, str]:
         field = state.field
-        return {
-            "cars": str(field.poses.tolist()),
-            "standings": str(field.standings),
-            "controls": str(field.controls.tolist()),
-            "track and sky": f"{field.track.identity} {field.sky} {field.conditions}",
-            "latents": xxhash.xxh3_64_hexdigest(state.cells.data),
-            "past latents": xxhash.xxh3_64_hexdigest(b"".join(memory.data for memory in state.memories)),
-        }
+        return super().describe(state) | {"track and sky": f"{field.track.identity} {field.sky} {field.conditions}"}
 
     def corrupt(self, state: TourState) -> TourState:
         poses = state.field.poses.copy()
         poses[0, SPIN] ^= 1
         return replace(state, field=replace(state.field, poses=poses))
-
-    def ranking(self, state: TourState) -> tuple[int, ...]:
-        return state.field.order
-
-    def metres(self, state: TourState, seat: int) -> float:
-        return state.field.metres[seat]
-
-    def ticks_to_finish(self, state: TourState) -> int | None:
-        return state.field.grace_ticks_left
 
     def motion(self, state: TourState, seat: int) -> Motion:
         field = state.field

@@ -9,6 +9,7 @@ from multiverse_p2p.system.fixed import ONE
 from multiverse_p2p.tracks.built_in import BUILT_IN
 from multiverse_p2p.tracks.document import THEMES, Track
 from multiverse_p2p.worlds.conditions import Conditions
+from multiverse_p2p.worlds.parts import latents
 from multiverse_p2p.worlds.tour import embedding, raster, sampler, surroundings
 from multiverse_p2p.worlds.tour.camera import ABOVE_MM, FOCAL_PX, HEIGHT, HORIZON_ROW, WIDTH
 from multiverse_p2p.worlds.tour.scene.kinds import Kind
@@ -105,13 +106,13 @@ def test_a_trail_lies_behind_a_moving_car_and_tells_of_its_brakes(tour):
 def test_the_kernels_give_the_same_bits_interpreted(tour, monkeypatch):
     state = tour.step(driven(tour, conditions=Conditions("rain", "dusk")), [Controls()] * 4)
     moment = sampler.moment_of(state.field)
-    compiled = (*tour.sampler.inputs(moment, [2], state.memories), sampler.remember(state.cells[:1]))
-    for module in (raster, embedding, surroundings, sampler):
+    compiled = (*tour.sampler.inputs(moment, [2], state.memories), latents.remember(state.cells[:1]))
+    for module in (raster, embedding, surroundings, latents):
         for name, value in vars(module).items():
             if is_jitted(value):
                 monkeypatch.setattr(module, name, value.py_func)
     with np.errstate(over="ignore"):
-        interpreted = (*tour.sampler.inputs(moment, [2], state.memories), sampler.remember(state.cells[:1]))
+        interpreted = (*tour.sampler.inputs(moment, [2], state.memories), latents.remember(state.cells[:1]))
     for ours, theirs in zip(compiled, interpreted, strict=True):
         assert (ours == theirs).all()
 

@@ -13,8 +13,9 @@ from ....system.fixed import Array, Bytes
 from ....tracks.document import THEMES, Track
 from ....tracks.generator import generate
 from ....worlds.conditions import TIMES, Conditions
+from ....worlds.parts.latents import MEMORY_TICKS, PAIR, no_memories, remember
 from ....worlds.tour.field import Field
-from ....worlds.tour.sampler import MEMORY_TICKS, PAIR, Moment, moment_of, no_memories, remember
+from ....worlds.tour.sampler import Moment, moment_of
 from ....worlds.tour.sky import aimed_sky
 from ....worlds.tour.white_box import Traffic, white_box
 from ....worlds.tour.world import TourWorld

@@ -13,10 +13,11 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from ....system.fixed import Array
+from ....worlds.parts.latents import CELL, CONDITIONS, no_memories
 from ....worlds.tour.camera import HEIGHT, WIDTH
-from ....worlds.tour.embedding import CELL, FIRST_MARK
+from ....worlds.tour.embedding import FIRST_MARK
 from ....worlds.tour.raster import NUMBER_BITS
-from ....worlds.tour.sampler import CONDITIONS, Moment, Sampler, no_memories
+from ....worlds.tour.sampler import Moment, Sampler
 from ....worlds.tour.scene.kinds import KINDS
 from ....worlds.tour.surroundings import GEOMETRY_END
 from ....worlds.tour.white_box import SAMPLE_ROWS, white_box

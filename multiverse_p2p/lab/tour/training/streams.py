@@ -8,16 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ....system.fixed import Bytes
-from ....worlds.tour.sampler import (
-    CONTEXT,
-    MEMORY_SHAPE,
-    PAIR,
-    PAST_TICKS,
-    PLANES,
-    conditions_of,
-    no_memories,
-    remember,
-)
+from ....worlds.parts.latents import CONTEXT, MEMORY_SHAPE, PAIR, PAST_TICKS, no_memories, remember
+from ....worlds.tour.sampler import PLANES, conditions_of
 from ....worlds.tour.sky import Sky
 from ....worlds.tour.surroundings import surroundings
 from ....worlds.tour.white_box import Traffic, WhiteBox, white_box

@@ -9,10 +9,9 @@ from torch import Tensor, nn
 
 from ....system.fixed import ONE, Array
 from ....system.jit import loose_kernel
+from ....worlds.parts.latents import CELL, COLUMNS, ROWS
 from ....worlds.tour.camera import HEIGHT, HORIZON_ROW, WIDTH
 from ....worlds.tour.embedding import (
-    CELL,
-    COLUMNS,
     DISTANCES,
     FIRST_MARK,
     FIRST_MIRRORED,
@@ -21,7 +20,6 @@ from ....worlds.tour.embedding import (
     LOBES,
     MARKS,
     MOST_GATE,
-    ROWS,
     TABLE_BITS,
     depth_row,
     is_one_face,
@@ -32,8 +30,8 @@ from ....worlds.tour.scene.kinds import KINDS
 from ....worlds.tour.scene.mesh import NORMAL_BITS
 from ....worlds.tour.sky import Sky
 from ....worlds.tour.white_box import SAMPLE_ROWS, WhiteBox
+from ...training.diffusion.networks import PICTURE_RANGE
 
-PICTURE_RANGE = 0.85  # the tables start by giving the picture itself, from minus this to this
 _KNOTS = 14  # of the depth tables, for distances and again for the backdrop's rows
 
 

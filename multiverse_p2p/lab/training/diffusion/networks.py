@@ -4,17 +4,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ....worlds.tour.decoder import GAIN, GLOW, bilinear_weights
-from ....worlds.tour.embedding import CELL, FIRST_MARK
-from ....worlds.tour.sampler import CONTEXT, LATENT_CHANNELS, PLANES
-from ...training.unet import Input, LayerShape, UNet
-from .tables import PICTURE_RANGE
+from ....backends.network import Port
+from ....system.fixed import Array, Bytes
+from ....worlds.parts.decoder import GAIN, GLOW, bilinear_weights
+from ....worlds.parts.latents import CELL, CELL_COLOURS, CONTEXT, LATENT_CHANNELS
+from ..unet import Input, LayerShape, UNet
 
+PICTURE_RANGE = 0.85  # a picture's own colours go into the denoiser as minus this to this
 BITS = 7  # of the denoiser's inputs and output
+UNIT = 2**BITS
 # A latent starts out with these as a cell's gain and glow, and the rest as its pixels' main components.
 LIGHT_CHANNELS = 6
 _LAYERS = [
-    LayerShape("stem", (PLANES.name,), 48),
+    LayerShape("stem", ("planes",), 48),
     LayerShape("past", (CONTEXT.name,), 32),
     LayerShape("down1", ("stem",), 32, 2, 2),
     LayerShape("join", ("down1", "past"), 32),
@@ -32,13 +34,22 @@ _LAYERS = [
     LayerShape("rise1", ("up1",), 96),
     LayerShape("mix", ("stem", "*rise1"), 48),
     LayerShape("blend", ("mix",), 32),
-    LayerShape("output", (PLANES.name, "blend"), LATENT_CHANNELS),
+    LayerShape("output", ("planes", "blend"), LATENT_CHANNELS),
 ]
 
 
-def denoiser() -> UNet:
-    inputs = [Input(port.name, port.channels, BITS) for port in (PLANES, CONTEXT)]
+def denoiser(planes: Port) -> UNet:
+    inputs = [Input(port.name, port.channels, BITS) for port in (planes, CONTEXT)]
     return UNet(_LAYERS, inputs, BITS)
+
+
+def from_bytes(data: Array) -> Tensor:
+    """Channels last, as they are, to torch's order of axes."""
+    return torch.from_numpy(data).permute(0, 3, 1, 2).float().sub_(128).div_(UNIT)
+
+
+def to_bytes(latents: Tensor) -> Bytes:
+    return (latents.detach() * UNIT + 128).round_().clamp_(0, 255).byte().permute(0, 2, 3, 1).contiguous().numpy()
 
 
 def to_cells(pictures: Tensor) -> Tensor:
@@ -59,7 +70,7 @@ def _with_margin(image: Tensor) -> Tensor:
 
 
 class Decoder(nn.Module):
-    """Each pixel is a base colour times a smooth gain, plus a smooth glow. worlds/tour/decoder.py runs it in play."""
+    """Each pixel is a base colour times a smooth gain, plus a smooth glow. worlds/parts/decoder.py runs it in play."""
 
     enlarge: Tensor
 
@@ -67,7 +78,7 @@ class Decoder(nn.Module):
         super().__init__()
         self.look = nn.Conv2d(LATENT_CHANNELS, width, 3)
         self.think = nn.Conv2d(width, width, 1)
-        self.base = nn.Conv2d(LATENT_CHANNELS + width, FIRST_MARK, 1)
+        self.base = nn.Conv2d(LATENT_CHANNELS + width, CELL_COLOURS, 1)
         self.register_buffer("enlarge", torch.from_numpy(bilinear_weights()), persistent=False)
         for conv in (self.look, self.think):
             nn.init.kaiming_normal_(conv.weight)
@@ -77,7 +88,7 @@ class Decoder(nn.Module):
         hidden = self.think(self.look(_with_margin(latents)).relu_()).relu_()
         base = self.base(torch.cat([latents, hidden], 1))
         gain, glow = map(_with_margin, latents[:, :LIGHT_CHANNELS].chunk(2, 1))
-        gain = functional.conv2d(gain, GAIN * self.enlarge, torch.ones(FIRST_MARK))
+        gain = functional.conv2d(gain, GAIN * self.enlarge, torch.ones(CELL_COLOURS))
         return torch.addcmul(functional.conv2d(glow, GLOW * self.enlarge), base, gain)
 
 
@@ -86,9 +97,9 @@ class Encoder(nn.Module):
 
     def __init__(self, width: int = 32) -> None:
         super().__init__()
-        self.stem = nn.Conv2d(FIRST_MARK, width, 1)
+        self.stem = nn.Conv2d(CELL_COLOURS, width, 1)
         self.look = nn.Conv2d(width, width, 3, padding=1)
-        self.output = nn.Conv2d(FIRST_MARK + width, LATENT_CHANNELS, 1)
+        self.output = nn.Conv2d(CELL_COLOURS + width, LATENT_CHANNELS, 1)
 
     def forward(self, cells: Tensor) -> Tensor:
         centred = (2 * cells - 1) * PICTURE_RANGE
@@ -103,8 +114,8 @@ class Sharpener(nn.Module):
         super().__init__()
         self.look = nn.Conv2d(3, 48, 6, 2)
         self.think = nn.Conv2d(48, 32, 1)
-        self.output = nn.Conv2d(32, FIRST_MARK, 1)
-        self.linear = nn.Conv2d(3, FIRST_MARK, 4, 2)
+        self.output = nn.Conv2d(32, CELL_COLOURS, 1)
+        self.linear = nn.Conv2d(3, CELL_COLOURS, 4, 2)
         with torch.no_grad():  # it starts as a bilinear enlargement
             taps = (1 - ((torch.arange(4)[:, None] + 0.5) / 2 - (torch.arange(4) - 0.5)).abs()).clamp(min=0)
             self.linear.weight.copy_(torch.einsum("yr,xc,oi->yxoirc", taps, taps, torch.eye(3)).flatten(0, 2))
@@ -119,17 +130,28 @@ class Sharpener(nn.Module):
         return self.output(hidden) + self.linear(centred[..., 1:-1, 1:-1])
 
 
+class Networks(nn.Module):
+    def __init__(self, planes: Port) -> None:
+        super().__init__()
+        self.unet = denoiser(planes)
+        self.decoder = Decoder()
+        self.encoder = Encoder()
+        self.sharpener = Sharpener()
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
 @torch.no_grad()
-def start_from_components(unet: UNet, decoder: Decoder, encoder: Encoder, pixels: Tensor) -> None:
+def start_from_components(networks: Networks, pixels: Tensor) -> None:
     """Sets the three networks to pass on the main components of these (cells, 48) planes, and nothing else."""
+    unet, decoder, encoder = networks.unet, networks.decoder, networks.encoder
     components = torch.linalg.eigh(pixels.T @ pixels).eigenvectors.flip(1)[:, : LATENT_CHANNELS - LIGHT_CHANNELS]
     spread = (pixels @ components).abs().quantile(0.9995, dim=0)
     scales = (0.75 / spread).clamp(max=0.7)
     for output in (unet.convs["output"], encoder.output):
         output.weight.zero_()
         output.get_parameter("bias").zero_()
-        output.weight[LIGHT_CHANNELS:, :FIRST_MARK, 0, 0] = (components * scales).T
-    unet.convs["output"].weight[:LIGHT_CHANNELS, PLANES.channels :].normal_(0, 0.03)
+        output.weight[LIGHT_CHANNELS:, :CELL_COLOURS, 0, 0] = (components * scales).T
+    unet.convs["output"].weight[:LIGHT_CHANNELS, unet.inputs[0].channels :].normal_(0, 0.03)
     decoder.base.weight.zero_()
     decoder.base.weight[:, LIGHT_CHANNELS:LATENT_CHANNELS, 0, 0] = components / scales / (2 * PICTURE_RANGE)
     decoder.base.get_parameter("bias").fill_(0.5)

@@ -4,12 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ....worlds.tour.embedding import CELL, ROWS
-from ..rivals import near_rivals
+from ....worlds.parts.latents import ROWS
 from .networks import from_cells
-from .streams import Example
 
-_RIVAL_WEIGHT = 10.0  # they fill a hundredth of the picture, and are what a player looks at
 _BAND = ROWS // 4
 _PLAIN_STEP = 2.5 / 255
 
@@ -18,13 +15,6 @@ def mean_square(image: Tensor) -> Tensor:
     """Flattened with its channels last, so that its gradient stays in that order too."""
     flat = image.permute(0, 2, 3, 1).flatten()
     return flat @ flat / len(flat)
-
-
-def emphasis(examples: list[Example]) -> Tensor:
-    """(views, ROWS, COLUMNS): how much each cell's error counts."""
-    inside = np.array([near_rivals(example.traffic, box) for example in examples for box in example.boxes])
-    cells = inside[:, 1::CELL, 1::CELL] | inside[:, 2::CELL, 2::CELL]
-    return torch.where(torch.from_numpy(cells), _RIVAL_WEIGHT, 1.0)
 
 
 def weighted_mean_square(image: Tensor, weights: Tensor) -> Tensor:

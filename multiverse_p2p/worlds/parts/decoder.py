@@ -1,4 +1,4 @@
-"""From one latent to a picture. It is given nothing else: no white box, no pose and no map.
+"""From one latent to a picture. It is given nothing else: no guide, no pose and no map.
 
 It never feeds back into a state, so it uses floats, lies outside the world's identity, and may be improved later.
 """
@@ -16,18 +16,29 @@ from ...system.errors import WorldError, cause
 from ...system.files import NPZ_ERRORS, read_npz_file
 from ...system.fixed import Array, Bytes
 from ..bundle import checked_path
-from .embedding import CELL, COLUMNS, FIRST_MARK, ROWS
-from .sampler import LATENT_SHAPE
+from ..checking import Arrays, take_convolution, up_to
+from .latents import CELL, CELL_COLOURS, COLUMNS, LATENT_CHANNELS, LATENT_SHAPE, ROWS
 
 DECODER = "decoder.npz"
 GAIN, GLOW = 2.0, 0.5  # what a unit of a latent's first three channels, and of its next three, is worth
+_HIDDEN = up_to(128)  # the channels inside the decoder, which set its cost
+
+
+def check_decoder(arrays: Arrays) -> None:
+    hidden = take_convolution(arrays, "decoder.look", _HIDDEN, LATENT_CHANNELS, side=3)
+    hidden = take_convolution(arrays, "decoder.think", _HIDDEN, hidden, side=1)
+    take_convolution(arrays, "decoder.base", CELL_COLOURS, LATENT_CHANNELS + hidden, side=1)
+    hidden = take_convolution(arrays, "sharpener.look", _HIDDEN, 3, side=6)
+    hidden = take_convolution(arrays, "sharpener.think", _HIDDEN, hidden, side=1)
+    take_convolution(arrays, "sharpener.output", CELL_COLOURS, hidden, side=1)
+    take_convolution(arrays, "sharpener.linear", CELL_COLOURS, 3, side=4)
 
 
 def bilinear_weights() -> Array:
     """(48, 3, 3, 3): a convolution that enlarges three channels into a cell's pixels."""
     offsets = (np.arange(CELL) + 0.5) / CELL - 0.5
     taps = np.maximum(1 - abs(offsets[:, None] - np.array([-1, 0, 1])), 0)
-    return np.einsum("yr,xc,oi->yxoirc", taps, taps, np.eye(3)).reshape(FIRST_MARK, 3, 3, 3).astype(np.float32)
+    return np.einsum("yr,xc,oi->yxoirc", taps, taps, np.eye(3)).reshape(CELL_COLOURS, 3, 3, 3).astype(np.float32)
 
 
 def _pad(graph: Graph, image: str, margin: int) -> str:
@@ -50,7 +61,7 @@ def _cells(graph: Graph, weights: Mapping[str, Array]) -> str:
     padded = _pad(graph, latent, 1)
     hidden = graph("Relu", conv("think", graph("Relu", conv("look", padded))))
     base = conv("base", graph("Concat", latent, hidden, axis=1))
-    gain = graph("Conv", channels(padded, 0), GAIN * bilinear_weights(), np.ones(FIRST_MARK, np.float32))
+    gain = graph("Conv", channels(padded, 0), GAIN * bilinear_weights(), np.ones(CELL_COLOURS, np.float32))
     glow = graph("Conv", channels(padded, 3), GLOW * bilinear_weights())
     return graph("Add", graph("Mul", base, gain), glow)
 

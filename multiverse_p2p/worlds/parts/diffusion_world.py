@@ -1,0 +1,52 @@
+"""What is the same in every world that races by `rules` and makes its picture as `latents` lays out."""
+
+import numpy as np
+import xxhash
+
+from ...backends.network import Backend
+from ...system.fixed import Bytes
+from ..bundle import Bundle
+from ..checking import TravellingWorld
+from ..protocols import CarWorld, LatentWorld
+from .decoder import DECODER, Decoder
+from .latent_painter import L
+from .latents import LATENT_SHAPE, pairs
+
+
+class DiffusionWorld(CarWorld[L], LatentWorld[L], TravellingWorld[L]):
+    array_files = (DECODER,)
+
+    def __init__(self, bundle: Bundle, backend: Backend, compiled: bool = False) -> None:
+        super().__init__(bundle, backend, compiled)
+        self.decoder = Decoder(bundle.folder / DECODER, bundle.files.get(DECODER))
+
+    def step_cost(self, seats: int) -> int:
+        """The network runs once for each pair."""
+        return len(pairs(seats))
+
+    def decode(self, latent: Bytes, sharp: bool = False) -> Bytes:
+        """One of `state.latents` as a uint8 (192, 256, 3) picture or, if sharp, (384, 512, 3)."""
+        rows, columns, channels = LATENT_SHAPE
+        latent = np.asarray(latent)
+        if latent.shape != (channels, rows, columns) or latent.dtype != np.uint8:
+            raise ValueError(f"a latent is uint8 {channels, rows, columns}, not {latent.dtype} {latent.shape}")
+        return self.decoder(latent.transpose(1, 2, 0), sharp)
+
+    def ranking(self, state: L) -> tuple[int, ...]:
+        return state.field.order
+
+    def metres(self, state: L, seat: int) -> float:
+        return state.field.metres[seat]
+
+    def ticks_to_finish(self, state: L) -> int | None:
+        return state.field.grace_ticks_left
+
+    def describe(self, state: L) -> dict[str, str]:
+        field = state.field
+        return {
+            "cars": str(field.poses.tolist()),
+            "standings": str(field.standings),
+            "controls": str(field.controls.tolist()),
+            "latents": xxhash.xxh3_64_hexdigest(state.cells.data),
+            "past latents": xxhash.xxh3_64_hexdigest(b"".join(memory.data for memory in state.memories)),
+        }
