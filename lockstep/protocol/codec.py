@@ -21,13 +21,15 @@ MAX_MESSAGE_BYTES = 48 << 10
 _MOST_LOG_EVENTS = 64  # in one message
 _MAGIC = b"LS"
 _ENVELOPE = struct.Struct("<2sBB")
+
+
+def _layout(kind: Any) -> struct.Struct:
+    *fields, _body = typing.get_type_hints(kind, include_extras=True).values()
+    return struct.Struct("<" + "".join(typing.get_args(field)[1] for field in fields))
+
+
 _LAYOUTS: dict[Any, struct.Struct] = {
-    wire.Beat: struct.Struct("<IIHI"),
-    wire.Pulse: struct.Struct("<IIHIIHBBbBBHBIiIII"),
-    wire.Report: struct.Struct("<IIHIiBbBHIIIIB"),
-    wire.Want: struct.Struct("<IH"),
-    wire.Chunk: struct.Struct("<IHQHH"),
-    wire.Patch: struct.Struct("<IHI"),
+    kind: _layout(kind) for kind in (wire.Beat, wire.Pulse, wire.Reply, wire.Want, wire.Chunk, wire.Patch)
 }
 _KINDS: tuple[Any, ...] = (
     *(wire.Hello, wire.Refusal, wire.Welcome, wire.Dismissal, wire.Bulletin, wire.Wishes, wire.Fixture, wire.Verdict),

@@ -8,7 +8,7 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from .wire import Beat, Pulse, Report
+from .wire import Beat, Pulse, Reply
 
 BEAT_S = 0.2
 _INTO_SILENCE_S = 0.15  # between messages; more would only fill a queue
@@ -109,7 +109,7 @@ class Line:
         held_ms = min(int((now - self._their_at) * 1000), _LONGEST_HELD_MS)
         return self._sent_ms & 0xFFFF_FFFF, self._their_ms, held_ms
 
-    def take(self, message: Beat | Pulse | Report, now: float) -> None:
+    def take(self, message: Beat | Pulse | Reply, now: float) -> None:
         if message.sent_ms <= self._their_ms:
             return
         self._their_ms = message.sent_ms

@@ -19,7 +19,7 @@ from .room.guest import RoomGuest
 from .room.host import RoomHost
 from .setup import Setup
 from .views import HOST_ID, Ending, Occupant
-from .wire import Fixture, Hello, MatchMessage, Pulse, Refusal, Report
+from .wire import Fixture, Hello, MatchMessage, Pulse, Refusal, Reply
 
 _GUEST_ID = 1
 
@@ -131,7 +131,7 @@ class Session(Generic[S]):
 
     def receive(self, message: MatchMessage, now: float) -> list[MatchMessage]:
         self.heard_at = now
-        if isinstance(message, Pulse | Report):
+        if isinstance(message, Pulse | Reply):
             self._line.take(message, now)
         if isinstance(self._match, HostMatch):
             self._match.receive(_GUEST_ID, message, now)

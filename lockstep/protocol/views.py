@@ -5,7 +5,7 @@ from enum import IntEnum
 
 from ..core.terms import Terms
 
-HOST_ID = 0
+HOST_ID = 0  # of whoever opened the room. `Room.host` says who hosts it now.
 
 
 class Ending(IntEnum):
@@ -45,7 +45,7 @@ class Senders(IntEnum):
 
 @dataclass(frozen=True)
 class Member:
-    id: int  # never used again in this room; the host's is HOST_ID
+    id: int  # never used again in this room
     name: str
     wants_seat: bool
     seat: int | None  # in the next match, as things stand
@@ -62,6 +62,10 @@ class Room:
     senders: Senders
     notes: dict[str, str]  # whatever else the host's program wants everyone to know, such as a series' points
     playing: bool
+
+    @property
+    def host(self) -> Member:
+        return self.members[0]
 
     def member(self, member_id: int | None) -> Member | None:
         return next((member for member in self.members if member.id == member_id), None)

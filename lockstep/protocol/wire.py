@@ -6,7 +6,7 @@ frequent ones are named tuples, which travel packed, with `body` last.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from ..core.terms import Terms
 from .views import Member, Occupant, Outcome, Parting, Senders
@@ -15,6 +15,14 @@ PROTOCOL_VERSION = 2
 PLAYER = "player"
 SPECTATOR = "spectator"
 ENQUIRER = "enquirer"  # wants only the host's facts
+
+# A packed field's width, as a code of `struct`.
+U8 = Annotated[int, "B"]
+U16 = Annotated[int, "H"]
+U32 = Annotated[int, "I"]
+U64 = Annotated[int, "Q"]
+I8 = Annotated[int, "b"]
+I32 = Annotated[int, "i"]
 
 
 @dataclass(frozen=True)
@@ -100,34 +108,34 @@ class Verdict:
 class Beat(NamedTuple):
     """A sign of life, when there is nothing else to send. The first three fields are a Line's stamp."""
 
-    sent_ms: int
-    echo_ms: int  # the newest sent_ms heard; 0 for none
-    held_ms: int  # how long ago that was
-    seen: int  # the version of the other side's Bulletin or Wishes
+    sent_ms: U32
+    echo_ms: U32  # the newest sent_ms heard; 0 for none
+    held_ms: U16  # how long ago that was
+    seen: U32  # the version of the other side's Bulletin or Wishes
     body: bytes = b""
 
 
 class Pulse(NamedTuple):
     """All that the host has to say to one guest, once a frame."""
 
-    sent_ms: int
-    echo_ms: int
-    held_ms: int
-    match: int
-    tick: int
-    hold: int
-    countdowns: int  # begun so far
-    pause_wishes: int  # a bit for each seat
-    advantage: int  # in quarter ticks
-    delay: int
-    flags: int
-    epoch: int  # raised when the guest must rewind; its checksums count only within one
-    desyncs: int
-    suspect: int  # the first differing tick of the last of those
-    handed: int  # the seat is the guest's after this tick; -1 if it is not
-    verified: int  # the guest's checksums equal the host's up to here
-    agreed: int
-    after: int
+    sent_ms: U32
+    echo_ms: U32
+    held_ms: U16
+    match: U32
+    tick: U32
+    hold: U16
+    countdowns: U8  # begun so far
+    pause_wishes: U8  # a bit for each seat
+    advantage: I8  # in quarter ticks
+    delay: U8
+    flags: U8
+    epoch: U16  # raised when the guest must rewind; its checksums count only within one
+    desyncs: U8
+    suspect: U32  # the first differing tick of the last of those
+    handed: I32  # the seat is the guest's after this tick; -1 if it is not
+    verified: U32  # the guest's checksums equal the host's up to here
+    agreed: U32
+    after: U32
     body: bytes  # the log after that tick
 
 
@@ -136,23 +144,23 @@ SNAPSHOT = 2  # the guest is to fetch one
 FOLLOW = 4
 
 
-class Report(NamedTuple):
+class Reply(NamedTuple):
     """All that a guest has to say of a match, once a frame."""
 
-    sent_ms: int
-    echo_ms: int
-    held_ms: int
-    match: int
-    clock: int
-    countdowns: int  # a wish for a pause lapses with the next one
-    advantage: int
-    flags: int
-    epoch: int
-    held: int  # it has the host's whole log up to here
-    patched: int  # and, if it follows, the patches
-    inputs_after: int
-    checksums_after: int
-    checksum_count: int
+    sent_ms: U32
+    echo_ms: U32
+    held_ms: U16
+    match: U32
+    clock: I32
+    countdowns: U8  # a wish for a pause lapses with the next one
+    advantage: I8
+    flags: U8
+    epoch: U16
+    held: U32  # it has the host's whole log up to here
+    patched: U32  # and, if it follows, the patches
+    inputs_after: U32
+    checksums_after: U32
+    checksum_count: U8
     body: bytes  # the low 32 bits of each checksum, then the inputs
 
 
@@ -165,28 +173,28 @@ ENDED = 32
 
 
 class Want(NamedTuple):
-    match: int
-    epoch: int
+    match: U32
+    epoch: U16
     body: bytes  # the 16-bit index of each chunk wanted
 
 
 class Chunk(NamedTuple):
-    match: int
-    epoch: int
-    digest: int  # of the whole snapshot
-    place: int
-    total: int
+    match: U32
+    epoch: U16
+    digest: U64  # of the whole snapshot
+    place: U16
+    total: U16
     body: bytes
 
 
 class Patch(NamedTuple):
     """One of the host's confirmed ticks, for a guest that follows."""
 
-    match: int
-    epoch: int
-    tick: int
+    match: U32
+    epoch: U16
+    tick: U32
     body: bytes
 
 
-MatchMessage = Pulse | Report | Verdict | Want | Chunk | Patch
+MatchMessage = Pulse | Reply | Verdict | Want | Chunk | Patch
 Message = Hello | Refusal | Welcome | Dismissal | Bulletin | Wishes | Fixture | Beat | MatchMessage

@@ -262,7 +262,7 @@ def test_two_seats_hold_the_rate_at_64_kbit(round_trip_s):
 def test_inputs_from_the_far_future_are_dropped():
     network, (host, guest) = under_way()
     held = host.match.ledger.count(1)
-    report = next(message for data in reversed(network.log) if isinstance(message := codec.decode(data), wire.Report))
+    report = next(message for data in reversed(network.log) if isinstance(message := codec.decode(data), wire.Reply))
     flood = report._replace(sent_ms=report.sent_ms + 1, checksum_count=0, inputs_after=held, body=bytes(2 * 5000))
     host.receive(b"guest 1", codec.encode(flood), network.now)
     assert (host.match.ledger.count(1), host.bytes_dropped > 0) == (held, True)

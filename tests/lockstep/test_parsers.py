@@ -33,7 +33,7 @@ messages = st.one_of(
     st.builds(wire.Verdict, u32, outcome, u64),
     *(
         st.builds(kind, *[small] * (len(kind._fields) - 1), body)
-        for kind in (wire.Beat, wire.Pulse, wire.Report, wire.Want, wire.Chunk, wire.Patch)
+        for kind in (wire.Beat, wire.Pulse, wire.Reply, wire.Want, wire.Chunk, wire.Patch)
     ),
 )
 any_json = st.recursive(

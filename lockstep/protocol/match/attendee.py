@@ -10,7 +10,7 @@ from ...core.ledger import Ledger
 from .. import wire
 from ..line import Line
 from ..pacing import Skew
-from ..wire import Chunk, Patch, Report, Verdict, Want
+from ..wire import Chunk, Patch, Reply, Verdict, Want
 from .follow import PatchSender
 from .repair import MOST_REPAIRS
 from .snapshot import MOST_WANTED, Snapshot
@@ -26,7 +26,7 @@ class Attendee:
         self.line = line
         self.following = following
         self.skew = Skew()
-        self.report: Report | None = None  # the newest
+        self.reply: Reply | None = None  # the newest
         self.pulsed_at = -math.inf
         self.verdict: Verdict | None = None
         self.handed: int | None = None  # the seat is its own after this tick; None while it is not
@@ -50,27 +50,27 @@ class Attendee:
         return self.handed is not None
 
     def says(self, flag: int) -> bool:
-        return self.report is not None and bool(self.report.flags & flag)
+        return self.reply is not None and bool(self.reply.flags & flag)
 
-    def take(self, report: Report, now: float) -> bytes | None:
-        """Returns the report's inputs, or None if it is no news."""
-        if self.report and report.sent_ms <= self.report.sent_ms:
+    def take(self, reply: Reply, now: float) -> bytes | None:
+        """Returns the reply's inputs, or None if it is no news."""
+        if self.reply and reply.sent_ms <= self.reply.sent_ms:
             return None
-        inputs_at = 4 * report.checksum_count
-        if inputs_at > len(report.body):
+        inputs_at = 4 * reply.checksum_count
+        if inputs_at > len(reply.body):
             raise WireError("fewer checksums than announced")
-        self.report = report
-        if report.epoch == self.epoch and not report.flags & wire.LOADING:
+        self.reply = reply
+        if reply.epoch == self.epoch and not reply.flags & wire.LOADING:
             if self.snapshot:
                 self.verified = max(self.verified, self.snapshot.tick)
                 self.snapshot = None
-            if report.checksum_count:
-                self._claims_after = report.checksums_after
-                self._claims = struct.unpack_from(f"<{report.checksum_count}I", report.body)
+            if reply.checksum_count:
+                self._claims_after = reply.checksums_after
+                self._claims = struct.unpack_from(f"<{reply.checksum_count}I", reply.body)
             if self.following:
-                self._patches = self._patches or PatchSender(report.patched)
-                self._patches.heard(report.patched, now)
-        return report.body[inputs_at:]
+                self._patches = self._patches or PatchSender(reply.patched)
+                self._patches.heard(reply.patched, now)
+        return reply.body[inputs_at:]
 
     def verify(self, ledger: Ledger, through: int) -> tuple[int, int] | None:
         """Move on as far as its checksums equal ours. Returns the first tick that differs, and its claim for it."""

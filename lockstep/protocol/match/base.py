@@ -27,7 +27,7 @@ _MOST_UNAGREED_S = 30
 
 
 class Parcel(NamedTuple):
-    to: int  # a member's id
+    to: int | None  # a member's id; None for the host, whoever that is
     message: MatchMessage
     urgent: bool = False
 

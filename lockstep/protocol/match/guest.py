@@ -3,7 +3,7 @@
 import math
 import struct
 from abc import abstractmethod
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ...core.errors import WireError
 from ...core.simulation import S
@@ -13,16 +13,31 @@ from ..codec import merge_log
 from ..line import Line
 from ..pacing import MAX_DELAY_TICKS, Skew
 from ..setup import Setup
-from ..views import HOST_ID, Ending, Outcome
-from ..wire import Chunk, Fixture, MatchMessage, Patch, Pulse, Report, Verdict
+from ..views import Ending, Outcome
+from ..wire import Chunk, Fixture, MatchMessage, Patch, Pulse, Reply, Verdict
 from .base import Match, Parcel, ReadInput, parting_patience_s
 from .follow import PatchReceiver
+from .phases import Phase, advanced
 from .snapshot import Download, restore
 
-_MOST_INPUTS = 64  # in one report
+_MOST_INPUTS = 64  # in one reply
 _MOST_CHECKSUMS = 48
-_SLOW_GAP_S = 0.09  # between checksums, which are in no hurry, and between the reports of one who is not playing
+_SLOW_GAP_S = 0.09  # between checksums, which are in no hurry, and between the replies of one who is not playing
 _BUFFER_TICKS = 10  # a spectator's; enough to ride out the gaps, and more than this is caught up
+
+
+@dataclass
+class _Replies:
+    """When we last told the host what."""
+
+    sent_at: float = -math.inf
+    checksums_at: float = -math.inf
+    owed: bool = False  # once the match is over, we speak only when spoken to
+    told_of_end: bool = False
+
+    def hurry(self) -> None:
+        self.sent_at = -math.inf
+        self.owed = True
 
 
 class Replica(Match[S]):
@@ -30,12 +45,12 @@ class Replica(Match[S]):
 
     def __init__(self, setup: Setup[S], fixture: Fixture, timeline: Timeline[S], line: Line, now: float) -> None:
         super().__init__(setup, fixture, timeline, now)
+        self._phase = Phase.FOLLOWING
         self._line = line
         self._skew = Skew()
         self._pulse: Pulse | None = None  # the newest
-        self._pulse_unanswered = False
-        self._reported_end = False
-        self._held = 0
+        self._replies = _Replies()
+        self._held = 0  # we have the host's whole log up to here
         self._epoch = 0
         self._download: Download | None = None
         self._patches: PatchReceiver | None = None
@@ -43,8 +58,6 @@ class Replica(Match[S]):
         self._forfeits = False
         self._cut_off: Ending | None = None
         self._moved_at = now
-        self._reported_at = -math.inf
-        self._checksums_at = -math.inf
 
     @property
     def round_trip_s(self) -> float:
@@ -60,8 +73,9 @@ class Replica(Match[S]):
 
     def leave(self, now: float) -> None:
         if self.outcome is None and not self.leaving:
+            self._enter(Phase.LEAVING)
             self._left_at = now
-            self._reported_at = -math.inf
+            self._replies.hurry()
             self._forfeits = self._line.silence_s(now) <= self.interrupted_s
 
     def cut_off(self, ending: Ending) -> None:
@@ -69,13 +83,16 @@ class Replica(Match[S]):
         self._cut_off = ending
 
     def settled(self, now: float) -> bool:
-        return self._reported_end
+        return self._replies.told_of_end
+
+    def _enter(self, phase: Phase) -> None:
+        self._phase = advanced(self._phase, phase)
 
     # From the host
 
     def receive(self, message: MatchMessage, now: float) -> None:
-        if self.outcome:
-            self._pulse_unanswered = True
+        if self._phase is Phase.OVER:
+            self._replies.owed = True
         elif isinstance(message, Pulse):
             if self._pulse is None or message.sent_ms > self._pulse.sent_ms:
                 self._take_pulse(message, now)
@@ -99,6 +116,7 @@ class Replica(Match[S]):
             verdict = replace(verdict, outcome=replace(outcome, forfeit_winner=None))
         if self._verdict is None or outcome.tick < self._verdict.outcome.tick or verdict.suspect:
             self._verdict = verdict
+        self._enter(Phase.CLOSING)
 
     def _take_pulse(self, pulse: Pulse, now: float) -> None:
         ledger = self.ledger
@@ -140,7 +158,7 @@ class Replica(Match[S]):
 
     @property
     def _driving(self) -> bool:
-        return False
+        return self._phase is Phase.DRIVING
 
     @property
     def _available(self) -> int:
@@ -165,11 +183,11 @@ class Replica(Match[S]):
                 self._pacer.owed = 0
             gear = self._line.gear(self.interrupted_s, now)
             gap_s = gear.gap_s if self._driving else max(gear.gap_s, _SLOW_GAP_S)
-            if now - self._reported_at >= gap_s and (self.outcome is None or self._pulse_unanswered):
-                parcels.append(Parcel(HOST_ID, self._report(now), self._driving and gear.lanes))
-        if self._download and not self.outcome:
+            if now - self._replies.sent_at >= gap_s and (self._phase is not Phase.OVER or self._replies.owed):
+                parcels.append(Parcel(None, self._reply(now), self._driving and gear.lanes))
+        if self._download and self._phase is not Phase.OVER:
             want = self._download.poll(self.number, self._epoch, self._line.round_trip_s, now)
-            parcels += [Parcel(HOST_ID, want)] if want else []
+            parcels += [Parcel(None, want)] if want else []
         return parcels
 
     def _own_inputs(self) -> tuple[int, bytes]:
@@ -187,19 +205,20 @@ class Replica(Match[S]):
         )
         return sum([flag for flag, holds in facts if holds])
 
-    def _report(self, now: float) -> Report:
-        self._reported_at = now
-        self._pulse_unanswered = False
-        self._reported_end = self.outcome is not None
+    def _reply(self, now: float) -> Reply:
+        replies = self._replies
+        replies.sent_at = now
+        replies.owed = False
+        replies.told_of_end = self._phase is Phase.OVER
         after = max(self.ledger.agreed, self._pulse.verified if self._pulse else 0)
         checksums = []
-        if not self._download and now - self._checksums_at >= _SLOW_GAP_S:
-            self._checksums_at = now
+        if not self._download and now - replies.checksums_at >= _SLOW_GAP_S:
+            replies.checksums_at = now
             checksums = [
                 whole & 0xFFFF_FFFF for whole in self.ledger.checksums[after + 1 : after + 1 + _MOST_CHECKSUMS]
             ]
         inputs_after, inputs = self._own_inputs()
-        return Report(
+        return Reply(
             *self._line.stamp(now),
             match=self.number,
             clock=self.tick - self.hold,
@@ -222,7 +241,7 @@ class Replica(Match[S]):
         """The tick to step towards in this frame, and the most steps to spend."""
 
     def _work(self, now: float) -> None:
-        if self.outcome:
+        if self._phase is Phase.OVER:
             return
         ledger = self.ledger
         confirmed = ledger.confirmed
@@ -238,8 +257,8 @@ class Replica(Match[S]):
             self._moved_at = now
         self.outcome = self._reach_verdict() or self._give_up(now)
         if self.outcome:
-            self._pulse_unanswered = True
-            self._reported_at = -math.inf
+            self._enter(Phase.OVER)
+            self._replies.hurry()
         self.repairs.agreed(ledger.agreed)
 
     def _reach_verdict(self) -> Outcome | None:
@@ -281,10 +300,6 @@ class GuestMatch(Replica[S]):
         self._logged = 0  # our seat's inputs that we have had from the host
 
     @property
-    def _driving(self) -> bool:
-        return self._handed is not None and not (self._verdict or self.outcome or self.leaving)
-
-    @property
     def recovering(self) -> bool:
         return self._handed is None and self.outcome is None
 
@@ -294,6 +309,7 @@ class GuestMatch(Replica[S]):
             self.ledger.retract(self.seat, max(self._logged, self.ledger.agreed))
             self.timeline.rewind()
             self._handed = None
+            self._enter(Phase.FOLLOWING)
         counts = self._merge(pulse)
         self._logged = max(self._logged, pulse.after + counts[1 + self.seat])
         self._advised_delay = min(pulse.delay, MAX_DELAY_TICKS)
@@ -303,6 +319,7 @@ class GuestMatch(Replica[S]):
             self.wants_pause = False
         if handed is not None and self._handed is None:
             self._handed = handed
+            self._enter(Phase.DRIVING)
             self._skew = Skew()
             self.tick = max(self.ledger.confirmed, min(pulse.tick, handed))
         elif self._driving:

@@ -1,7 +1,6 @@
 """The host's side of a match. Its log is the truth: it relays every input, agrees each tick, and gives the verdict."""
 
 import math
-from dataclasses import replace
 
 from ...core.errors import WireError
 from ...core.events import EventKind
@@ -13,9 +12,11 @@ from ..line import Line
 from ..pacing import MAX_DELAY_TICKS, input_delay, step_budget
 from ..setup import Setup
 from ..views import Ending, Outcome
-from ..wire import Fixture, MatchMessage, Pulse, Report, Verdict, Want
+from ..wire import Fixture, MatchMessage, Pulse, Reply, Verdict, Want
+from . import endings
 from .attendee import Attendee
 from .base import RESUME_S, Match, Parcel, ReadInput, parting_patience_s
+from .endings import Departure, Rival
 from .follow import follows_from_the_start
 from .ladder import Impasse, Ladder
 from .presence import Presence
@@ -101,14 +102,15 @@ class HostMatch(Match[S]):
         if attendee.verdict:
             return
         if attendee.seat is not None:
-            present = attendee.says(wire.FORFEITS) and attendee.line.silence_s(now) <= self.interrupted_s
-            if len(self.occupants) == 2:
-                leaver = attendee.seat if ending is Ending.LEFT else None
-                self._end(Outcome(ending, self.ledger.agreed, leaver, 1 - attendee.seat if present else None), now)
-                return
-            lost_touch = ending is Ending.LOST or (attendee.says(wire.LEAVING) and not present)
-            if lost_touch and self._presence.awaited() == [attendee]:  # perhaps it is we who were cut off
-                self._end(Outcome(Ending.LOST, self.ledger.agreed), now)
+            departure = Departure(
+                attendee.seat,
+                ending,
+                chosen=attendee.says(wire.LEAVING),
+                in_touch=attendee.says(wire.FORFEITS) and attendee.line.silence_s(now) <= self.interrupted_s,
+                last_rival=self._presence.awaited() == [attendee],
+            )
+            if outcome := endings.after_departure(departure, len(self.occupants), self.ledger.agreed):
+                self._end(outcome, now)
                 return
             self._presence.take_seat(attendee, EventKind.LEFT)
         tick = min(attendee.verified, self.ledger.agreed)
@@ -125,9 +127,8 @@ class HostMatch(Match[S]):
         if self._verdict:
             return
         self._left_at = now
-        rivals = self._presence.awaited()
-        forfeit = len(self.occupants) == 2 and self.seat is not None and rivals
-        self._end(Outcome(Ending.LEFT, self.ledger.agreed, self.seat, rivals[0].seat if forfeit else None), now)
+        rivals_present = bool(self._presence.awaited())
+        self._end(endings.after_hosts_leaving(self.seat, rivals_present, len(self.occupants), self.ledger.agreed), now)
 
     def _end(self, outcome: Outcome, now: float, suspect: int = 0) -> None:
         checksum = self.ledger.checksums[suspect]
@@ -140,17 +141,17 @@ class HostMatch(Match[S]):
             self.outcome = outcome
 
     def _await_forfeit(self, now: float) -> None:
-        """Once we have left, our rival has won only if it is there to hear so, and was not leaving too."""
-        if self.outcome or self._verdict is None:
-            return
-        outcome = self._verdict.outcome
-        rival = next((other for other in self._attendees.values() if other.seat == outcome.forfeit_winner), None)
+        if self.outcome is None and self._verdict:
+            offered = self._verdict.outcome
+            self.outcome = endings.hosts_forfeit(offered, self._rival(offered.forfeit_winner, now))
+
+    def _rival(self, seat: int | None, now: float) -> Rival:
+        rival = next((other for other in self._attendees.values() if other.seat == seat), None)
         if rival is None or rival.says(wire.LEAVING):
-            self.outcome = replace(outcome, forfeit_winner=None)
-        elif rival.says(wire.TOLD):
-            self.outcome = outcome
-        elif now - self._ended_at > parting_patience_s(rival.line.round_trip_s):
-            self.outcome = replace(outcome, forfeit_winner=None)
+            return Rival.GONE
+        if rival.says(wire.TOLD):
+            return Rival.TOLD
+        return Rival.GONE if now - self._ended_at > parting_patience_s(rival.line.round_trip_s) else Rival.UNHEARD
 
     def settled(self, now: float) -> bool:
         if self.outcome is None:
@@ -162,9 +163,10 @@ class HostMatch(Match[S]):
 
     def _break_impasse(self, impasse: Impasse, now: float) -> None:
         attendee = impasse.attendee
-        if attendee.playing and not (impasse.guest_at_fault and len(self.occupants) > 2):
+        seats = len(self.occupants)
+        if ending := endings.after_impasse(attendee.playing, impasse.guest_at_fault, seats, self.ledger.agreed):
             self.repairs.diagnose(self.timeline, impasse.tick, impasse.claim)
-            self._end(Outcome(Ending.DESYNC, self.ledger.agreed), now, impasse.tick)
+            self._end(ending, now, impasse.tick)
             return
         if attendee.playing:
             self._presence.take_seat(attendee, EventKind.LEFT)
@@ -177,30 +179,30 @@ class HostMatch(Match[S]):
 
     def receive(self, member: int, message: MatchMessage, now: float) -> None:
         attendee = self._attendees[member]
-        if isinstance(message, Report):
-            self._take_report(attendee, message, now)
+        if isinstance(message, Reply):
+            self._take_reply(attendee, message, now)
             self._await_forfeit(now)
         elif isinstance(message, Want) and (chunks := attendee.chunks(message, now)):
             self._outbox += [Parcel(member, chunk) for chunk in chunks]
             self._presence.excuse(attendee)
 
-    def _take_report(self, attendee: Attendee, report: Report, now: float) -> None:
+    def _take_reply(self, attendee: Attendee, reply: Reply, now: float) -> None:
         ledger = self.ledger
-        if report.held > ledger.sealed:
-            raise WireError("a report from the future")
-        inputs = attendee.take(report, now)
+        if reply.held > ledger.sealed:
+            raise WireError("a reply from the future")
+        inputs = attendee.take(reply, now)
         if inputs is None or attendee.verdict:
             return
-        if report.flags & (wire.LEAVING | wire.ENDED):
-            self._part(attendee, Ending.LEFT if report.flags & wire.LEAVING else Ending.LOST, now)
-        elif attendee.seat is not None and attendee.handed is not None and report.inputs_after >= attendee.handed:
-            last = report.inputs_after + len(inputs) // ledger.input_size
+        if reply.flags & (wire.LEAVING | wire.ENDED):
+            self._part(attendee, Ending.LEFT if reply.flags & wire.LEAVING else Ending.LOST, now)
+        elif attendee.seat is not None and attendee.handed is not None and reply.inputs_after >= attendee.handed:
+            last = reply.inputs_after + len(inputs) // ledger.input_size
             furthest = max(ledger.sealed + self.timeline.window + MAX_DELAY_TICKS, attendee.handed)
             if len(inputs) % ledger.input_size or last > furthest:
                 raise WireError("inputs that are broken, or from the future")
-            ledger.extend(attendee.seat, report.inputs_after, inputs)
-            if report.countdowns == self._countdowns:
-                attendee.skew.heard(self.tick - self.hold + self._pacer.phase(now) - report.clock, report.advantage)
+            ledger.extend(attendee.seat, reply.inputs_after, inputs)
+            if reply.countdowns == self._countdowns:
+                attendee.skew.heard(self.tick - self.hold + self._pacer.phase(now) - reply.clock, reply.advantage)
 
     def poll(self, now: float, read_input: ReadInput) -> list[Parcel]:
         parcels = self._outbox
@@ -250,7 +252,7 @@ class HostMatch(Match[S]):
         wishes = {
             player.seat
             for player in players
-            if player.report and player.says(wire.WANTS_PAUSE) and player.report.countdowns == self._countdowns
+            if player.reply and player.says(wire.WANTS_PAUSE) and player.reply.countdowns == self._countdowns
         }
         if self.wants_pause:
             wishes.add(self.seat)
@@ -288,7 +290,7 @@ class HostMatch(Match[S]):
         return parcels
 
     def _pulse(self, attendee: Attendee, now: float) -> Pulse:
-        after = attendee.report.held if attendee.report else 0
+        after = attendee.reply.held if attendee.reply else 0
         through = after + self._log_ticks
         if attendee.snapshot and not attendee.driving:
             through = after

@@ -101,7 +101,7 @@ class Presence(Generic[S]):
         ledger = self._ledger
         rate = self._timeline.tick_rate
         watch = self._watches[attendee.member]
-        if attendee.snapshot or attendee.report is None or attendee.report.epoch != attendee.epoch:
+        if attendee.snapshot or attendee.reply is None or attendee.reply.epoch != attendee.epoch:
             return False
         far_behind = ledger.agreed - attendee.verified > _SNAPSHOT_LAG_S * rate
         if far_behind and not watch.had_snapshot and not self._timeline.followable:  # its replay needs every patch

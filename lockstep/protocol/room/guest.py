@@ -137,6 +137,8 @@ class RoomGuest(Caller, Generic[S]):
         terms = bulletin.terms or (self.room.terms if self.room else None)
         if bulletin.version <= self._bulletin_seen or terms is None:
             return
+        if not bulletin.members:
+            raise WireError("a room with no host")
         if any(member.seat is not None and member.seat >= terms.seats for member in bulletin.members):
             raise WireError("a bulletin with a seat that is not there")
         self._bulletin_seen = bulletin.version

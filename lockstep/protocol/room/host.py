@@ -16,7 +16,7 @@ from ..match.host import HostMatch
 from ..match.scribe import MakeBot
 from ..setup import Setup, check_texts
 from ..views import HOST_ID, Ending, Member, Parting, Room, Senders
-from ..wire import Beat, Bulletin, Dismissal, Hello, Message, Refusal, Report, Want, Wishes
+from ..wire import Beat, Bulletin, Dismissal, Hello, Message, Refusal, Reply, Want, Wishes
 from .door import Door, Places
 from .peer import IDLE_S, Peer
 from .roster import Roster, Visitor
@@ -32,7 +32,7 @@ _CLOSED = Dismissal(Parting.CLOSED, "the host has closed the room")
 
 
 class RoomHost(Peer, Generic[S]):
-    member = HOST_ID
+    member = HOST_ID  # unless it has taken the room over
 
     def __init__(
         self, setup: Setup[S], terms: Terms, bots: int = 0, make_bot: MakeBot[S] | None = None, queue: bool = True
@@ -119,7 +119,7 @@ class RoomHost(Peer, Generic[S]):
         self._announce(replace(self.room, notes=dict(notes)))
 
     def remove(self, member: int) -> None:
-        if member == HOST_ID:
+        if member == self.member:
             raise UsageError("the host cannot remove itself; call leave()")
         if guest := self._roster.guests.get(member):
             self._remove(guest, Dismissal(Parting.REMOVED, "the host removed you from the room"), self._now)
@@ -134,7 +134,7 @@ class RoomHost(Peer, Generic[S]):
         if self.starting or self._leaving or self.room.playing:
             return False
         seated = [member for member in self.room.members if member.seat is not None]
-        guests = [self._roster.guests[member.id] for member in seated if member.id != HOST_ID]
+        guests = [self._roster.guests[member.id] for member in seated if member.id != self.member]
         return bool(seated) and all(member.ready for member in seated) and all(map(self._schedule.is_free, guests))
 
     def start(self, bot_names: Sequence[str] = ()) -> None:
@@ -164,10 +164,10 @@ class RoomHost(Peer, Generic[S]):
         ]
         if self._wishes.wants_seat:
             last_seat = self.match.seat if self.match else None
-            candidates.append(Candidate(HOST_ID, True, self._schedule.numbered, 0, last_seat))
-        seats = plan_seats(candidates, self.room.terms.seats - self.room.bots)
+            candidates.append(Candidate(self.member, True, self._schedule.numbered, 0, last_seat))
+        seats = plan_seats(candidates, self.room.terms.seats - self.room.bots, self.member)
         ours = self._wishes
-        members = [Member(HOST_ID, ours.name, ours.wants_seat, seats.get(HOST_ID), ours.ready, True, 0)]
+        members = [Member(self.member, ours.name, ours.wants_seat, seats.get(self.member), ours.ready, True, 0)]
         members += [
             Member(
                 guest.member,
@@ -196,8 +196,8 @@ class RoomHost(Peer, Generic[S]):
             self._greet(sender, message, now)
         elif visitor is None:
             return
-        elif isinstance(message, Report | Want):
-            if isinstance(message, Report):
+        elif isinstance(message, Reply | Want):
+            if isinstance(message, Reply):
                 visitor.line.take(message, now)
             if message.match == visitor.match and (match := self._schedule.match_of(visitor)):
                 match.receive(visitor.member, message, now)
@@ -264,6 +264,7 @@ class RoomHost(Peer, Generic[S]):
             self._review(now)
         for match in self._schedule:
             for parcel in match.poll(now, read_input):
+                assert parcel.to is not None
                 self._send(self._roster.guests[parcel.to].sender, parcel.message, parcel.urgent)
 
     def _review(self, now: float) -> None:

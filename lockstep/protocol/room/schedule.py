@@ -16,7 +16,7 @@ from ..match.host import HostMatch
 from ..match.scribe import MakeBot
 from ..pacing import bearable_rate
 from ..setup import Setup
-from ..views import HOST_ID, Ending, Occupant, Room
+from ..views import Ending, Occupant, Room
 from ..wire import Fixture
 from .roster import Roster, Visitor
 
@@ -25,6 +25,7 @@ from .roster import Roster, Visitor
 class _Proposal(Generic[S]):
     fixture: Fixture
     timeline: Timeline[S]
+    host: int
     players: dict[int, bytes]  # each seated guest's process
 
 
@@ -68,7 +69,7 @@ class Schedule(Generic[S]):
         setup = self._setup
         terms = room.terms
         seated = {member.seat: member for member in room.members if member.seat is not None}
-        guests = [self._roster.guests[member.id] for member in seated.values() if member.id != HOST_ID]
+        guests = [self._roster.guests[member.id] for member in seated.values() if member is not room.host]
         timeline = Timeline(setup.simulation, terms, setup.tamper)
         step_s = max([setup.step_s, *(guest.step_s for guest in guests)])
         step_s *= getattr(timeline.simulation, "relative_cost", 1)
@@ -84,7 +85,7 @@ class Schedule(Generic[S]):
         self.numbered += 1
         step_us = min(int(step_s * 1e6), 10**9)
         fixture = Fixture(self.numbered, terms, occupants, None, timeline.ledger.checksums[0], step_us)
-        self._proposal = _Proposal(fixture, timeline, {guest.member: guest.sender for guest in guests})
+        self._proposal = _Proposal(fixture, timeline, room.host.id, {guest.member: guest.sender for guest in guests})
 
     def call_off(self) -> None:
         self._proposal = None
@@ -103,7 +104,7 @@ class Schedule(Generic[S]):
         if any(player.wishes.accepted != fixture.match for player in willing):
             return False
         seats = {occupant.member: seat for seat, occupant in enumerate(fixture.occupants)}
-        ours = replace(fixture, seat=seats.get(HOST_ID))
+        ours = replace(fixture, seat=seats.get(proposal.host))
         self._proposal = None
         self.current = HostMatch(self._setup, ours, proposal.timeline, self._make_bot, now)
         self._matches[fixture.match] = self.current

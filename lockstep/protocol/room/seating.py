@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..views import HOST_ID
-
 
 class Candidate(NamedTuple):
     member: int
@@ -14,11 +12,11 @@ class Candidate(NamedTuple):
     last_seat: int | None
 
 
-def plan_seats(candidates: Iterable[Candidate], places: int) -> dict[int, int]:
+def plan_seats(candidates: Iterable[Candidate], places: int, host: int) -> dict[int, int]:
     """Each chosen member's seat. After the host, those who have waited longest come first, so seats go in turn."""
 
     def priority(candidate: Candidate) -> tuple[bool, bool, int, int, int]:
-        is_guest = candidate.member != HOST_ID
+        is_guest = candidate.member != host
         return is_guest, not candidate.connected, candidate.last_played, -candidate.last_waited, candidate.member
 
     chosen = sorted(candidates, key=priority)[:places]
