@@ -1,17 +1,17 @@
-"""The four small networks that give every force on a car, in fixed point.
+"""The small networks that give every force on a car, in fixed point.
 
 A network's arguments and results are metres, seconds and radians, in 1 / ONE. It sees each argument at three scales,
 clamped to -1..1, so that it can be precise about small values and is never asked beyond what it was trained on.
 It also judges the mirror image, which makes left and right exactly alike.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...system.errors import WorldError
-from ...system.fixed import ONE, Array
+from ...system.fixed import ONE, Array, Ints
 from ...system.jit import kernel
 from .vectors import clamp, times
 
@@ -38,27 +38,54 @@ class Force(NamedTuple):
     twist: int
 
 
+class Network(NamedTuple):
+    """Its layers are padded with zeros to one size."""
+
+    mirror: Array  # (argument,)
+    scales: Array  # (argument, SCALES)
+    weights: Array  # (layer, input, 2 * width); a gated layer has its gates first, and then its values
+    biases: Array  # (layer, 2 * width)
+
+
 class Networks(NamedTuple):
-    """All four, padded with zeros to one size."""
+    """The four of ARGUMENTS, stacked."""
 
-    mirror: Array  # (network, argument)
-    scales: Array  # (network, argument, SCALES)
-    weights: Array  # (network, layer, WIDTH, 2 * WIDTH); a gated layer has its gates first, and then its values
-    biases: Array  # (network, layer, 2 * WIDTH)
+    mirror: Array
+    scales: Array
+    weights: Array
+    biases: Array
 
 
-def _tensor(tensors: Mapping[str, Array], name: str, shape: tuple[int, ...]) -> Array:
+def checked(tensors: Mapping[str, Array], name: str, shape: tuple[int, ...], low: int, high: int) -> Ints:
+    """A tensor of whole numbers from `low` to `high`, or WorldError."""
     if name not in tensors:
         raise WorldError(f"the world has no tensor {name}")
     tensor = tensors[name]
     if tensor.shape != shape or tensor.dtype.kind != "i":
         raise WorldError(f"{name} must hold {shape} integers, not {tensor.shape} of {tensor.dtype}")
-    if tensor.min() < -LIMIT * ONE or tensor.max() > LIMIT * ONE:
-        raise WorldError(f"{name} has values beyond {LIMIT * ONE}")
-    return tensor
+    if int(tensor.min()) < low or int(tensor.max()) > high:
+        raise WorldError(f"{name} has values beyond {low} to {high}")
+    return tensor.astype(np.int64, "C")
 
 
-def load_networks(tensors: Mapping[str, Array]) -> Networks:
+def load_network(tensors: Mapping[str, Array], prefix: str, mirror: Sequence[int], width: int, results: int) -> Network:
+    """`mirror` has each argument's sign."""
+    bounds = -LIMIT * ONE, LIMIT * ONE
+    weights = np.zeros((GATED_LAYERS + 1, max(width, len(mirror) * SCALES), 2 * width), np.int32)
+    biases = np.zeros((GATED_LAYERS + 1, 2 * width), np.int32)
+    scales = checked(tensors, f"{prefix}.scales", (len(mirror), SCALES), *bounds).astype(np.int32)
+    for layer in range(GATED_LAYERS + 1):
+        inputs = width if layer else scales.size
+        outputs = 2 * width if layer < GATED_LAYERS else results
+        weights[layer, :inputs, :outputs] = checked(tensors, f"{prefix}.{layer}.weight", (outputs, inputs), *bounds).T
+        biases[layer, :outputs] = checked(tensors, f"{prefix}.{layer}.bias", (outputs,), *bounds)
+    return Network(np.array(mirror, np.int32), scales, weights, biases)
+
+
+def load_networks(
+    tensors: Mapping[str, Array], prefix: str = "dynamics", names: Collection[str] = tuple(ARGUMENTS)
+) -> Networks:
+    """Those that are not named give no force."""
     count = len(ARGUMENTS)
     networks = Networks(
         mirror=np.zeros((count, _MOST_ARGUMENTS), np.int32),
@@ -67,54 +94,55 @@ def load_networks(tensors: Mapping[str, Array]) -> Networks:
         biases=np.zeros((count, GATED_LAYERS + 1, 2 * WIDTH), np.int32),
     )
     for index, (name, arguments) in enumerate(ARGUMENTS.items()):
-        given = len(arguments)
-        networks.mirror[index, :given] = list(arguments.values())
-        networks.scales[index, :given] = _tensor(tensors, f"dynamics.{name}.scales", (given, SCALES))
-        for layer in range(GATED_LAYERS + 1):
-            inputs = WIDTH if layer else given * SCALES
-            outputs = 2 * WIDTH if layer < GATED_LAYERS else len(Force._fields)
-            prefix = f"dynamics.{name}.{layer}"
-            weight = _tensor(tensors, f"{prefix}.weight", (outputs, inputs))
-            networks.weights[index, layer, :inputs, :outputs] = weight.T
-            networks.biases[index, layer, :outputs] = _tensor(tensors, f"{prefix}.bias", (outputs,))
+        if name in names:
+            network = load_network(tensors, f"{prefix}.{name}", list(arguments.values()), WIDTH, len(Force._fields))
+            for stack, part in zip(networks, network, strict=True):
+                stack[index, : len(part)] = part
     return networks
 
 
 @kernel
-def _run(weights: Array, biases: Array, hidden: Array) -> Force:
+def _run(weights: Array, biases: Array, hidden: Array) -> Ints:
     """It overwrites `hidden`, which holds the inputs."""
-    sums = np.empty(2 * WIDTH, np.int64)
+    sums = np.empty(biases.shape[1], np.int64)
+    width = len(sums) // 2
     for layer in range(GATED_LAYERS + 1):
         for output in range(len(sums)):
             sums[output] = ONE // 2
-        for index in range(WIDTH):
+        for index in range(width if layer else len(hidden)):
             activation = np.int64(hidden[index])
             if activation:
                 for output in range(len(sums)):
                     sums[output] += np.int64(weights[layer, index, output]) * activation
         for output in range(len(sums)):
             sums[output] = clamp((sums[output] >> 16) + biases[layer, output], LIMIT * ONE)
-        for index in range(WIDTH):
-            hidden[index] = clamp(times(max(sums[index], 0), sums[WIDTH + index]), LIMIT * ONE)
-    return Force(sums[0], sums[1], sums[2])
+        for index in range(width):
+            hidden[index] = clamp(times(max(sums[index], 0), sums[width + index]), LIMIT * ONE)
+    return sums
 
 
 @kernel
-def _half(value: int) -> int:
+def half(value: int) -> int:
     """Rounded towards zero, which has no side."""
     return value // 2 if value >= 0 else -(-value // 2)
 
 
 @kernel
-def force(networks: Networks, which: int, arguments: Array) -> Force:
-    inputs = np.zeros(WIDTH, np.int32)
-    mirrored = np.zeros(WIDTH, np.int32)
+def both_ways(network: Network, arguments: Array) -> tuple[Ints, Ints]:
+    """The results for the arguments, and for their mirror image."""
+    inputs = np.zeros(network.weights.shape[1], np.int32)
+    mirrored = np.zeros(network.weights.shape[1], np.int32)
     for index in range(len(arguments)):
         argument = arguments[index]
-        reflection = argument * networks.mirror[which, index]
+        reflection = argument * network.mirror[index]
         for scale in range(SCALES):
-            inputs[index * SCALES + scale] = clamp(times(argument, networks.scales[which, index, scale]), ONE)
-            mirrored[index * SCALES + scale] = clamp(times(reflection, networks.scales[which, index, scale]), ONE)
-    plain = _run(networks.weights[which], networks.biases[which], inputs)
-    image = _run(networks.weights[which], networks.biases[which], mirrored)
-    return Force(_half(plain.push + image.push), _half(plain.side - image.side), _half(plain.twist - image.twist))
+            inputs[index * SCALES + scale] = clamp(times(argument, network.scales[index, scale]), ONE)
+            mirrored[index * SCALES + scale] = clamp(times(reflection, network.scales[index, scale]), ONE)
+    return _run(network.weights, network.biases, inputs), _run(network.weights, network.biases, mirrored)
+
+
+@kernel
+def force(networks: Networks, which: int, arguments: Array) -> Force:
+    network = Network(networks.mirror[which], networks.scales[which], networks.weights[which], networks.biases[which])
+    plain, image = both_ways(network, arguments)
+    return Force(half(plain[0] + image[0]), half(plain[1] - image[1]), half(plain[2] - image[2]))

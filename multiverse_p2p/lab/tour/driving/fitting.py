@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from ....system.fixed import ONE, Array
-from ....worlds.parts.force_networks import GATED_LAYERS, LIMIT, WIDTH, Force
+from ....system.fixed import Array
+from ...training.force_network import ForceNetwork
 from ...training.optimiser import Optimiser
 from .situations import LESSONS, Lesson, examples
 
@@ -25,41 +25,8 @@ class DynamicsRecipe:
 SMOKE = DynamicsRecipe(steps=300, batch=128)
 
 
-class _Network(nn.Module):
-    """`force_networks.force` in floats, without its mirror."""
-
-    def __init__(self, lesson: Lesson) -> None:
-        super().__init__()
-        self.scales = (ONE / torch.tensor(lesson.spans)).round() / ONE
-        self.units = torch.tensor(lesson.units)
-        inputs = [self.scales.numel()] + [WIDTH] * (GATED_LAYERS - 1)
-        self.gated = nn.ModuleList(nn.Linear(count, 2 * WIDTH) for count in inputs)
-        self.last = nn.Linear(WIDTH, len(Force._fields))
-        for name, parameter in self.gated.named_parameters():
-            if name.endswith("bias"):
-                parameter.data[WIDTH:] += 1  # each gated unit starts as a plain ReLU
-
-    def forward(self, arguments: Tensor) -> Tensor:
-        hidden = (arguments[:, :, None] * self.scales).clamp(-1, 1).flatten(1)
-        for layer in self.gated:
-            gate, value = layer(hidden).chunk(2, 1)
-            hidden = nn.functional.hardtanh(gate.relu() * value, -LIMIT, LIMIT)
-        return self.last(hidden) * self.units
-
-    def tensors(self) -> dict[str, Array]:
-        values = {
-            "scales": self.scales,
-            **dict(self.gated.named_parameters()),
-            f"{GATED_LAYERS}.weight": self.last.weight * self.units[:, None],
-            f"{GATED_LAYERS}.bias": self.last.bias * self.units,
-        }
-        return {
-            name: (value.detach().clamp(-LIMIT, LIMIT) * ONE).round().int().numpy() for name, value in values.items()
-        }
-
-
-def _fit(name: str, lesson: Lesson, recipe: DynamicsRecipe, rng: np.random.Generator) -> _Network:
-    network = _Network(lesson)
+def _fit(name: str, lesson: Lesson, recipe: DynamicsRecipe, rng: np.random.Generator) -> ForceNetwork:
+    network = ForceNetwork(lesson.spans, lesson.units)
     matrices: list[Tensor] = [parameter for parameter in network.gated.parameters() if parameter.ndim == 2]
     others: list[Tensor] = [parameter for parameter in network.gated.parameters() if parameter.ndim == 1]
     optimiser = Optimiser(matrices, 0.008, [([*others, *network.last.parameters()], 0.002)])

@@ -8,8 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....drivers.tour.line import TOP_SPEED, Line, line_through, speed_limits
-from ....drivers.tour.pilot import Bearings, bearings, course_error, levels, pedal, steering, value_at
+from ....drivers.parts.bearings import Bearings, bearings, course_error, levels, value_at
+from ....drivers.parts.line import Line
+from ....drivers.tour.line import TOP_SPEED, line_through, speed_limits
+from ....drivers.tour.pilot import pedal, steering
 from ....system.fixed import TICK_RATE, X, Y, to_fixed, to_float
 from ....tracks.document import Track
 from ....tracks.geometry import locate

@@ -8,9 +8,11 @@ from enum import IntEnum
 
 import numpy as np
 
-from ....drivers.tour.line import TOP_SPEED, Line
-from ....drivers.tour.pilot import bearings, course_error, levels, pedal, steering, value_at, wrapped
-from ....drivers.tour.racecraft import metres_ahead
+from ....drivers.parts.bearings import bearings, course_error, levels, value_at, wrapped
+from ....drivers.parts.line import Line
+from ....drivers.parts.racecraft import metres_ahead
+from ....drivers.tour.line import TOP_SPEED
+from ....drivers.tour.pilot import pedal, steering
 from ....system.fixed import HEADING, Array, Floats, Ints, X, Y
 from ....system.jit import kernel
 from ....tracks.geometry import Geometry

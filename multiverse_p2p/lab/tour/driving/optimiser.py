@@ -6,9 +6,11 @@ physics. Kerbs, grass, slides and walls are all allowed, if they pay.
 
 import numpy as np
 
+from ....drivers.parts.bearings import bearings, levels, value_at
+from ....drivers.parts.line import Line
 from ....drivers.tour.bot import line_of
-from ....drivers.tour.line import TOP_SPEED, Line, line_through, speed_limits
-from ....drivers.tour.pilot import bearings, levels, pedal, steering, value_at
+from ....drivers.tour.line import TOP_SPEED, line_through, speed_limits
+from ....drivers.tour.pilot import pedal, steering
 from ....system.fixed import TICK_RATE, Floats, Ints
 from ....system.jit import kernel
 from ....tracks.document import Track

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from ...system.fixed import ONE, Array, Floats, Ints
 from ...system.jit import kernel
 from ...tracks.geometry import Geometry
-from .line import TOP_SPEED, Line, grip
-from .pilot import Bearings, bearings, value_at
+from .bearings import Bearings, bearings, value_at
+from .line import Grip, Line
 
 _LENGTH_M = 5.2  # between the centres of two cars that are nose to tail, with a little to spare
 _WIDTH_M = 2.6  # and of two that are side by side
@@ -69,7 +69,7 @@ def read_traffic(
     seat: int,
     last_side: int,
     courtesy_m: float,
-    wet: float,
+    grip: Grip,
 ) -> Traffic:
     """`solid` marks the cars that can be hit now or soon. `courtesy_m` is a Skill's."""
     car = bearings(geometry, cars[seat], stations[seat])
@@ -78,7 +78,7 @@ def read_traffic(
     nearest = math.inf
     most_left = math.inf
     most_right = -math.inf
-    cap = TOP_SPEED
+    cap = grip.top_speed
     for other in range(len(cars)):
         if other == seat or not solid[other]:
             continue
@@ -91,7 +91,7 @@ def read_traffic(
 
         if gap > 2 and abs(car.left - rival.left) < _WIDTH_M - 0.4:
             room = gap - _LENGTH_M - 0.15 * closing
-            safe = max(rival_speed, 0.0) ** 2 + 1.2 * grip(0.0, wet) * room
+            safe = max(rival_speed, 0.0) ** 2 + 1.2 * grip.at_rest * room
             cap = min(cap, max(math.sqrt(max(safe, 0.0)), 3.0))
 
         behind_m = courtesy_m if abs(car.left - rival.left) > _PULLED_OUT_M else _LENGTH_M - 1

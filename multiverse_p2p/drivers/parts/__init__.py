@@ -1,0 +1,1 @@
+"""What the bots of several worlds share. They only choose controls, so they may use floats."""

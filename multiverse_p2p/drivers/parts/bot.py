@@ -1,0 +1,140 @@
+"""How a bot races, whatever its car: its line, its rivals, and its way out of trouble."""
+
+import math
+import random
+from abc import ABC, abstractmethod
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from ...system.fixed import TICK_RATE, Floats, to_float
+from ...worlds.controls import Controls
+from ...worlds.parts.field import BaseField
+from .bearings import Bearings, bearings, course_error, levels, speed_that_fits, value_at
+from .line import Grip, Line
+from .racecraft import Traffic, read_traffic
+
+F = TypeVar("F", bound=BaseField)
+
+
+class Plan(NamedTuple):
+    line: Line
+    limits: Floats  # m/s at each station
+
+
+class Skill(NamedTuple):
+    cornering: float  # shares of the tyres' grip
+    braking: float
+    throttle: float  # the most that it uses
+    wander_m: float  # from its line
+    courtesy_m: float  # it leaves room for a car that pulls out this far behind
+
+
+_CRAWL = 8.0  # m/s
+_SIDE_TICKS = 8  # it keeps to a side for this long after the need has passed
+_STUCK_TICKS = TICK_RATE
+_REVERSING_TICKS = TICK_RATE
+_LOST_TICKS = 12 * TICK_RATE  # with no progress for this long, it respawns
+_PROGRESS_M = 5.0
+
+
+class Bot(ABC, Generic[F]):
+    """Call `drive` with each tick's field. It takes the racing line, and one half of the road to pass."""
+
+    def __init__(self, seat: int, skill: Skill, seed: int) -> None:
+        rng = random.Random(f"{seed} {seat}")
+        self._seat = seat
+        self._skill = skill._replace(
+            cornering=skill.cornering * rng.uniform(0.985, 1.005), braking=skill.braking * rng.uniform(0.96, 1.02)
+        )
+        self._wander_phase = rng.uniform(0, math.tau)
+        self._wander_ticks = rng.uniform(5, 9) * TICK_RATE
+        self._last_tick = -1
+        self._forget(0.0)
+
+    def _forget(self, metres: float) -> None:
+        self._side = 0
+        self._side_ticks = 0
+        self._slow_ticks = 0
+        self._reversing_ticks = 0
+        self._furthest_m = metres
+        self._lost_ticks = 0
+
+    @abstractmethod
+    def _grip(self, field: F) -> Grip: ...
+
+    @abstractmethod
+    def _plan(self, field: F, side: int) -> Plan:
+        """Over the whole road, or over its left (1) or right (-1) half."""
+
+    @abstractmethod
+    def _steering(self, line: Line, car: Bearings, aim_left: float) -> float:
+        """From -1 (right) to 1 (left)."""
+
+    @abstractmethod
+    def _pedal(self, plan: Plan, car: Bearings, cap: float) -> float:
+        """From -1 (full brake) to 1 (full throttle), to hold the plan's limits, and at most `cap` m/s."""
+
+    def drive(self, field: F) -> Controls:
+        metres = field.metres[self._seat]
+        if field.tick < self._last_tick or field.tick == 0:
+            self._forget(metres)
+        self._last_tick = field.tick
+        if self._is_lost(metres):
+            self._forget(metres)
+            return Controls(respawn=True)
+
+        geometry = field.geometry
+        cars = to_float(field.poses)
+        stations = field.stations
+        car = bearings(geometry, cars[self._seat], stations[self._seat])
+        solid = np.array([not standing.finished for standing in field.standings])
+        grip = self._grip(field)
+        line = self._plan(field, 0).line
+        traffic = read_traffic(
+            geometry, line, cars, stations, solid, self._seat, self._side, self._skill.courtesy_m, grip
+        )
+        self._choose_side(traffic)
+        plan = self._plan(field, self._side)
+        line = plan.line
+        aim = self._choose_aim(line, car, traffic, field.tick)
+        steer = self._steering(line, car, aim)
+        if self._must_reverse(car, field.standings[self._seat].held):
+            return Controls(*levels(-1.0, -steer))
+
+        astray = abs(course_error(line, car, aim))
+        fits = speed_that_fits(geometry, line, cars[self._seat], car, grip)
+        cap = min(traffic.cap, max(fits, _CRAWL), _CRAWL if astray > 0.8 else math.inf)
+        return Controls(*levels(min(self._pedal(plan, car, cap), self._skill.throttle), steer))
+
+    def _is_lost(self, metres: float) -> bool:
+        self._lost_ticks += 1
+        if metres > self._furthest_m + _PROGRESS_M:
+            self._furthest_m = metres
+            self._lost_ticks = 0
+        return self._lost_ticks > _LOST_TICKS
+
+    def _choose_side(self, traffic: Traffic) -> None:
+        self._side_ticks = _SIDE_TICKS if traffic.side else max(self._side_ticks - 1, 0)
+        if traffic.side or not self._side_ticks:
+            self._side = traffic.side
+
+    def _choose_aim(self, line: Line, car: Bearings, traffic: Traffic, tick: int) -> float:
+        """Metres left of the centre line."""
+        on_line = value_at(line.left, car.station)
+        wanted = on_line + self._skill.wander_m * math.sin(self._wander_phase + math.tau * tick / self._wander_ticks)
+        if traffic.most_right > traffic.most_left:  # between two cars
+            wanted = (traffic.most_left + traffic.most_right) / 2
+        else:
+            wanted = min(max(wanted, traffic.most_right), traffic.most_left)
+        return min(max(wanted, value_at(line.most_right, car.station)), value_at(line.most_left, car.station))
+
+    def _must_reverse(self, car: Bearings, held: bool) -> bool:
+        if self._reversing_ticks:
+            self._reversing_ticks -= 1
+            return True
+        self._slow_ticks = self._slow_ticks + 1 if abs(car.forward) < 1.5 and not held else 0
+        if self._slow_ticks > _STUCK_TICKS:
+            self._slow_ticks = 0
+            self._reversing_ticks = _REVERSING_TICKS
+        return False
