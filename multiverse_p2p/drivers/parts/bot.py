@@ -3,7 +3,7 @@
 import math
 import random
 from abc import ABC, abstractmethod
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -74,6 +74,10 @@ class Bot(ABC, Generic[F]):
     @abstractmethod
     def _pedal(self, plan: Plan, car: Bearings, cap: float) -> float:
         """From -1 (full brake) to 1 (full throttle), to hold the plan's limits, and at most `cap` m/s."""
+
+    def __call__(self, state: Any) -> Controls:
+        """As a `Driver`, which can be pickled."""
+        return self.drive(state.field)
 
     def drive(self, field: F) -> Controls:
         metres = field.metres[self._seat]

@@ -14,7 +14,7 @@ from ...parts import rules
 from ...parts.field import LAST_TICK, BaseField
 from ...parts.motion import SPIN_LIMIT
 from ...parts.rules import Standing
-from ...world import Motion
+from ...protocols import Motion
 from .course import EXTENT, Course
 from .dynamics import PITCH, ROLL, SPEED_LIMIT, TILT_LIMIT, Model, Z
 from .levels import MOST_SEATS

@@ -14,7 +14,7 @@ from ...parts import rules
 from ...parts.force_networks import checked
 from ...parts.motion import SPIN_LIMIT
 from ...parts.rules import Standing
-from ...world import Outline
+from ...protocols import Outline
 from . import dynamics
 from .course import EXTENT, nearest_station, on_road, was_filmed
 from .field import HINT_TICKS, UNSEEN_TICKS, Field, map_middle
