@@ -1,6 +1,5 @@
 """The tour's bots, as its abilities name them."""
 
-
 from ...worlds.tour.world import TourWorld
 from ..bots import Driver
 from .bot import SKILLS, TourBot

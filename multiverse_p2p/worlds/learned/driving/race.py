@@ -22,7 +22,6 @@ from .levels import MOST_SEATS, load_levels, pedals_of
 
 _RESPAWN = 3  # the column of Field.controls
 _TOP_LEVELS = np.array([10, 10, 5])
-_MAP_MARGIN_M = 20.0
 _LONGEST_MOVE = 2 * dynamics.SPEED_LIMIT // TICK_RATE
 
 
@@ -59,11 +58,7 @@ class Driving:
         # The fastest that a car was logged at, and the share of its grip that the best bot uses in each seat.
         self.top_speed = int(checked(tensors, "driving.top_speed", (1,), ONE, dynamics.SPEED_LIMIT)[0])
         self.daring = checked(tensors, "driving.daring", (MOST_SEATS,), ONE // 16, 2 * ONE)
-
-        line = np.stack([self.course.geometry.x, self.course.geometry.y], 1) / ONE
-        west, south = (line.min(0) - _MAP_MARGIN_M).tolist()
-        width, height = (np.ptp(line, axis=0) + 2 * _MAP_MARGIN_M).tolist()
-        self.outline = Outline(line, (west, south), (width, height))
+        self.outline = Outline.around(np.stack([self.course.geometry.x, self.course.geometry.y], 1) / ONE)
 
     def load(self, data: bytes) -> Field:
         """The bytes may come from anyone. Raises ValueError unless they make a field that is safe to step."""
