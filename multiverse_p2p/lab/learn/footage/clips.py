@@ -103,7 +103,7 @@ def _pieces(recording: Recording, motion: Motion) -> list[Piece]:
     if pieces and matched_s >= _LEAST_MATCHED * min(video_s, log_s):
         return pieces
     name = recording.video.name
-    if not pieces and is_mirrored(motion, recording.drives):
+    if is_mirrored(motion, recording.drives):
         raise MultiverseError(
             f"{name} turns left where its log turns right, so the log's axes are mirrored; "
             "pass --handed left, or --handed right if they were taken as left-handed"

@@ -13,7 +13,7 @@ from ....system.files import MB, read_at_most
 from ....system.fixed import Floats
 from ....system.tables import Heading, Table, TableError, read_table
 from .hints import LogHints
-from .units import UNIT_WORDS
+from .units import UNIT_WORDS, is_unit_of
 
 POSITION = ("x", "y", "z")
 QUATERNION = ("qx", "qy", "qz", "qw")
@@ -202,6 +202,9 @@ def read_log(path: Path, hints: LogHints) -> Log:
     for flag, roles in (("--column", hints.columns), ("--unit", hints.units)):
         for role in roles.keys() - set(ROLES):
             raise MultiverseError(f"{flag} has no role '{role}'; the roles are {', '.join(ROLES)}")
+    for role, unit in hints.units.items():
+        if not is_unit_of(role, unit.casefold()):
+            raise MultiverseError(f"--unit {role} cannot be '{unit}'; --help has examples")
     try:
         return _read(path, hints)
     except (TableError, OSError) as error:

@@ -15,10 +15,11 @@ from .hints import LogHints
 from .logs import Reading, read_drives
 from .motion import MOST_PER_SECOND, PanMeter, fresh_frames
 from .recordings import Recording, Take, takes_in
-from .timing import is_mirrored, pieces_of
+from .timing import is_mirrored
 from .video import length_s
 
 LEAST_SECONDS = 60.0
+_SHORTEST_S = 15  # of a video; a shorter one may match any lap
 _LOOK_S = 45  # of video, to tell whether the logs' axes are mirrored
 _MOST_LOOKS = 3
 _LATEST_START_S = 1e6  # a later one is a date
@@ -40,8 +41,8 @@ def _seems_mirrored(reading: Reading) -> bool:
         meter = PanMeter()
         for time_s, picture in itertools.islice(fresh_frames(video), _LOOK_S * MOST_PER_SECOND):
             meter.add(time_s, picture)
-        straight, mirrored = bool(pieces_of(meter.motion(), drives)), is_mirrored(meter.motion(), drives)
-        if straight != mirrored:
+        mirrored = is_mirrored(meter.motion(), drives)
+        if mirrored is not None:
             return mirrored
     return reading.steers_left
 
@@ -119,6 +120,10 @@ def find_recordings(folder: Path, hints: LogHints | None = None, least_seconds: 
     takes = takes_in(folder, notes)
     offsets_s = _given_offsets(takes, hints)
     lengths_s = {take: length_s(take.video) for take in takes if take.video and take.log}
+    for take, seconds in lengths_s.items():
+        if seconds < min(_SHORTEST_S, least_seconds) < max(lengths_s.values()) and take not in offsets_s:
+            notes.append(f"{take.name}'s video is left out, since {seconds:.0f} s is too short to match with a log")
+            takes[takes.index(take)] = take._replace(video=None)
     drives = _drives(_logs(takes, hints, notes), hints, notes)
     _check_clocks(drives)
     origins_s = _origins_s(drives)

@@ -87,9 +87,14 @@ def _read(log: Log, stretches: Mapping[Take, Sequence[Stretch]], hints: LogHints
         own = samples_of(some).through(turn @ scale)
         # Any one log may have much reversing in it, which doubling the angles forgives.
         yaws = attitude.angles(own.values)[:, 0] if len(own.places) >= _LEAST_SAMPLES else None
-        if yaws is not None and max(agreement(own, yaws), np.cos(2 * (own.courses - yaws)).mean()) < LEAST_AGREEMENT:
+        if (
+            yaws is not None
+            and take.log
+            and max(agreement(own, yaws), np.cos(2 * (own.courses - yaws)).mean()) < LEAST_AGREEMENT
+        ):
             raise MultiverseError(
-                f"{take.name}'s log has the same headings as the others, and other units or axes; write them all alike"
+                f"in {take.log.name}, the yaw does not follow the direction in which the car moves; logs with the same "
+                "headings must have the same units and axes"
             )
     drives = {take: _drives(take, [converted(stretch) for stretch in some]) for take, some in stretches.items()}
     return Reading(drives, notes, ranges.steers_left, up == "z" and attitude.is_plain and not ranges.steers_left)

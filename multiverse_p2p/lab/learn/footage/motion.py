@@ -34,7 +34,8 @@ class Pace:
     def takes(self, time_s: float) -> bool:
         if time_s < self._due_s - self._period_s / 4:
             return False
-        self._due_s = max(self._due_s, time_s - self._period_s / 2) + self._period_s
+        is_behind = time_s > self._due_s + self._period_s * 3 / 4
+        self._due_s = (time_s if is_behind else self._due_s) + self._period_s
         return True
 
 

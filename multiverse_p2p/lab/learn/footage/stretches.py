@@ -16,6 +16,7 @@ _GAP_S = 0.5
 _JUMP_S = 0.05  # a jump is a step that is out by what the car covers in this time, at speed
 _RESTART_S = 1.0  # a clock that goes back further has started again; one that goes back less has rows out of order
 _LARGEST = 1e19
+_LONGEST_S = 24 * 3600
 
 
 class Stretch(NamedTuple):
@@ -72,7 +73,7 @@ def _fresh(places: Floats) -> Array:
         return np.ones(len(places), bool)
     fast = steps[moves] > 0.05 * np.percentile(steps[moves], 90)
     following = np.searchsorted(moves, np.arange(len(steps)))
-    frozen = (steps == 0) & np.append(False, fast)[following] & np.append(fast, True)[following]
+    frozen = (steps == 0) & np.append(True, fast)[following] & np.append(fast, True)[following]
     return np.append(True, ~frozen)
 
 
@@ -92,14 +93,20 @@ def stretches_of(log: Log) -> list[Stretch]:
         if np.nanmax(abs(values)) > _LARGEST:
             raise MultiverseError(f"in {log.name}, '{log.columns[role].heading}' has a number too large to be true")
     needed = [values for role, values in log.values.items() if role not in (*CONTROLS, "speed")]
-    rows, times = _clock(log, np.flatnonzero(~np.isnan(needed).any(axis=0)))
+    whole = np.flatnonzero(~np.isnan(needed).any(axis=0))
+    if len(whole) < 2:
+        raise MultiverseError(f"{log.name} has no two rows that give the time, the place and the angles together")
+    rows, times = _clock(log, whole)
     places = np.stack([log.values[axis][rows] if axis in log.values else 0 * times for axis in POSITION], axis=1)
     fresh = _fresh(places)
     rows, times, places = rows[fresh], times[fresh], places[fresh]
     others = {role: _held(values)[rows] for role, values in log.values.items() if role not in ("time", *POSITION)}
     parts = np.split(np.arange(len(rows)), _breaks(times, places)) if len(rows) > 1 else []
-    return [
+    stretches = [
         Stretch(times[part], places[part], {role: values[part] for role, values in others.items()})
         for part in parts
         if times[part[-1]] - times[part[0]] >= _SHORTEST_S and np.ptp(places[part], axis=0).any()
     ]
+    if stretches and stretches[-1].times[-1] - stretches[0].times[0] > _LONGEST_S:
+        raise MultiverseError(f"by '{log.columns['time'].heading}', {log.name} lasts over a day; give each race a log")
+    return stretches

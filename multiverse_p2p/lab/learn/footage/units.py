@@ -46,6 +46,14 @@ def size_of(unit: str, sizes: dict[str, float]) -> float | None:
     return sizes.get(unit)
 
 
+def is_unit_of(role: str, unit: str) -> bool:
+    if role in ("throttle", "brake", "steer"):
+        return range_of(unit, signed=False) is not None or (role == "steer" and unit in RADIANS)
+    angles = dict.fromkeys(("yaw", "pitch", "roll"), RADIANS)
+    sizes = {"time": SECONDS, "speed": METRES_A_SECOND, "x": METRES, "y": METRES, "z": METRES, **angles}
+    return role in sizes and size_of(unit, sizes[role]) is not None
+
+
 def range_of(unit: str, signed: bool) -> tuple[float, float] | None:
     """A control's two ends, from "%", "255" or "0..255"."""
     found = re.fullmatch(

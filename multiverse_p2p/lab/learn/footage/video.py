@@ -79,7 +79,7 @@ def _seek(container: InputContainer, time_s: float) -> None:
 
 def shots(video: Path, start_s: float = 0.0) -> Iterator[Shot]:
     """From the first frame at or after `start_s`."""
-    # Some containers seek to the key frame after the one asked for, or cannot seek at all.
+    # Some containers seek to a key frame after the time asked for, or to no key frame, or cannot seek at all.
     for seek_s in (start_s, start_s - 2, start_s - 15):
         if seek_s <= 0:
             break
@@ -90,7 +90,8 @@ def shots(video: Path, start_s: float = 0.0) -> Iterator[Shot]:
                 break
             decoded = _decoded(container)
             first = next(decoded, None)
-            if first and first.frame.pts is not None and first.time_s <= start_s + _SLACK_S:
+            is_sound = first and first.frame.key_frame and first.frame.pts is not None
+            if first and is_sound and first.time_s <= start_s + _SLACK_S:
                 yield from (shot for shot in itertools.chain([first], decoded) if shot.time_s >= start_s - _SLACK_S)
                 return
     with _opened(video) as container:
