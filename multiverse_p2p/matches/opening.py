@@ -26,10 +26,12 @@ from .facts.events import Announce, BackendChosen, Compiling, unheard
 from .facts.report import Report
 from .facts.view import Pace
 from .loops.contact import Contact, hosts_world
+from .loops.local import LocalMatch
 from .loops.match import Match
-from .loops.offline import LocalMatch, Players
+from .loops.offline import OfflineMatch, Players
 from .loops.online import Player
 from .loops.rooms import host_room, join_room, make_setup
+from .loops.trial import TrialMatch
 from .loops.viewer import ReplayMatch
 from .saved.ghost import BEST, NONE, Ghost
 from .saved.recording import Recorder, check_world, folder_of_world
@@ -115,20 +117,16 @@ class _Opening:
         terms = choices.terms(self._seed, plan.ticks or 0)
         race = self._race.for_terms(terms)
         self._split_screen = choices.people > 1
-        match = LocalMatch(
-            race,
-            self._report,
-            self._announce,
-            players=Players((plan.name, *plan.other_names), self._make_driver, human=plan.driver == "human"),
-            choices=choices,
-            seed=self._seed,
-            recorder=self._recorder,
-            paced=not plan.headless,
-            tick_limit=plan.ticks or 0,
-            trial=plan.mode == "trial",
-            ghost=_ghost(plan, race, terms),
-            own_ghost=plan.ghost != NONE,
-        )
+        ghost = _ghost(plan, race, terms)
+        names = plan.name, *plan.other_names
+        players = Players(names, self._make_driver, self._recorder, plan.driver == "human", paced=not plan.headless)
+        match: OfflineMatch
+        if plan.mode == "trial":
+            match = TrialMatch(race, self._report, self._announce, players, choices, terms)
+            match.shows_best_lap = plan.ghost != NONE
+        else:
+            match = LocalMatch(race, self._report, self._announce, players, choices, terms)
+        match.given_ghost = ghost
         if not plan.headless and (rate := bearable_rate(_warm_step_s(race), TICK_RATE)) < TICK_RATE:
             match.pace = Pace(rate, slow_here=True)
             self._announce(match.pace)

@@ -12,7 +12,7 @@ from lockstep import HOST_ID
 from ..matches.facts.names import SEAT_NAMES
 from ..matches.facts.room import RoomView
 from ..matches.facts.series import POINTS, Series
-from ..matches.facts.view import Medals, Placing, View
+from ..matches.facts.view import Medals, Placing, ResultsView, View
 from ..tracks.document import Track
 from ..worlds.protocols import with_cars
 from . import words
@@ -120,12 +120,11 @@ def _colour_of(name: str, view: View) -> Colour:
     return SEAT_COLOURS[view.names.index(name)] if name in view.names[: view.state.seats] else DIM
 
 
-def result_lines(view: View) -> list[Line]:
-    assert view.results
-    outcome = view.results.outcome
-    standings = outcome.state.standings
-    ranking = with_cars(view.world).ranking(outcome.state) if standings else ()
-    order = sorted(ranking, key=lambda seat: seat != outcome.winner)
+def result_lines(view: ResultsView) -> list[Line]:
+    result = view.result
+    standings = result.state.standings
+    ranking = with_cars(view.world).ranking(result.state) if standings else ()
+    order = sorted(ranking, key=lambda seat: seat != result.winner)
     fastest = min((times.best_lap for times in standings if times.best_lap), default=0)
     lines = []
     for place, seat in enumerate(order):
@@ -134,7 +133,7 @@ def result_lines(view: View) -> list[Line]:
         if place and times.finished:
             figure = words.loss_figure(times.finished - standings[order[0]].finished)
         best = f"{'fastest' if times.best_lap == fastest else 'best'} {words.clock(times.best_lap)}"
-        name = f"{place + 1}  {outcome.names[seat]}"
+        name = f"{place + 1}  {result.names[seat]}"
         lines.append(Line(SEAT_COLOURS[seat], name, best if times.best_lap else "", figure, WHITE if place else GOLD))
     return lines
 
@@ -227,9 +226,9 @@ def roster(column: Column, room: RoomView) -> None:
     column.lines(lines, 5.2 if len(lines) <= 6 else 4.4)
 
 
-def results(column: Column, view: View) -> None:
+def results(column: Column, view: ResultsView) -> None:
     """Of a race, with its series, or of a time trial."""
-    series = view.room.series if view.room else view.series
+    series = view.series
     if view.trial:
         best = view.state.standings[0].best_lap
         column.heading("This run")

@@ -47,9 +47,9 @@ def _line(event: events.Event) -> str:
         case events.StatesDiffered():
             return f"The states differed at tick {event.tick}; repairing"
         case events.RaceEnded():
-            outcome = event.outcome
+            result = event.result
             checksum = "" if event.checksum is None else f", checksum {event.checksum:016x}"
-            return f"{words.verdict(outcome)} after {outcome.state.tick} ticks{checksum}"
+            return f"{words.verdict(result)} after {result.state.tick} ticks{checksum}"
         case Happening():
             return words.happening_line(event)
         case Series():

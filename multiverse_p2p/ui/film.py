@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pygame
 
-from ..matches.facts.view import View
+from ..matches.facts.view import CourseView, View
 from ..matches.loops.viewer import ReplayMatch
 from ..system.fixed import TICK_RATE, Bytes
 from ..worlds.world import AnyWorld
@@ -44,5 +44,7 @@ def frames_of(match: ReplayMatch, film: Film, ticks: range, tell: Callable[[], o
         match.seek(tick)
     for tick in ticks:
         match.seek(tick)
-        yield film.shoot(replace(match.view, playback=None))
+        view = match.view
+        assert isinstance(view, CourseView)
+        yield film.shoot(replace(view, playback=None))
         tell()

@@ -7,7 +7,7 @@ import numpy as np
 import pygame
 
 from ..matches.facts.telemetry import Neighbour, neighbours, wrong_way
-from ..matches.facts.view import Gap, TrialView, View
+from ..matches.facts.view import Gap, RaceView, TrialView, View
 from ..matches.saved.laps import SECTORS
 from ..system.fixed import TICK_RATE
 from ..worlds.protocols import CarWorld, with_cars
@@ -96,7 +96,7 @@ def _gap_colour(gap: Gap) -> Colour:
     return RED if (gap.gap_m if gap.gap_s is None else gap.gap_s) > 0 else GREEN
 
 
-def _draw_order(screen: pygame.Surface, row: pygame.Rect, view: View, seat: int) -> None:
+def _draw_order(screen: pygame.Surface, row: pygame.Rect, view: RaceView, seat: int) -> None:
     """Moves `row` on."""
     state = view.state
     for place, other in enumerate(with_cars(view.world).ranking(state)):
@@ -104,7 +104,7 @@ def _draw_order(screen: pygame.Surface, row: pygame.Rect, view: View, seat: int)
         figure = words.gap_figure(gap) if gap and gap.gap_m > 0 and not anyone_finished(state) else ""
         if state.standings[other].finished:
             figure = "finished"
-        elif other in view.absent:
+        elif other in view.connection.absent:
             figure = "bot"
         ours = other == seat
         _line(
@@ -113,7 +113,7 @@ def _draw_order(screen: pygame.Surface, row: pygame.Rect, view: View, seat: int)
         row.y += row.height + max(row.height // 10, 1)
 
 
-def _draw_trial(screen: pygame.Surface, row: pygame.Rect, view: View, trial: TrialView) -> None:
+def _draw_trial(screen: pygame.Surface, row: pygame.Rect, view: RaceView, trial: TrialView) -> None:
     """The sectors, and the next medal. Moves `row` on."""
     pitch = row.height + max(row.height // 10, 1)
     for sector in range(SECTORS):
@@ -133,7 +133,7 @@ def _draw_trial(screen: pygame.Surface, row: pygame.Rect, view: View, trial: Tri
         row.y += pitch
 
 
-def _draw_position(screen: pygame.Surface, area: pygame.Rect, view: View, seat: int, unit: float) -> None:
+def _draw_position(screen: pygame.Surface, area: pygame.Rect, view: RaceView, seat: int, unit: float) -> None:
     row = pygame.Rect(area.left + 2 * unit, area.top + 2.5 * unit, 38 * unit, max(4.6 * unit, 14))
     if view.state.seats > 1:
         place = words.PLACES[with_cars(view.world).ranking(view.state).index(seat)]
@@ -149,7 +149,7 @@ def _draw_position(screen: pygame.Surface, area: pygame.Rect, view: View, seat: 
         _line(screen, row, GHOST_COLOUR, name, words.gap_figure(view.ghost_gap), _gap_colour(view.ghost_gap))
 
 
-def _draw_times(screen: pygame.Surface, area: pygame.Rect, view: View, seat: int, unit: float) -> None:
+def _draw_times(screen: pygame.Surface, area: pygame.Rect, view: RaceView, seat: int, unit: float) -> None:
     state = view.state
     times = state.standings[seat]
     laps = [("Last", times.last_lap, WHITE), ("Best", times.best_lap, GOLD), ("Record", view.record, GREY)]
@@ -211,7 +211,7 @@ def _draw_neighbour(screen: pygame.Surface, area: pygame.Rect, rival: Neighbour,
     pygame.draw.aalines(screen, DARK, True, points)
 
 
-def _banner(view: View, seat: int) -> tuple[str, Colour] | None:
+def _banner(view: RaceView, seat: int) -> tuple[str, Colour] | None:
     world = with_cars(view.world)
     state = view.state
     times = state.standings[seat]
@@ -234,7 +234,7 @@ def _banner(view: View, seat: int) -> tuple[str, Colour] | None:
     return None
 
 
-def draw(screen: pygame.Surface, area: pygame.Rect, view: View, seat: int) -> None:
+def draw(screen: pygame.Surface, area: pygame.Rect, view: RaceView, seat: int) -> None:
     state = view.state
     if not isinstance(view.world, CarWorld):
         panel(screen, area, [Row(view.names[seat], 0.07, SEAT_COLOURS[seat]), Row("Free drive", 0.05)], "topleft")

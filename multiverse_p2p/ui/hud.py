@@ -2,7 +2,7 @@
 
 import pygame
 
-from ..matches.facts.view import Playback, View
+from ..matches.facts.view import CourseView, Playback, RaceView, ResultsView, View, is_moving, playback_of
 from ..system.fixed import TICK_RATE
 from ..worlds.state import SUBTICKS
 from . import boards, gauges, words
@@ -30,7 +30,7 @@ def seek_bar(whole: pygame.Rect) -> pygame.Rect:
     return pygame.Rect(whole.left, whole.bottom - thickness, whole.width, thickness)
 
 
-def _draw_results(screen: pygame.Surface, whole: pygame.Rect, view: View) -> None:
+def _draw_results(screen: pygame.Surface, whole: pygame.Rect, view: ResultsView) -> None:
     """Where no page shows them: in a replay or a video."""
     unit = scale_of(whole) / 100
     lines = boards.result_lines(view)
@@ -49,13 +49,13 @@ def _draw_results(screen: pygame.Surface, whole: pygame.Rect, view: View) -> Non
 def _draw_message(screen: pygame.Surface, whole: pygame.Rect, view: View) -> None:
     scale = scale_of(whole)
     rows = [Row(line, 0.045) for line in words.lines(view)]
-    if view.countdown_s is None or view.paused:
+    if not isinstance(view, RaceView) or view.countdown_s is None or view.paused:
         rows.insert(0, Row(words.headline(view), 0.12, GOLD))
     else:
         colour = GOLD if view.countdown_s else GREEN
         place = whole.centerx, whole.top + whole.height * 0.36
         write(screen, words.headline(view), 0.34 * scale, colour, italic=True, shadow=True, center=place)
-    panel(screen, whole.move(0, whole.height * 23 // 100), rows, "midtop", share=0.36 if view.moving else 0.9)
+    panel(screen, whole.move(0, whole.height * 23 // 100), rows, "midtop", share=0.36 if is_moving(view) else 0.9)
 
 
 def _draw_seek_bar(screen: pygame.Surface, whole: pygame.Rect, playback: Playback, tick: int) -> None:
@@ -73,12 +73,13 @@ def _playback_row(playback: Playback, tick: int) -> Row:
 
 
 def _draw_foot(screen: pygame.Surface, whole: pygame.Rect, view: View, notes: tuple[str, ...]) -> None:
-    recent = [one for one in view.happenings if 0 <= view.state.tick - one.tick < _HAPPENING_TICKS]
+    happenings = view.happenings if isinstance(view, CourseView) else ()
+    recent = [one for one in happenings if 0 <= view.state.tick - one.tick < _HAPPENING_TICKS]
     rows = [Row(words.happening_line(happening), 0.042, GOLD) for happening in recent[-2:]]
     rows += [Row(note, 0.036) for note in notes]
-    if view.playback:
-        _draw_seek_bar(screen, whole, view.playback, view.state.tick)
-        rows.append(_playback_row(view.playback, view.state.tick))
+    if playback := playback_of(view):
+        _draw_seek_bar(screen, whole, playback, view.state.tick)
+        rows.append(_playback_row(playback, view.state.tick))
     if len(view.seats) > 2:  # between the views, where it hides no road
         panel(screen, whole, rows, "center", share=0.5)
         return
@@ -109,12 +110,11 @@ def draw(screen: pygame.Surface, pictures: Pictures, view: View, *notes: str, fi
         pygame.draw.line(screen, BLACK, whole.midleft, whole.midright, 4)
     if not figures:
         return
-    if view.results:
-        _draw_results(screen, whole, view)
-    elif view.before_first_race:
-        _draw_message(screen, whole, view)
-    else:
+    if isinstance(view, RaceView):
         for area, seat in zip(areas, view.seats, strict=False):
             gauges.draw(screen, area, view, seat)
+    if isinstance(view, ResultsView):
+        _draw_results(screen, whole, view)
+    else:
         _draw_message(screen, whole, view)
     _draw_foot(screen, whole, view, notes)

@@ -10,7 +10,7 @@ import numpy as np
 import pygame
 
 from ..matches.facts.names import SEAT_NAMES
-from ..matches.facts.view import View
+from ..matches.facts.view import RaceView, View
 from ..system.fixed import Array
 from ..worlds.protocols import with_cars
 
@@ -123,6 +123,10 @@ class Speakers:
 
     def play(self, view: View) -> None:
         if not self._volume:
+            return
+        if not isinstance(view, RaceView):
+            self._stop_engines()
+            self._countdown_s = None
             return
         if view.moving and view.world.abilities.cars:
             self._run_engines(view)

@@ -15,10 +15,21 @@ import pygame
 
 from lockstep import plain
 
-from ..matches.facts.view import Pace, View
+from ..matches.facts.view import (
+    CourseView,
+    Pace,
+    RaceView,
+    ResultsView,
+    View,
+    WaitingView,
+    is_moving,
+    is_racing,
+    playback_of,
+)
 from ..matches.loops.match import Command, Match
-from ..matches.loops.offline import LocalMatch
+from ..matches.loops.offline import OfflineMatch
 from ..matches.loops.online import OnlineMatch
+from ..matches.loops.trial import TrialMatch
 from ..matches.setup.plan import Plan
 from ..system.fixed import TICK_RATE
 from . import hud, words
@@ -26,7 +37,7 @@ from .keys import Key, meanings, place
 from .pages.choices import sky_items
 from .pages.items import Choice
 from .pages.menu import Pages
-from .pages.racing import MenuPage, ResultsPage, Session
+from .pages.racing import MenuPage, Remote, ResultsPage
 from .pages.room import RoomPage
 from .pictures import Pictures
 from .window import Window
@@ -90,9 +101,9 @@ class _Phase(Enum):
 
 
 def _phase_of(view: View) -> _Phase:
-    if view.room and view.before_first_race:
+    if view.room and isinstance(view, WaitingView):
         return _Phase.ROOM
-    return _Phase.RESULTS if view.results and not view.playback else _Phase.RACE
+    return _Phase.RESULTS if isinstance(view, ResultsView) and not view.playback else _Phase.RACE
 
 
 class _FrameCounter:
@@ -131,7 +142,7 @@ class Stage:
         self._pictures = Pictures(match.world, window.settings["picture"])
         self._counter = _FrameCounter()
         self._pages = Pages()
-        self._session = Session(self._pages, window, match, plan, self._leaving.set, self._watch)
+        self._remote = Remote(self._pages, window, match, plan, self._leaving.set, self._watch)
         self._phase: _Phase | None = None
         self._phase_began = 0.0
         self._in_menu: bool | None = None
@@ -187,11 +198,11 @@ class Stage:
             self._phase = phase
             self._phase_began = time.perf_counter()
             self._pages.clear()
-            if phase is _Phase.RESULTS:
-                self._pages.open(ResultsPage(self._session))
+            if phase is _Phase.RESULTS and isinstance(view, ResultsView):
+                self._pages.open(ResultsPage(self._remote, view))
             elif phase is _Phase.ROOM and isinstance(self._match, OnlineMatch):
                 self._pages.open(RoomPage(self._pages, self._window, self._match, self._leaving.set, first=True))
-            elif not view.before_first_race:
+            elif not isinstance(view, WaitingView):
                 self._window.fit(len(view.seats))
                 self._window.devices.players = len(view.seats)
         in_menu = self._pages.top is not None
@@ -210,22 +221,22 @@ class Stage:
         self._follow(view)
         if event.type == pygame.QUIT:
             self._stop.set()
-        elif event.type == pygame.DROPFILE and (view.racing or view.room):
+        elif event.type == pygame.DROPFILE and (is_racing(view) or view.room):
             self._show_note("Leave this race first, then drop the file")
         elif event.type == pygame.DROPFILE:
             self._watch(Path(event.file))
         elif self._pages.top:
             self._pages.handle(event)
-        elif event.type == pygame.JOYDEVICEREMOVED and isinstance(self._match, LocalMatch) and self._plan.attended:
-            self._pages.open(MenuPage(self._session, "A controller was unplugged"))
+        elif event.type == pygame.JOYDEVICEREMOVED and isinstance(self._match, OfflineMatch) and self._plan.attended:
+            self._pages.open(MenuPage(self._remote, "A controller was unplugged"))
         else:
             self._pages.moves.of(event)  # so that a page knows a stick that is already leaning
             self._handle_in_race(event, view)
         self._follow(view)
 
     def _turn_sky(self, which: int) -> None:
-        if sky := self._session.sky:
-            item = sky_items(sky, self._session.change_sky)[which]
+        if sky := self._remote.sky:
+            item = sky_items(sky, self._remote.change_sky)[which]
             assert isinstance(item, Choice)
             item.turn(1)
 
@@ -233,17 +244,17 @@ class Stage:
         key = event.key if event.type == pygame.KEYDOWN else None
         button = event.button if event.type == pygame.CONTROLLERBUTTONDOWN else None
         if key == pygame.K_ESCAPE or button == pygame.CONTROLLER_BUTTON_START:
-            self._pages.open(MenuPage(self._session))
-        elif view.racing and self._window.devices.drives(event, len(view.seats)):
+            self._pages.open(MenuPage(self._remote))
+        elif is_racing(view) and self._window.devices.drives(event, len(view.seats)):
             return
         elif key == pygame.K_F2 or button == pygame.CONTROLLER_BUTTON_BACK:
             self._pictures.show_inner = not self._pictures.show_inner
         elif key == pygame.K_F3:
             self._show_network = not self._show_network
-        elif view.playback:
+        elif playback_of(view):
             if order := self._replay_order(event, view):
                 self._match.tell(*order)
-        elif view.trial and (key in _RESTART_KEYS or button == pygame.CONTROLLER_BUTTON_B):
+        elif isinstance(self._match, TrialMatch) and (key in _RESTART_KEYS or button == pygame.CONTROLLER_BUTTON_B):
             self._match.tell(Command.REMATCH)
         elif key in _SKY_KEYS:
             self._turn_sky(_SKY_KEYS[key])
@@ -268,19 +279,19 @@ class Stage:
         return None
 
     def _hint(self, view: View) -> str:
+        if not isinstance(view, CourseView):
+            return ""
         if view.playback:
             just_begun = view.state.tick < view.playback.first + _REPLAY_HINT_TICKS
             steps = map(self._window.devices.layouts.caps.name, (_STEP_BACK, _STEP_ON))
             return _REPLAY_HINT.format(*steps) if just_begun or view.playback.speed == 0 else ""
-        sky = "F5: weather    F6: time" if self._session.sky else ""
-        if view.before_first_race:
-            return ""
-        if not view.racing:
+        sky = "F5: weather    F6: time" if self._remote.sky else ""
+        if not is_racing(view):
             just_begun = time.perf_counter() < self._phase_began + _WATCHING_HINT_S
             return f"Watching    Tab: view    {sky}" if just_begun else ""
         return "" if view.state.tick else self._starting_hint(view, sky)
 
-    def _starting_hint(self, view: View, sky: str) -> str:
+    def _starting_hint(self, view: CourseView, sky: str) -> str:
         devices = self._window.devices
         players = len(view.seats)
         if players > 1:
@@ -308,7 +319,8 @@ class Stage:
         if self._show_network:
             if not note_is_up:
                 notes.append(pace_notice)
-            network = f"{words.network_line(view.network)}    " if view.network else ""
+            figures = view.connection.figures if isinstance(view, RaceView) else None
+            network = f"{words.network_line(figures)}    " if figures else ""
             notes.append(f"{network}picture {self._pictures.quality.name.lower()}")
         return notes
 
@@ -329,6 +341,7 @@ class Stage:
             return
         now = time.perf_counter()
         self._counter.count(view.state.tick, now)
-        winding = view.playback is not None and (not view.moving or view.playback.speed > 1)
+        playback = playback_of(view)
+        winding = playback is not None and (not is_moving(view) or playback.speed > 1)
         if not winding:  # which takes the whole core
             self._pictures.took(now - began, began)

@@ -8,7 +8,20 @@ from lockstep import Address, EventKind, Listing
 
 from ..matches.facts.room import Happening, Invitation
 from ..matches.facts.series import Series
-from ..matches.facts.view import BestLap, Calling, Gap, NetworkFigures, Outcome, Pace, Sequel, View, Wish
+from ..matches.facts.view import (
+    BestLap,
+    Calling,
+    Gap,
+    NetworkFigures,
+    Pace,
+    RaceView,
+    Result,
+    ResultsView,
+    Sequel,
+    View,
+    WaitingView,
+    Wish,
+)
 from ..matches.setup.lobby import DEFAULT_PORT
 from ..system.fixed import TICK_RATE
 from ..worlds.bundle import GAME_WORLD, Bundle
@@ -151,25 +164,27 @@ def best_lap_message(best: BestLap) -> str:
     return f"A new best lap for {best.name}: {clock(best.subticks)}"
 
 
-def verdict(outcome: Outcome) -> str:
-    state = outcome.state
+def verdict(result: Result) -> str:
+    state = result.state
     if state.seats == 1:
         return "Finished" if anyone_finished(state) else "Run ended"
-    if outcome.winner is not None:
-        name = outcome.names[outcome.winner]
+    if result.winner is not None:
+        name = result.names[result.winner]
         return f"{name} wins by forfeit" if state.winner is None else f"{name} wins"
     if anyone_finished(state):
         return "Dead heat"
-    if outcome.end_reason == "lost":
+    if result.end_reason == "lost":
         return "Connection lost"
-    if outcome.end_reason == "desync":
+    if result.end_reason == "desync":
         return "Out of sync"
     return "Race ended" if state.standings else "Drive ended"
 
 
 def headline(view: View) -> str:
-    if view.results:
-        return verdict(view.results.outcome)
+    if isinstance(view, ResultsView):
+        return verdict(view.result)
+    if not isinstance(view, RaceView):
+        return ""
     if view.paused:
         return "Paused"
     if view.countdown_s is None:
@@ -177,22 +192,26 @@ def headline(view: View) -> str:
     return str(view.countdown_s) if view.countdown_s else "GO!"
 
 
-def _race_status(view: View) -> str:
-    if view.giving_up_in_s is not None:
-        return f"Connection interrupted; waiting {view.giving_up_in_s:.0f} s more"
-    if view.rejoining:
+def _race_status(view: RaceView) -> str:
+    connection = view.connection
+    if connection.giving_up_in_s is not None:
+        return f"Connection interrupted; waiting {connection.giving_up_in_s:.0f} s more"
+    if connection.rejoining:
         return "Rejoining the race"
     if view.paused:
         return "P: go on" if view.racing else "The players have paused the race"
-    return _PAUSE_WISHES[view.pause_wish]
+    return _PAUSE_WISHES[connection.pause_wish]
 
 
 def lines(view: View) -> list[str]:
     """What stands under the headline. Some may be empty."""
-    if view.calling:
-        return [calling_line(view.calling)]
-    if view.results:
-        best = view.results.best_lap
-        return [best_lap_message(best) if best else "", CUT_SHORT if view.results.sequel is Sequel.CUT_SHORT else ""]
-    won = "" if view.winner is None or view.state.seats == 1 else f"{view.names[view.winner]} wins"
-    return [won, _race_status(view)]
+    match view:
+        case WaitingView() if view.calling:
+            return [calling_line(view.calling)]
+        case ResultsView():
+            best = best_lap_message(view.best_lap) if view.best_lap else ""
+            return [best, CUT_SHORT if view.sequel is Sequel.CUT_SHORT else ""]
+        case RaceView():
+            won = "" if view.winner is None or view.state.seats == 1 else f"{view.names[view.winner]} wins"
+            return [won, _race_status(view)]
+    return []

@@ -24,6 +24,7 @@ from lockstep import read_replay
 from multiverse_p2p import make_bot
 from multiverse_p2p.cli import main
 from multiverse_p2p.matches import opening
+from multiverse_p2p.matches.facts.view import RaceView
 from multiverse_p2p.tracks.document import Track
 from multiverse_p2p.tracks.library import keep
 from multiverse_p2p.ui.stage import Stage
@@ -122,11 +123,11 @@ class Person:
         yield from self.hands.tap("choose")
 
     def race(self, number):
-        yield from self.wait(lambda: not (self.view.results or self.view.before_first_race))
-        seat = self.view.seat
+        yield from self.wait(lambda: isinstance(self.view, RaceView))
+        seat = self.view.seats[0] if self.view.racing else None
         bot = None if seat is None else make_bot(self.view.world, seat, "easy")
         halfway = False
-        while not (view := self.view).results:
+        while isinstance(view := self.view, RaceView):
             if bot:
                 controls = bot(view.state)
                 self.hands.drive(controls.throttle, controls.brake, controls.steer)
@@ -138,7 +139,7 @@ class Person:
                 and number == 1
                 and view.state.tick > 50
                 and not view.happenings
-                and not self.stage._session.asked_sky
+                and not self.stage._remote.asked_sky
             ):
                 yield from self.hands.tap("sky")
             yield

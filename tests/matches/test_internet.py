@@ -19,6 +19,7 @@ from lockstep.transport.tunnel.child import Child
 from lockstep.transport.tunnel.messages import Orders
 from multiverse_p2p.cli.arguments import parse
 from multiverse_p2p.cli.route import check_route, outlook
+from multiverse_p2p.matches.facts.view import is_racing
 from multiverse_p2p.matches.setup.lobby import look_for_rooms
 from multiverse_p2p.system.errors import MultiverseError
 from multiverse_p2p.ui import words
@@ -59,8 +60,8 @@ def test_one_code_brings_a_player_and_a_spectator_and_nobody_else(party, relay, 
     party.join("Cy", mode="watch", code=code)
     guest = party.join("Bo", code=code)
     party.until(lambda: guest.view.room.routes == ("direct",) and host.view.room.routes == ("direct", "direct"))
-    party.until(lambda: guest.view.network)
-    assert words.network_line(guest.view.network).endswith("route direct")
+    party.until(lambda: is_racing(guest.view))
+    assert words.network_line(guest.view.connection.figures).endswith("route direct")
     relay.kill()
     reports = party.finish()
     assert {(report.ticks, report.checksum, report.route) for report in reports} == {

@@ -13,6 +13,7 @@ from lockstep import read_replay
 from multiverse_p2p import Conditions, Controls, load_replay, load_track, load_world, make_bot, save_replay
 from multiverse_p2p.matches.facts.report import Report
 from multiverse_p2p.matches.facts.telemetry import neighbours
+from multiverse_p2p.matches.facts.view import ResultsView
 from multiverse_p2p.matches.loops import offline
 from multiverse_p2p.matches.loops.match import Command
 from multiverse_p2p.matches.opening import open_match
@@ -51,7 +52,7 @@ def opened(world, strength="hard", **flags):
 
 def views_of(match):
     views = []
-    while not (views and views[-1].results):
+    while not (views and isinstance(views[-1], ResultsView)):
         match.pump()
         views.append(match.view)
     return views

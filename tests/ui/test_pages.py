@@ -13,6 +13,7 @@ from lockstep import Address, RoomCode
 from multiverse_p2p import Controls
 from multiverse_p2p.matches.facts.events import unheard
 from multiverse_p2p.matches.facts.report import Report
+from multiverse_p2p.matches.facts.view import ResultsView, is_racing
 from multiverse_p2p.matches.loops import offline
 from multiverse_p2p.matches.opening import open_match
 from multiverse_p2p.matches.saved.recording import own_shelf
@@ -188,7 +189,7 @@ def test_a_split_screen_series_pauses_for_a_lost_pad_and_ends_on_a_podium(window
     until(lambda: match.view.paused, player)
     assert (match.view.state.tick, match.view.seats) == (5, (0, 1, 2))
     pad.on("Go on")
-    until(lambda: match.view.results, player)
+    until(lambda: isinstance(match.view, ResultsView), player)
     pad.on("Change the race")
     pad.on("Cars", "DPAD_LEFT")
     pad.on("Start")
@@ -224,7 +225,7 @@ def test_a_room_waits_for_everyone_and_its_host_can_remove_someone(window, ring)
         host[2].on("Cy")
         until(lambda: len(host[0].view.room.members) == 2, host, guest)
         guest[2].on("Ready")
-        until(lambda: guest[0].view.racing, host, guest)
+        until(lambda: is_racing(guest[0].view), host, guest)
         assert guest[1]._pages.top is None and guest[0].view.names == ("Ada", "Bo")
 
 

@@ -19,8 +19,19 @@ from multiverse_p2p.matches.facts.events import unheard
 from multiverse_p2p.matches.facts.report import Report
 from multiverse_p2p.matches.facts.room import Invitation
 from multiverse_p2p.matches.facts.telemetry import Contacts, Trail, gaps_between, wrong_way
-from multiverse_p2p.matches.facts.view import Bumps, Gap, Outcome, Playback, Results, Sequel, View, Wish
-from multiverse_p2p.matches.loops.offline import LocalMatch, Players
+from multiverse_p2p.matches.facts.view import (
+    Bumps,
+    Connection,
+    Gap,
+    Playback,
+    RaceView,
+    Result,
+    ResultsView,
+    Sequel,
+    Wish,
+)
+from multiverse_p2p.matches.loops.local import LocalMatch
+from multiverse_p2p.matches.loops.offline import Players
 from multiverse_p2p.matches.saved.recording import Recorder
 from multiverse_p2p.matches.setup.plan import Plan
 from multiverse_p2p.matches.setup.settings import Settings
@@ -51,19 +62,21 @@ def pictures(world, setting="sharp"):
 def test_each_seat_sees_its_own_car_at_any_window_size(world, size, quality):
     screen, state, source = pygame.Surface(size), world.start(), pictures(world, quality)
     for seats in ((0,), (1,), (0, 1)):
-        hud.draw(screen, source, View(world, state, seats))
-        picture = hud.picture_area(screen, View(world, state, seats))
+        hud.draw(screen, source, RaceView(world, state, seats))
+        picture = hud.picture_area(screen, RaceView(world, state, seats))
         for column, seat in enumerate(seats if min(size) > 100 else ()):
             x = picture.left + picture.width * (column + 0.5) / len(seats)
             red, _, blue, _ = screen.get_at((int(x), int(picture.top + picture.height * 0.87)))
             assert (red > blue) == (seat == 0)
         source.show_inner, names = True, ("\u0301", "😀" * 16)
-        crowded = View(
+        crowded = ResultsView(
             world,
             state,
             seats,
             names,
-            results=Results(Outcome(state, names, 1, "forfeit"), sequel=Sequel.FAILED, error="x " * 99),
+            result=Result(state, names, 1, "forfeit"),
+            sequel=Sequel.FAILED,
+            error="x " * 99,
             ghost=GhostCar(state, 1),
             playback=Playback(0, 0, 0, 1),
         )
@@ -71,16 +84,9 @@ def test_each_seat_sees_its_own_car_at_any_window_size(world, size, quality):
 
 
 def test_the_hud_and_the_speakers_take_any_world_and_four_seats(ring):
-    match = LocalMatch(
-        race_in(ring, seats=4),
-        Report(),
-        unheard,
-        players=Players(["Ann", "", "Bo", "Bo"], lambda seed, seat: make_bot(ring, seat), human=False),
-        choices=Choices(seats=4),
-        seed=0,
-        recorder=Recorder(ring, None, unheard),
-        paced=False,
-    )
+    names, choices = ["Ann", "", "Bo", "Bo"], Choices(seats=4)
+    players = Players(names, lambda seed, seat: make_bot(ring, seat), Recorder(ring, None, unheard), False, False)
+    match = LocalMatch(race_in(ring, seats=4), Report(), unheard, players, choices, choices.terms(0, 0))
     for _ in range(150):
         match.pump()
     match.close()
@@ -105,14 +111,18 @@ def test_the_hud_and_the_speakers_take_any_world_and_four_seats(ring):
     [
         ({"countdown_s": 2}, "2", ""),
         ({"countdown_s": 0}, "GO!", ""),
-        ({"paused": True, "racing": True, "pause_wish": Wish.OURS}, "Paused", "P: go on"),
-        ({"pause_wish": Wish.THEIRS}, "", "A rival asks for a pause: P to agree"),
-        ({"giving_up_in_s": 11.8, "rejoining": True}, "", "Connection interrupted; waiting 12 s more"),
+        ({"paused": True, "racing": True, "connection": Connection(pause_wish=Wish.OURS)}, "Paused", "P: go on"),
+        ({"connection": Connection(pause_wish=Wish.THEIRS)}, "", "A rival asks for a pause: P to agree"),
+        (
+            {"connection": Connection(giving_up_in_s=11.8, rejoining=True)},
+            "",
+            "Connection interrupted; waiting 12 s more",
+        ),
         ({"paused": True}, "Paused", "The players have paused the race"),
     ],
 )
 def test_a_views_facts_become_words(world, facts, headline, last_line):
-    view = View(world, world.start(), (0,), **facts)
+    view = RaceView(world, world.start(), (0,), **facts)
     assert (words.headline(view), words.lines(view)[-1]) == (headline, last_line)
 
 
@@ -128,7 +138,10 @@ def test_a_ghost_shows_where_it_is_and_nowhere_else(world):
     others = replace(state, poses=np.array([ahead, ahead - (40 * ONE, 0, 0, 0, 0, 0)]))
     for ghost in (None, GhostCar(others, 0), GhostCar(others, 1)):
         hud.draw(
-            screen := pygame.Surface((256, 192)), pictures(world), View(world, state, (0,), ghost=ghost), figures=False
+            screen := pygame.Surface((256, 192)),
+            pictures(world),
+            RaceView(world, state, (0,), ghost=ghost),
+            figures=False,
         )
         shots.append(pygame.surfarray.array3d(screen).astype(int))
     columns, rows = np.nonzero(abs(shots[1] - shots[0]).max(2) > 20)
@@ -183,14 +196,14 @@ def test_the_engine_rises_with_speed_and_no_audio_device_is_no_error(world, monk
     speakers, state, notes = sound.Speakers(0.5), world.start(), []
     for _ in range(24):
         state = world.step(state, [Controls(10), Controls()])
-        speakers.play(View(world, state, (0,), moving=True))
+        speakers.play(RaceView(world, state, (0,), moving=True))
         notes.append(min(speakers._notes.index(pygame.mixer.Channel(number).get_sound()) for number in (0, 1)))
     assert notes == sorted(notes) and notes[-1] > notes[0] + 5
-    speakers.play(View(world, state, (0,), paused=True))
+    speakers.play(RaceView(world, state, (0,), paused=True))
     assert not pygame.mixer.get_busy()
     pygame.mixer.quit()
     monkeypatch.setenv("SDL_AUDIODRIVER", "none such")
-    sound.Speakers(0.5).play(View(world, state, (0,), countdown_s=0, moving=True, bumps=Bumps(1, 1)))
+    sound.Speakers(0.5).play(RaceView(world, state, (0,), countdown_s=0, moving=True, bumps=Bumps(1, 1)))
     assert pygame.mixer.get_init() is None and capfd.readouterr().err == ""
 
 
@@ -230,7 +243,7 @@ def test_online_a_key_shows_after_the_input_delay_and_a_drag_or_the_menu_drops_n
 
     def script(shown):
         state = shown._match.view.state
-        if shown._pages.top and not shown._match.view.results and "shown" in seen:
+        if shown._pages.top and isinstance(shown._match.view, RaceView) and "shown" in seen:
             seen["menu"] = True
         if state.tick >= 10 and "pressed" not in seen:
             shown._window.devices.handle(key(pygame.K_UP))

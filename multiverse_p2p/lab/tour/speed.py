@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...matches.facts.view import View
+from ...matches.facts.view import RaceView
 from ...system.fixed import TICK_RATE
 from ...ui.film import Film
 from ...worlds.conditions import Conditions
@@ -42,7 +42,7 @@ def online_frame(world: AnyWorld, ticks: int) -> Timings:
         state = ahead = steps(world, state, controls)
         for _ in range(_PREDICTED_TICKS):
             ahead = world.predict(ahead, controls)
-        film.draw(View(world, ahead, (0,), racing=True))
+        film.draw(RaceView(world, ahead, (0,), racing=True))
 
     for controls in script:
         watch.timing(FRAME, frame)(controls)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .room import Happening, Invitation
 from .series import Series
-from .view import BestLap, Calling, Outcome, Pace
+from .view import BestLap, Calling, Pace, Result
 
 CHANGE_NOT_MADE = "that change was not made: the race is over, or takes no more changes from you just now"
 
@@ -59,7 +59,7 @@ class StatesDiffered:
 
 @dataclass(frozen=True)
 class RaceEnded:
-    outcome: Outcome
+    result: Result
     checksum: int | None  # None after a jump in a replay
 
 

@@ -47,6 +47,11 @@ class RoomView:
     def own(self) -> Member | None:
         return next((member for member in self.members if member.id == self.own_id), None)
 
+    @property
+    def rivals(self) -> list[Member]:
+        """Those who are connected."""
+        return [one for one in self.members if one.seat is not None and one.id != self.own_id and one.connected]
+
 
 @dataclass(frozen=True)
 class Happening:

@@ -1,6 +1,6 @@
-"""All that the window needs to show one frame of a match. It holds facts; ui/words.py says them."""
+"""All that the window needs to show one frame of a match, with a class for each phase. ui/words.py says it."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -11,7 +11,6 @@ from ...worlds.conditions import Conditions
 from ...worlds.painter import GhostCar
 from ...worlds.state import State
 from ...worlds.world import AnyWorld
-from .choices import Choices
 from .names import SEAT_NAMES
 from .room import Happening, Invitation, RoomView
 from .series import Series
@@ -78,20 +77,11 @@ class BestLap:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Result:
     state: State  # never a prediction
     names: tuple[str, ...]
     winner: int | None  # the state's, or one by forfeit
     end_reason: str  # as in the report
-
-
-@dataclass(frozen=True)
-class Results:
-    outcome: Outcome
-    best_lap: BestLap | None = None  # a new record
-    sequel: Sequel = Sequel.NOTHING
-    rematch: Wish = Wish.NOBODY
-    error: str | None = None  # with Sequel.FAILED
 
 
 class NetworkFigures(NamedTuple):
@@ -101,6 +91,19 @@ class NetworkFigures(NamedTuple):
     agreed_tick: int
     repairs: int
     routes: tuple[str, ...] | None = None  # as in the room's view
+
+
+class Connection(NamedTuple):
+    """What a race in a room has, and one on one machine has not."""
+
+    figures: NetworkFigures | None = None
+    absent: frozenset[int] = frozenset()  # players' seats that a bot is driving
+    pause_wish: Wish = Wish.NOBODY
+    rejoining: bool = False
+    giving_up_in_s: float | None = None  # while it is interrupted
+
+
+NO_CONNECTION = Connection()
 
 
 class Split(NamedTuple):
@@ -144,54 +147,73 @@ class Playback(NamedTuple):
 
 @dataclass(frozen=True)
 class View:
+    """What every phase has. On its own it is a picture with nothing on top, as behind the menu."""
+
     world: AnyWorld
     state: State  # may be a prediction
     seats: tuple[int, ...]  # whose views to show
     names: tuple[str, ...] = SEAT_NAMES  # by seat
-    track: Track | None = None
-
-    # On one machine. Online, the room has the first three.
-    choices: Choices | None = None
-    series: Series = SINGLE_RACE
-    may_change_conditions: bool = False
-    trial: TrialView | None = None
-
-    # Online
-    room: RoomView | None = None  # from when we are let in
-    seat: int | None = None  # ours in this race; None while we watch
-    absent: frozenset[int] = frozenset()  # players' seats that a bot is driving
-    happenings: tuple[Happening, ...] = ()  # of this race so far
-
-    # Before the race
-    invitation: Invitation | None = None
-    notices: tuple[str, ...] = ()  # lockstep's, on callers that the host has turned away
-    calling: Calling | None = None
-
-    # During it
-    racing: bool = False  # so that leaving would lose something
-    moving: bool = False  # so that engines are heard
-    countdown_s: int | None = None  # 0 for a moment after the start
-    paused: bool = False
-    pause_wish: Wish = Wish.NOBODY
-    rejoining: bool = False
-    giving_up_in_s: float | None = None  # while the connection is interrupted
-    gaps: tuple[Gap | None, ...] = ()  # by seat: to the car in front or, for the leader, to the next
+    _: KW_ONLY
     ghost: GhostCar[State] | None = None
-    ghost_gap: Gap | None = None
-    ghost_name: str = ""
-    record: int = 0  # the best lap on this machine, in subticks
-    bumps: Bumps = NO_BUMPS
-    winner: int | None = None  # never a prediction
+    room: RoomView | None = None  # online, from when we are let in
     pace: Pace | None = None
-    network: NetworkFigures | None = None
-    playback: Playback | None = None
-
-    results: Results | None = None
 
     @property
     def conditions(self) -> Conditions | None:
         return self.world.conditions_of(self.state)
 
-    @property
-    def before_first_race(self) -> bool:
-        return bool(self.invitation or self.calling)
+
+@dataclass(frozen=True, kw_only=True)
+class WaitingView(View):
+    """Before a room's first race."""
+
+    invitation: Invitation | None = None  # the host's
+    calling: Calling | None = None  # anyone else's
+
+
+@dataclass(frozen=True, kw_only=True)
+class CourseView(View):
+    """What a race and its results share."""
+
+    track: Track | None = None
+    series: Series = SINGLE_RACE
+    happenings: tuple[Happening, ...] = ()  # of this race so far
+    record: int = 0  # the best lap on this machine, in subticks
+    trial: TrialView | None = None
+    playback: Playback | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RaceView(CourseView):
+    racing: bool = False  # we have a seat, so that leaving would lose something
+    moving: bool = False  # so that engines are heard
+    paused: bool = False
+    countdown_s: int | None = None  # 0 for a moment after the start
+    may_change_conditions: bool = False
+    gaps: tuple[Gap | None, ...] = ()  # by seat: to the car in front or, for the leader, to the next
+    ghost_gap: Gap | None = None
+    ghost_name: str = ""
+    bumps: Bumps = NO_BUMPS
+    winner: int | None = None  # never a prediction
+    connection: Connection = NO_CONNECTION
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResultsView(CourseView):
+    result: Result
+    best_lap: BestLap | None = None  # a new record
+    sequel: Sequel = Sequel.NOTHING
+    rematch: Wish = Wish.NOBODY
+    error: str | None = None  # with Sequel.FAILED
+
+
+def is_racing(view: View) -> bool:
+    return isinstance(view, RaceView) and view.racing
+
+
+def is_moving(view: View) -> bool:
+    return isinstance(view, RaceView) and view.moving
+
+
+def playback_of(view: View) -> Playback | None:
+    return view.playback if isinstance(view, CourseView) else None

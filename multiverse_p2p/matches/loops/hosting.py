@@ -12,8 +12,9 @@ from ..facts.names import bot_name
 from ..facts.report import Report
 from ..facts.room import Invitation, RoomView
 from ..facts.series import Entry, Series
-from ..facts.view import View
-from .online import SERIES_NOTE, UNATTENDED_NOTE, OnlineMatch, Play, Player
+from ..facts.view import WaitingView
+from .online import UNATTENDED_NOTE, OnlineMatch, Player
+from .room_facts import SERIES_NOTE, Play
 
 
 class HostedMatch(OnlineMatch):
@@ -122,10 +123,10 @@ class HostedMatch(OnlineMatch):
             view, choices=self.choices, invitation=self._invitation, notices=tuple(self._notices[-5:])
         )
 
-    def _waiting_view(self, view: View) -> View:
+    def _waiting_view(self, view: WaitingView) -> WaitingView:
         own_name = self._host.room.members[0].name
         names = tuple(own_name or name for name in view.names)  # only our own seat's is shown
-        return replace(view, names=names, invitation=self._invitation, notices=tuple(self._notices))
+        return replace(view, names=names, invitation=self._invitation)
 
     def close(self) -> None:
         if self._listing:

@@ -11,7 +11,7 @@ from ..facts.events import Announce
 from ..facts.report import Report
 from ..facts.room import RoomView
 from ..facts.series import Series
-from ..facts.view import View
+from ..facts.view import WaitingView
 from .contact import Call, Contact
 from .online import UNATTENDED_NOTE, OnlineMatch, Player
 from .seat_token import TokenFile
@@ -66,7 +66,7 @@ class JoinedMatch(OnlineMatch):
         view = super()._room_view()
         return view and replace(view, parting=self._guest.parting)
 
-    def _waiting_view(self, view: View) -> View:
+    def _waiting_view(self, view: WaitingView) -> WaitingView:
         room = view.room
         names = tuple(self._guest.setup.name or name for name in view.names)  # only our own seat's is shown
         if room is None:

@@ -23,7 +23,7 @@ from ..facts.events import Announce, RaceEnded
 from ..facts.names import SEAT_NAMES, shown_names
 from ..facts.report import Report, best_laps_s
 from ..facts.telemetry import Contacts, Trail, gaps_between
-from ..facts.view import BestLap, Outcome, Pace, Results, Sequel, View, Wish
+from ..facts.view import BestLap, Pace, RaceView, Result, ResultsView, Sequel, View, Wish
 from ..saved.laps import best_fair_lap
 from ..saved.records import Course, Record, course_of, own_best, submit
 
@@ -77,7 +77,7 @@ class Match(ABC):
         self.names: tuple[str, ...] = SEAT_NAMES[: race.seats]
         self.pace: Pace | None = None
         self.concluded = False  # the report has this race's result
-        self.view = View(self.world, self.world.start(seats=race.seats), seats)
+        self.view: View = View(self.world, self.world.start(seats=race.seats), seats)
         self._announce = announce
         self._commands: queue.SimpleQueue[tuple[Command, float]] = queue.SimpleQueue()
         self._started: _Moment | None = None
@@ -149,8 +149,8 @@ class Match(ABC):
         if self._started is None:
             self._started = _Moment(time.perf_counter(), tick)
 
-    def _outcome(self, state: State) -> Outcome:
-        return Outcome(state, self.names, self.report.winner, self.report.end_reason)
+    def _result(self, state: State) -> Result:
+        return Result(state, self.names, self.report.winner, self.report.end_reason)
 
     def _standings(self, state: State, forfeit_winner: int | None) -> list[int] | None:
         if not isinstance(self.world, CarWorld):
@@ -172,7 +172,7 @@ class Match(ABC):
         if self._started:
             ticks = max(state.tick - self._started.tick, 0)
             report.ticks_per_s = round(ticks / (time.perf_counter() - self._started.clock_s), 2)
-        self._announce(RaceEnded(self._outcome(state), checksum))
+        self._announce(RaceEnded(self._result(state), checksum))
 
     def _conclude(
         self, timeline: Timeline[State], ending: Ending, forfeit_winner: int | None = None, we_left: bool = False
@@ -210,28 +210,40 @@ class Match(ABC):
                 self._best_lap = BestLap(self.names[seat], record.lap)
                 self._announce(self._best_lap)
 
-    def _view(self, state: State, recent: Iterable[State] = ()) -> View:
+    def _view(self, state: State, recent: Iterable[State] = ()) -> RaceView:
         """`recent` is as for `Contacts.hear`."""
         self._contacts.hear(recent or [state], self.seats)
         for trail in self._trails:
             trail.record(state)
-        return View(
+        return RaceView(
             self.world,
             state,
             self.seats,
             self.names,
-            track=self.race.track,
-            gaps=gaps_between(self._trails),
-            record=self._record,
-            bumps=self._contacts.bumps,
             pace=self.pace,
+            track=self.race.track,
+            record=self._record,
+            gaps=gaps_between(self._trails),
+            bumps=self._contacts.bumps,
         )
 
-    def _race_view(self, timeline: Timeline[State], paused: bool = False) -> View:
+    def _race_view(self, timeline: Timeline[State], paused: bool = False) -> RaceView:
         unagreed = range(timeline.ledger.agreed, timeline.head + 1)
         view = self._view(timeline.shown, recent=filter(None, map(timeline.state_at, unagreed)))
         return replace(view, racing=True, moving=not paused, paused=paused, winner=timeline.agreed_state.winner)
 
-    def _results_view(self, state: State, sequel: Sequel = Sequel.NOTHING, rematch: Wish = Wish.NOBODY) -> View:
-        results = Results(self._outcome(state), self._best_lap, sequel, rematch, self.report.error)
-        return replace(self._view(state), results=results)
+    def _results_view(self, state: State, sequel: Sequel = Sequel.NOTHING, rematch: Wish = Wish.NOBODY) -> ResultsView:
+        return ResultsView(
+            self.world,
+            state,
+            self.seats,
+            self.names,
+            pace=self.pace,
+            track=self.race.track,
+            record=self._record,
+            result=self._result(state),
+            best_lap=self._best_lap,
+            sequel=sequel,
+            rematch=rematch,
+            error=self.report.error,
+        )

@@ -1,53 +1,82 @@
-"""What a time trial adds to a race: the best lap to measure against, its ghost, and the medals."""
+"""A time trial: one car, the best lap to measure against, its ghost, and the medals."""
 
 import contextlib
+from dataclasses import replace
 
-from lockstep import LockstepError, Terms
+from lockstep import Ending, LockstepError, Terms
 
 from ...system.errors import MultiverseError
 from ...system.fixed import TICK_RATE
 from ...worlds.race import Race
-from ...worlds.state import SUBTICKS
-from ..facts.view import Medals, Placing, Split, TrialView
+from ...worlds.state import SUBTICKS, State
+from ..facts.choices import Choices
+from ..facts.events import Announce
+from ..facts.report import Report
+from ..facts.view import Placing, Split, TrialView
 from ..saved.ghost import Ghost
 from ..saved.laps import SECTORS, LapTimer
 from ..saved.medals import medals_for
-from ..saved.records import Course, Record, own_best, table
+from ..saved.records import Record, course_of, own_best, table
+from .offline import OfflineMatch, Players, V
 
 _SPLIT_SHOWN_SUBTICKS = 3 * TICK_RATE * SUBTICKS
+_RETRY_HOLD_TICKS = TICK_RATE  # the countdown, after the first
 
 
-class Trial:
-    def __init__(self, race: Race, terms: Terms, course: Course, with_medals: bool) -> None:
-        self.ghost: Ghost | None = None  # of our best lap
-        self._race = race
-        self._course = course
-        self._medals: Medals | None = medals_for(race, terms, course) if with_medals else None
-        self._record: Record | None = None
+class TrialMatch(OfflineMatch):
+    def __init__(
+        self, race: Race, report: Report, announce: Announce, players: Players, choices: Choices, terms: Terms
+    ) -> None:
+        super().__init__(race, report, announce, players, choices, terms)
+        self.shows_best_lap = True  # as the ghost, when no other is given
+        self._course = course_of(self.world.bundle.identity, terms)
+        with_medals = players.paced and players.recorder.keeps
+        self._medals = medals_for(self.race, terms, self._course) if with_medals else None
+        self._best: Record | None = None
+        self._best_ghost: Ghost | None = None
         self._table: tuple[Placing, ...] = ()
 
-    def read_table(self) -> None:
+    def _read_table(self) -> None:
         self._table = tuple(Placing(record.name, record.lap, record.own) for record in table(self._course))
 
-    def begin(self) -> None:
-        self.read_table()
+    def _read_best(self) -> None:
         record = own_best(self._course)
-        if record == self._record:
+        if record == self._best:
             return
-        self._record = record
-        self.ghost = None
+        self._best = record
+        self._best_ghost = None
         if record and record.replay:
             with contextlib.suppress(LockstepError, MultiverseError):  # a damaged copy costs only the ghost
-                self.ghost = Ghost(self._race, record.replay, record.seat, one_lap=True)
+                self._best_ghost = Ghost(self.race, record.replay, record.seat, one_lap=True)
 
-    def view(self, timer: LapTimer, tick: int) -> TrialView:
+    def _begin(self) -> None:
+        super()._begin()
+        self._read_table()
+        self._read_best()
+        if self.shows_best_lap and not self._ghost:
+            self._ghost = self._best_ghost
+
+    def _next_race(self) -> None:
+        """It is the same every time."""
+        self.close()
+        self._line_up(self._timeline.terms, _RETRY_HOLD_TICKS)
+
+    def _score(self, state: State, ending: Ending) -> None:
+        self._read_table()
+
+    def _completed(self, view: V) -> V:
+        assert self._timer
+        return replace(view, trial=self._trial_view(self._timer, view.state.tick * SUBTICKS))
+
+    def _trial_view(self, timer: LapTimer, now: int) -> TrialView:
         lap = timer.current
         earlier = timer.laps
-        if timer.laps and not lap.splits and tick * SUBTICKS < lap.started + _SPLIT_SHOWN_SUBTICKS:
+        if timer.laps and not lap.splits and now < lap.started + _SPLIT_SHOWN_SUBTICKS:
             lap = timer.laps[-1]
             earlier = timer.laps[:-1]
-        known = [*earlier, self.ghost.best_lap] if self.ghost and self.ghost.best_lap else earlier
+        ghost = self._best_ghost
+        known = [*earlier, ghost.best_lap] if ghost and ghost.best_lap else earlier
         best = min((one for one in known if len(one.splits) == SECTORS), key=lambda one: one.time, default=None)
         splits = tuple(Split(time, time - best.splits[i] if best else None) for i, time in enumerate(lap.splits))
-        fresh = bool(splits) and tick * SUBTICKS < lap.started + splits[-1].time + _SPLIT_SHOWN_SUBTICKS
+        fresh = bool(splits) and now < lap.started + splits[-1].time + _SPLIT_SHOWN_SUBTICKS
         return TrialView(timer.current.started, splits, fresh, self._medals, self._table)

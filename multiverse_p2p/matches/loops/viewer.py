@@ -13,7 +13,7 @@ from ...worlds.state import State
 from ..facts.events import Announce, JoinedTable, ReplayCutShort, unheard
 from ..facts.report import Report
 from ..facts.room import happenings_in
-from ..facts.view import Playback, Sequel, View
+from ..facts.view import CourseView, Playback, ResultsView, Sequel
 from ..saved.recording import names_in
 from ..saved.records import enter_replay
 from ..saved.tape import tape_for
@@ -93,6 +93,7 @@ class ReplayMatch(Match):
             self._seeking = tape.tick != int(self._position)
         else:
             self._play(speed)
+        view: CourseView
         if tape.tick < replay.ticks:
             view = replace(self._view(tape.state), winner=tape.state.winner, moving=speed > 0 and not self._seeking)
         else:
@@ -110,7 +111,7 @@ class ReplayMatch(Match):
         if self.tape.tick < int(self._position):  # this machine cannot keep up the speed
             self._position = self.tape.tick
 
-    def _end_view(self, state: State) -> View:
+    def _end_view(self, state: State) -> ResultsView:
         if not self.concluded:
             self._conclude_replay(state)
         return self._results_view(state, Sequel.CUT_SHORT if self._replay.outcome is None else Sequel.NOTHING)

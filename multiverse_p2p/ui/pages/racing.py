@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pygame
 
-from ...matches.facts.view import Sequel, View
+from ...matches.facts.view import CourseView, RaceView, ResultsView, Sequel, View, is_moving, is_racing
 from ...matches.loops.hosting import HostedMatch
+from ...matches.loops.local import LocalMatch
 from ...matches.loops.match import Command, Match
-from ...matches.loops.offline import LocalMatch
+from ...matches.loops.offline import OfflineMatch
 from ...matches.loops.online import OnlineMatch
 from ...matches.setup.plan import Plan
 from ...worlds.conditions import Conditions
@@ -28,7 +29,7 @@ _DEAF_S = 0.8  # as the results come up, the keys are still being used to drive
 
 
 @dataclass
-class Session:
+class Remote:
     """What these pages may ask of the window's match."""
 
     pages: Pages
@@ -43,7 +44,7 @@ class Session:
     def sky(self) -> Conditions | None:
         """None unless we may change it."""
         view = self.match.view
-        if view.results or not (view.room.may_change_conditions if view.room else view.may_change_conditions):
+        if not (isinstance(view, RaceView) and view.may_change_conditions):
             self.asked_sky = None
             return None
         if self.asked_sky == view.conditions:
@@ -63,14 +64,14 @@ class Session:
 class MenuPage(Page):
     has_side = False
 
-    def __init__(self, session: Session, subtitle: str = "") -> None:
-        super().__init__(session.pages)
-        online = isinstance(session.match, OnlineMatch)
+    def __init__(self, remote: Remote, subtitle: str = "") -> None:
+        super().__init__(remote.pages)
+        online = isinstance(remote.match, OnlineMatch)
         self.title = "Menu" if online else "Paused"
         self.subtitle = subtitle or (
-            "The race goes on behind this menu" if online and session.match.view.moving else ""
+            "The race goes on behind this menu" if online and is_moving(remote.match.view) else ""
         )
-        self._session = session
+        self._remote = remote
 
     def _then(self, action: Action) -> None:
         self.back()
@@ -78,7 +79,7 @@ class MenuPage(Page):
 
     def _online_items(self, match: OnlineMatch, view: View) -> list[Item]:
         items: list[Item] = []
-        if view.racing:
+        if isinstance(view, RaceView) and view.racing:
             label = "End the pause" if view.paused else "Ask for a pause, or agree"
             items.append(Button(label, partial(self._then, partial(match.tell, Command.PAUSE))))
         if isinstance(match, HostedMatch) and match.world.abilities.conditions:
@@ -87,34 +88,34 @@ class MenuPage(Page):
             items += remove_items(self.pages, match, view.room)
             if view.room.own and not view.room.own.wants_seat:
                 items.append(Button("Take a seat next time", partial(self._then, partial(match.set_wants_seat, True))))
-        if view.racing:
+        if is_racing(view):
             label = "End this race" if isinstance(match, HostedMatch) else "Give up this race"
             items.append(Button(label, partial(self._then, match.retire), hint="You stay in the room"))
         return items
 
     def items(self) -> list[Item]:
-        session = self._session
-        match = session.match
+        remote = self._remote
+        match = remote.match
         view = match.view
         items: list[Item] = [Button("Go on", self.back)]
         if not isinstance(match, OnlineMatch):
             items.append(Button("Start again", partial(self._then, partial(match.tell, Command.REMATCH))))
-        if sky := session.sky:
-            items += sky_items(sky, session.change_sky)
+        if sky := remote.sky:
+            items += sky_items(sky, remote.change_sky)
         if isinstance(match, OnlineMatch):
             items += self._online_items(match, view)
-        if not session.plan.test_drive:
+        if isinstance(view, CourseView) and not remote.plan.test_drive:
             items += keep_items(self, view.track)
-        items.append(Button("Settings", lambda: self.pages.open(SettingsPage(self.pages, session.window))))
-        return [*items, session.leave_item()]
+        items.append(Button("Settings", lambda: self.pages.open(SettingsPage(self.pages, remote.window))))
+        return [*items, remote.leave_item()]
 
 
 class _NextRacePage(Page):
     title = "The next race"
 
-    def __init__(self, session: Session, match: LocalMatch) -> None:
-        super().__init__(session.pages)
-        self._mode = session.plan.mode
+    def __init__(self, remote: Remote, match: LocalMatch) -> None:
+        super().__init__(remote.pages)
+        self._mode = remote.plan.mode
         self._match = match
 
     def items(self) -> list[Item]:
@@ -129,22 +130,22 @@ class _NextRacePage(Page):
 
 
 class ResultsPage(Page):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session.pages)
-        self._session = session
-        self._last_view = session.match.view
+    def __init__(self, remote: Remote, view: ResultsView) -> None:
+        super().__init__(remote.pages)
+        self._remote = remote
+        self._last_view = view
         self._deaf_until = time.perf_counter() + _DEAF_S
 
     @property
-    def _view(self) -> View:
+    def _view(self) -> ResultsView:
         """The match's own may already be of the next race."""
-        view = self._session.match.view
-        if view.results:
+        view = self._remote.match.view
+        if isinstance(view, ResultsView):
             self._last_view = view
         return self._last_view
 
     def back(self) -> None:
-        self.point_at(self._session.leave_item().identity)
+        self.point_at(self._remote.leave_item().identity)
 
     def handle(self, event: pygame.Event, move: Move | None) -> None:
         if time.perf_counter() > self._deaf_until:
@@ -152,7 +153,7 @@ class ResultsPage(Page):
         else:
             self.pages.moves.let_go()
 
-    def _offline_items(self, match: LocalMatch, view: View) -> list[Item]:
+    def _offline_items(self, match: OfflineMatch, view: ResultsView) -> list[Item]:
         label = "Race again"
         if view.trial:
             label = "Try again"
@@ -161,14 +162,14 @@ class ResultsPage(Page):
         track = shown_track(match.choices)
         coming = track.name if track and track != view.track else ""
         items: list[Item] = [Button(label, partial(match.tell, Command.REMATCH), coming)]
-        if not view.trial:
-            items.append(Button("Change the race", lambda: self.pages.open(_NextRacePage(self._session, match))))
+        if isinstance(match, LocalMatch):
+            items.append(Button("Change the race", lambda: self.pages.open(_NextRacePage(self._remote, match))))
         if match.report.replay and not view.series.under_way:
-            items.append(Button("Watch the replay", partial(self._session.watch, Path(match.report.replay))))
+            items.append(Button("Watch the replay", partial(self._remote.watch, Path(match.report.replay))))
         return items
 
     def _online_items(self, match: OnlineMatch, view: View) -> list[Item]:
-        session = self._session
+        remote = self._remote
         room = view.room
         if room is None or room.parting:
             return []
@@ -176,15 +177,13 @@ class ResultsPage(Page):
         coming = room.track.name if room.track else ""
 
         def open_room() -> None:
-            self.pages.open(RoomPage(self.pages, session.window, match, session.leave, first=False))
+            self.pages.open(RoomPage(self.pages, remote.window, match, remote.leave, first=False))
 
         return [*ready_items(match, room), Button(label, open_room, coming)]
 
-    def _word(self, view: View) -> None:
-        results = view.results
-        assert results
-        series = view.room.series if view.room else view.series
-        self.title = words.verdict(results.outcome)
+    def _word(self, view: ResultsView) -> None:
+        series = view.series
+        self.title = words.verdict(view.result)
         if series.races > 1 and series.over and series.table:
             self.title = f"{series.table[0].name} wins the series"
         if (
@@ -194,26 +193,26 @@ class ResultsPage(Page):
         ):
             self.title = f"{medal.title()} medal"
         notes = [
-            words.best_lap_message(results.best_lap) if results.best_lap else "",
+            words.best_lap_message(view.best_lap) if view.best_lap else "",
             status(view.room) if view.room else "",
         ]
         self.subtitle = ".  ".join(filter(None, notes))
-        if results.sequel is Sequel.FAILED:
-            self.problem = words.sentence(results.error or "")
+        if view.sequel is Sequel.FAILED:
+            self.problem = words.sentence(view.error or "")
 
     def items(self) -> list[Item]:
-        session = self._session
-        match = session.match
+        remote = self._remote
+        match = remote.match
         view = self._view
         self._word(view)
         items: list[Item] = []
-        if isinstance(match, LocalMatch):
+        if isinstance(match, OfflineMatch):
             items += self._offline_items(match, view)
         elif isinstance(match, OnlineMatch):
             items += self._online_items(match, view)
-        if not session.plan.test_drive:
+        if not remote.plan.test_drive:
             items += keep_items(self, view.track)
-        return [*items, session.leave_item()]
+        return [*items, remote.leave_item()]
 
     def draw_side(self, column: boards.Column) -> None:
         boards.results(column, self._view)

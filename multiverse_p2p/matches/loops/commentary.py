@@ -1,0 +1,95 @@
+"""What is announced of a race in a room as it goes, and what the report says of its end."""
+
+import contextlib
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lockstep import Ending
+
+from ...worlds.race import Race
+from ..facts.events import Announce, ConnectionChanged, StatesDiffered
+from ..facts.report import Report
+from ..facts.room import Happening, happenings_in
+from ..facts.view import Pace
+from ..saved.recording import Recorder
+from .room_facts import Play, pace_of
+
+
+class Commentary:
+    """It announces each thing once."""
+
+    def __init__(self, race: Race, announce: Announce) -> None:
+        self.pace: Pace | None = None
+        self._announce = announce
+        self._interrupted = False
+        self.begin(race, ())
+
+    def begin(self, race: Race, names: Sequence[str]) -> None:
+        self.happenings: list[Happening] = []
+        self._race = race
+        self._names = names
+        self._events_seen = 0
+        self._desyncs_seen = 0
+
+    def follow(self, play: Play) -> None:
+        self._note_pace(pace_of(play, self._race))
+        for happening in happenings_in(self._race, play.events[self._events_seen :], self._names):
+            self.happenings.append(happening)
+            self._announce(happening)
+        self._events_seen = len(play.events)
+        if play.repairs.desyncs > self._desyncs_seen:
+            self._desyncs_seen = play.repairs.desyncs
+            self._announce(StatesDiffered(play.repairs.suspect))
+
+    def _note_pace(self, pace: Pace | None) -> None:
+        before = self.pace or Pace()
+        self.pace = pace
+        if pace is None:
+            return
+        if pace.tick_rate not in (None, before.tick_rate):
+            self._announce(replace(pace, follow_mode=False))
+        if pace.follow_mode and not before.follow_mode:
+            self._announce(replace(pace, tick_rate=None))
+
+    def note_connection(self, interrupted: bool) -> None:
+        if interrupted != self._interrupted:
+            self._interrupted = interrupted
+            self._announce(ConnectionChanged(interrupted))
+
+    def bot_drove(self, seat: int | None) -> bool:
+        return any(happening.seat == seat and happening.change is None for happening in self.happenings)
+
+
+def report_figures(play: Play, report: Report) -> None:
+    report.seat = play.seat
+    report.desyncs = play.repairs.desyncs
+    report.repairs = play.repairs.repairs
+    report.snapshots = play.repairs.snapshots
+    report.input_delay = 0 if play.seat is None else play.delay
+    report.follow_mode = play.follow_mode and play.seat is not None
+
+
+def error_of(play: Play, ending: Ending, report: Report, recorder: Recorder, hosting: bool) -> str | None:
+    """Why the race is off, if it is. A disagreement's diagnosis is written beside the replay."""
+    if ending is Ending.DESYNC:
+        return _explain_desync(play, report, recorder)
+    if ending is not Ending.LOST:
+        return None
+    if play.silence_s(time.perf_counter()) > play.setup.give_up_s:
+        who = "the other player" if hosting else "the host"
+        return f"nothing came from {who} for {play.setup.give_up_s:g} s, so the race is off"
+    return "the connection was lost, so the race is off"
+
+
+def _explain_desync(play: Play, report: Report, recorder: Recorder) -> str:
+    diagnosis = play.repairs.diagnosis
+    if diagnosis is None:
+        return f"the machines disagree after tick {play.ledger.agreed}"
+    tick = diagnosis["first_differing_tick"]
+    message = f"the machines still disagree at tick {tick} after three repairs, so the race is off here"
+    with contextlib.suppress(OSError):
+        recorder.diagnosis_path.write_text(json.dumps({"backend": report.backend, **diagnosis}, indent=1), "utf-8")
+        return f"{message}; see {recorder.diagnosis_path}"
+    return message

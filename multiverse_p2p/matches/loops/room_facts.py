@@ -1,0 +1,102 @@
+"""From lockstep's room and match to the facts in a view. Nothing here changes either."""
+
+import contextlib
+
+from lockstep import HOST_ID, InRoom, Room, Senders, bearable_rate
+from lockstep import Match as LockstepMatch
+
+from ...system.fixed import TICK_RATE
+from ...worlds.race import Race, conditions_in, track_in
+from ...worlds.state import State
+from ...worlds.world import AnyWorld
+from ..facts.room import RoomView
+from ..facts.series import Series
+from ..facts.view import Connection, NetworkFigures, Pace, Sequel, Wish
+
+SERIES_NOTE = "series"
+Play = LockstepMatch[State]
+
+
+def series_in(room: Room | None) -> Series:
+    return Series.from_note(room.notes.get(SERIES_NOTE, "")) if room else Series()
+
+
+def room_view(peer: InRoom[State], world: AnyWorld, routes: tuple[str, ...] | None) -> RoomView | None:
+    """None until we are let in."""
+    room = peer.room
+    if room is None or peer.member is None:
+        return None
+    track = conditions = None
+    with contextlib.suppress(ValueError):  # terms that make no sense are refused when a race is to begin
+        track = track_in(room.terms)
+        conditions = conditions_in(room.terms.options)
+    watching = peer.match is not None and peer.match.seat is None
+    may_send = peer.member == HOST_ID or (watching and room.senders >= Senders.SPECTATORS)
+    return RoomView(
+        members=room.members,
+        own_id=peer.member,
+        laps=room.terms.options.get("laps", 0),
+        seats=room.terms.seats,
+        bots=room.bots,
+        empty_seats=room.empty_seats,
+        track=track,
+        conditions=conditions,
+        series=series_in(room),
+        playing=room.playing,
+        may_change_conditions=may_send and world.abilities.conditions,
+        routes=routes,
+    )
+
+
+def pace_of(play: Play, race: Race) -> Pace | None:
+    rate = play.timeline.tick_rate
+    follow_mode = play.follow_mode and play.seat is not None
+    if rate >= TICK_RATE:
+        return Pace(online=True, follow_mode=True) if follow_mode else None
+    own_step_s = play.setup.step_s * race.relative_cost
+    return Pace(rate, bearable_rate(own_step_s, TICK_RATE) <= rate, online=True, follow_mode=follow_mode)
+
+
+def _pause_wish(play: Play) -> Wish:
+    if play.wants_pause:
+        return Wish.OURS
+    return Wish.THEIRS if play.pause_wishes - {play.seat} and play.seat is not None else Wish.NOBODY
+
+
+def connection_of(play: Play, routes: tuple[str, ...] | None, now: float) -> Connection:
+    silence_s = play.silence_s(now)
+    figures = NetworkFigures(
+        round_trip_s=play.round_trip_s,
+        delay_ticks=play.delay,
+        rollbacks=play.timeline.rollbacks,
+        agreed_tick=play.ledger.agreed,
+        repairs=play.repairs.repairs,
+        routes=routes,
+    )
+    return Connection(
+        figures,
+        absent=play.absent,
+        pause_wish=_pause_wish(play),
+        rejoining=play.recovering,
+        giving_up_in_s=max(play.setup.give_up_s - silence_s, 0) if silence_s > play.interrupted_s else None,
+    )
+
+
+def sequel_of(room: RoomView | None, failed: bool) -> Sequel:
+    if failed:
+        return Sequel.FAILED
+    if room is None or room.own is None or room.own.seat is None:
+        return Sequel.NOTHING
+    others = [member for member in room.members if member.id != room.own_id]
+    alone = others and not any(member.connected for member in others)
+    if room.parting or alone or (room.empty_seats and not room.rivals):
+        return Sequel.RIVAL_LEFT
+    return Sequel.REMATCH
+
+
+def rematch_wish(room: RoomView | None) -> Wish:
+    if room is None:
+        return Wish.NOBODY
+    if room.own and room.own.ready:
+        return Wish.OURS
+    return Wish.THEIRS if any(rival.ready for rival in room.rivals) else Wish.NOBODY
