@@ -2,7 +2,9 @@
 
 import ast
 import re
+from collections import defaultdict
 from functools import cache
+from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 import pytest
@@ -17,6 +19,8 @@ ORDER = {
     "lockstep": ["core", "protocol", "transport"],
     GAME: ["system", "backends", "tracks", "worlds", "drivers", "matches", "ui", "lab", "cli"],
 }
+MATCHES = ["facts", "saved", "setup", "loops", "opening"]
+ONLY_FOR_ITS_TYPE = (GAME, "worlds", "registry"), (GAME, "worlds", "world")
 # The public faces, which only pass names on.
 FACES = {("lockstep", "__init__"), (GAME, "__init__"), (GAME, "agents")}
 WORLDS = {code.split(".")[2] for code in REGISTRY.values()} | {"tour"}
@@ -63,6 +67,22 @@ def test_imports_point_up_the_list(package):
     order = ORDER[package]
     inner = [one for one in imports() if one.source[0] == one.target[0] == package and one.source not in FACES]
     assert inner and [one for one in inner if one.target[1] not in order[: order.index(one.source[1]) + 1]] == []
+
+
+def test_the_folders_of_matches_import_one_way():
+    inner = [one for one in imports() if one.source[:2] == one.target[:2] == (GAME, "matches")]
+    assert inner and [one for one in inner if MATCHES.index(one.target[2]) > MATCHES.index(one.source[2])] == []
+
+
+def test_no_modules_of_the_game_import_each_other_in_a_ring():
+    graph = defaultdict(set)
+    for one in imports():
+        targets = [(*one.target, "__init__"), one.target, one.target[:-1], (*one.target[:-1], "__init__")]
+        target = next((name for name in targets if name in modules()), None)
+        if one.source[0] == GAME and target and (one.source, target) != ONLY_FOR_ITS_TYPE:
+            graph[one.source].add(target)
+    assert (GAME, "worlds", "imported", "networks", "__init__") in graph[GAME, "worlds", "imported", "world"]
+    TopologicalSorter(graph).prepare()  # its CycleError names the ring
 
 
 def test_lockstep_knows_no_game_and_the_game_uses_only_its_exports():

@@ -10,7 +10,7 @@ import numpy as np
 from multiverse_p2p import Controls
 from multiverse_p2p.backends.network import Network, Port, Size
 from multiverse_p2p.worlds.bundle import Bundle, save_bundle
-from multiverse_p2p.worlds.loading import program_of
+from multiverse_p2p.worlds.loading import class_of, program_of
 from multiverse_p2p.worlds.protocols import CarWorld, Motion, Outline
 from multiverse_p2p.worlds.state import SUBTICKS, Car
 from multiverse_p2p.worlds.world import Abilities
@@ -120,14 +120,14 @@ class RingWorld(CarWorld):
         return Outline(line, (-1.2 * RADIUS_M,) * 2, (2.4 * RADIUS_M,) * 2)
 
 
-def write_ring(folder):
-    """STEP must be registered."""
+def write_ring(folder, step=STEP, **about):
+    """The step must be registered."""
     tensors = {
         "network.only.weight": 2 * np.random.default_rng(0).integers(-9, 9, (3, 3, 3, 3), np.int8),
         "network.only.bias": np.ones(3, np.int32),
         "network.only.shift": np.full(3, 5, np.int8),
     }
     wiring = [{"name": "only", "inputs": ["past"], "stride": 1, "relu": False}]
-    bundle = Bundle("ring", tensors, wiring, kind=STEP[0], step_version=STEP[1])
-    save_bundle(replace(bundle, signature=RingWorld(bundle, program_of(bundle).numpy()).signature()), folder, {})
+    bundle = Bundle("ring", tensors, wiring, kind=step[0], step_version=step[1], **about)
+    save_bundle(replace(bundle, signature=class_of(bundle)(bundle, program_of(bundle).numpy()).signature()), folder, {})
     return folder

@@ -1,5 +1,6 @@
 """`bench`: where a tick's time goes, with the ratios that matter, all from one run."""
 
+import pkgutil
 from argparse import Namespace
 from typing import Any
 
@@ -9,6 +10,8 @@ from ..worlds.loading import load_world
 from ..worlds.registry import TOUR
 from ..worlds.world import AnyWorld
 from .tables import print_table
+
+_OWN_TIMINGS = {TOUR: "multiverse_p2p.lab.tour.speed:parts"}  # a kind may add some, and needs none
 
 
 def _exact_ratios(world: AnyWorld, times: dict[str, dict[str, float]], report: dict[str, Any]) -> dict[str, float]:
@@ -46,11 +49,14 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
 
         report["yardsticks"], report["ratios"] = against_torch(world, ticks)
         print_table("A whole tick: the step, then the upsampler", report["yardsticks"])
-    if world.bundle.kind == TOUR:
-        from ..lab.tour.speed import online_frame
+    if world.abilities.predicts:
+        from ..lab.checks.frame import online_frame
 
-        rows, ratios = online_frame(world, ticks)
+        timings = [online_frame(world, ticks)]
+        if world.bundle.kind in _OWN_TIMINGS:
+            timings.append(pkgutil.resolve_name(_OWN_TIMINGS[world.bundle.kind])(world, ticks))
+        rows = {name: row for timing in timings for name, row in timing.rows.items()}
         report["times"] |= rows
-        report["ratios"] |= ratios
+        report["ratios"] |= {name: ratio for timing in timings for name, ratio in timing.ratios.items()}
         print_table("A frame of a race, and its parts", rows)
     print_table("Ratios", report["ratios"])

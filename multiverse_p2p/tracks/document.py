@@ -27,7 +27,7 @@ FURTHEST_M = 10_000  # from the origin, east or north
 _RACE_M = 4_000
 _MOST_DEFAULT_LAPS = 5
 _DIRECTION_OVERRIDES = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
-_VERSION = 1
+_VERSIONS = (1,)  # a track keeps the one that it was made in, so that a new one changes no identity
 _HEADER = struct.Struct("<BBBB")  # version, theme, width, bytes of the name
 
 Point = tuple[int, int]
@@ -37,6 +37,11 @@ def is_text(letter: str) -> bool:
     """False for what could move a terminal's cursor, break a line, or turn the words around it."""
     is_control = unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp")
     return not is_control and unicodedata.bidirectional(letter) not in _DIRECTION_OVERRIDES
+
+
+def _check_version(version: int) -> None:
+    if version not in _VERSIONS:
+        raise TrackError(f"the track is of format {version}, which this version of the game does not know")
 
 
 @dataclass(frozen=True)
@@ -50,8 +55,10 @@ class Track:
     points: tuple[Point, ...]  # decimetres east and north
     theme: str = THEMES[0]
     width_dm: int = DEFAULT_WIDTH_DM  # of the whole road
+    version: int = 1  # of its document
 
     def __post_init__(self) -> None:
+        _check_version(self.version)
         if not 0 < len(self.name) <= LONGEST_NAME:
             raise TrackError(f"a track's name has 1 to {LONGEST_NAME} characters, and this one has {len(self.name)}")
         if not all(is_text(letter) for letter in self.name):
@@ -87,7 +94,7 @@ class Track:
     @cached_property
     def identity(self) -> str:
         """The same for two tracks that race and look alike, whatever they are called."""
-        unnamed = _HEADER.pack(_VERSION, THEMES.index(self.theme), self.width_dm, 0) + self._packed_points()
+        unnamed = _HEADER.pack(self.version, THEMES.index(self.theme), self.width_dm, 0) + self._packed_points()
         return hashlib.sha256(unnamed).hexdigest()[:32]
 
     @property
@@ -121,7 +128,11 @@ class Track:
 
     def to_bytes(self) -> bytes:
         name = self.name.encode()
-        return _HEADER.pack(_VERSION, THEMES.index(self.theme), self.width_dm, len(name)) + name + self._packed_points()
+        return (
+            _HEADER.pack(self.version, THEMES.index(self.theme), self.width_dm, len(name))
+            + name
+            + self._packed_points()
+        )
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Track":
@@ -130,14 +141,13 @@ class Track:
         if not _HEADER.size < len(data) <= _HEADER.size + 255 + 6 * MOST_POINTS:
             raise damaged
         version, theme, width_dm, name_size = _HEADER.unpack_from(data)
-        if version != _VERSION:
-            raise TrackError(f"the track is of format {version}, which this version of the game does not know")
+        _check_version(version)
         body = data[_HEADER.size :]
         steps = _unpack_steps(body[name_size:])
         if theme >= len(THEMES) or len(steps) % 2 or any(abs(step) >> 20 for step in steps):
             raise damaged
         points = tuple((x, y) for x, y in np.reshape(steps, (-1, 2)).cumsum(axis=0).tolist())
-        track = cls(body[:name_size].decode(errors="replace"), points, THEMES[theme], width_dm)
+        track = cls(body[:name_size].decode(errors="replace"), points, THEMES[theme], width_dm, version)
         if track.to_bytes() != data:
             raise damaged
         return track.checked()

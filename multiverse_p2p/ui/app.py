@@ -13,6 +13,7 @@ import pygame
 from lockstep import LockstepError
 
 from ..matches.facts.choices import Choices
+from ..matches.facts.events import Announce
 from ..matches.facts.report import Report
 from ..matches.opening import open_match
 from ..matches.saved.ghost import NONE
@@ -22,11 +23,11 @@ from ..matches.setup.settings import Settings, offer_template
 from ..system.errors import BackendError, MultiverseError
 from ..system.fixed import TICK_RATE
 from ..tracks.importing import READERS
-from ..worlds.bundle import CIRCUIT_WORLD, GAME_WORLD
-from .backdrop import Backdrop
+from ..worlds.bundle import GAME_WORLD
+from .backdrop import Backdrop, Venue
 from .devices import Human
 from .editor.page import EditorPage, Wish
-from .pages.choices import shown_track, with_track
+from .pages.choices import with_track
 from .pages.front import FrontPage, SoloPage
 from .pages.home import Edit, Home, Quit
 from .stage import Stage
@@ -35,6 +36,12 @@ from .window import Window
 from .worlds import Worlds
 
 _TEST_DRIVE_LAPS = 99
+
+
+def _venue_of(home: Home) -> Venue:
+    """A world whose bots cannot drive, or that may take seconds a frame, is not shown behind the menu."""
+    suits = home.abilities.cars and home.abilities.exact
+    return Venue(home.world, home.choices.track) if suits else Venue(GAME_WORLD)
 
 
 class App:
@@ -129,22 +136,24 @@ class App:
                     home.pages.handle(event)
             if home.wish:
                 return
-            backdrop.pictures.follow(window.settings["picture"])
-            backdrop.draw(window.screen, shown_track(home.choices) or home.choices.track, home.choices.conditions)
+            backdrop.follow(_venue_of(home), window.settings["picture"])
+            backdrop.draw(window.screen, home.choices.conditions)
             home.pages.draw(window.screen)
 
-    def _backdrop(self, base: Plan) -> Backdrop:
-        name = CIRCUIT_WORLD if base.world == CIRCUIT_WORLD else GAME_WORLD
-        picture = self._window.settings["picture"]
+    def _backdrop(self, world: str) -> Backdrop:
+        def made(backend: str, announce: Announce, _: object) -> Backdrop:
+            load = partial(self._worlds.load, backend=backend)
+            return Backdrop(world, load(world, announce=announce), load, self._window.settings["picture"])
+
         try:
-            return self._wait(lambda announce, _: Backdrop(self._worlds.load(name, "cpu", announce), picture))
+            return self._wait(partial(made, "cpu"))
         except BackendError:
-            return self._wait(lambda announce, _: Backdrop(self._worlds.load(name, "numpy", announce), picture))
+            return self._wait(partial(made, "numpy"))
 
     def menu(self, base: Plan, dropped: Path | None = None) -> None:
         """Here a failure is shown, and is not the end."""
-        with contextlib.closing(self._backdrop(base)) as backdrop:
-            home = Home(self._window, self._worlds, self._wait, base)
+        home = Home(self._window, self._worlds, self._wait, base)
+        with contextlib.closing(self._backdrop(_venue_of(home).world)) as backdrop:
             home.pages.open(FrontPage(home))
             while not (self._stop.is_set() or isinstance(home.wish, Quit)):
                 if dropped:

@@ -10,9 +10,10 @@ from ..matches.facts.view import CourseView, View
 from ..matches.loops.viewer import ReplayMatch
 from ..system.fixed import TICK_RATE, Bytes
 from ..worlds.world import AnyWorld
-from . import hud
+from . import hud, words
 from .hud import grid_of
 from .pictures import Pictures
+from .text import write
 
 _RUN_UP_TICKS = 10 * TICK_RATE  # for the gap, which is measured from where the leader has been
 
@@ -25,12 +26,16 @@ class Film:
         columns, rows = grid_of(views)
         self._screen = pygame.Surface((height * size.columns // size.rows * columns // rows // 2 * 2, height), 0, 32)
         self._figures = hud
+        self._credit = words.credit(world.bundle)
         self._pictures = Pictures(world, "plain" if plain else "sharp")
         if not plain:
             self._pictures.painter.load_sharp()
 
     def draw(self, view: View) -> None:
         hud.draw(self._screen, self._pictures, view, figures=self._figures)
+        if self._credit:  # with no HUD too, since a licence may ask for it wherever the picture goes
+            whole = self._screen.get_rect()
+            write(self._screen, self._credit, whole.height / 45, within=whole.width, shadow=True, midtop=whole.midtop)
 
     def shoot(self, view: View) -> Bytes:
         self.draw(view)

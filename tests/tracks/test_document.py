@@ -103,3 +103,14 @@ def test_every_single_slip_is_named():
 def test_a_code_that_is_cut_short_says_so():
     with pytest.raises(TrackError, match=f"cut short .* 30 characters and should have {len(HARBOUR.code)}"):
         load_track(HARBOUR.code[:30])
+
+
+def test_a_newer_format_leaves_an_older_tracks_identity_and_bytes_alone(monkeypatch):
+    old = load_track("mirage").to_bytes()
+    identity = Track.from_bytes(old).identity
+    with pytest.raises(TrackError, match="format 2"):
+        Track.from_bytes(b"\2" + old[1:])
+    monkeypatch.setattr("multiverse_p2p.tracks.document._VERSIONS", (1, 2))
+    older, newer = Track.from_bytes(old), Track.from_bytes(b"\2" + old[1:])
+    assert (older.identity, older.to_bytes()) == (identity, old)
+    assert newer.version == 2 and newer.identity != identity

@@ -18,7 +18,8 @@ from multiverse_p2p.ui.pages.menu import Pages
 from multiverse_p2p.ui.pages.moves import is_shortcut
 from multiverse_p2p.ui.pages.settings import BindingsPage, SettingsPage
 from multiverse_p2p.ui.window import Window
-from multiverse_p2p.worlds.imported.world import ImportedWorld, to_actions
+from multiverse_p2p.worlds.imported.signals import to_actions
+from multiverse_p2p.worlds.imported.world import ImportedWorld
 
 # What the keys at the US keyboard's W, A, S, D, Z and V type.
 LAYOUTS = {"us": "wasdzv", "french": "zqsdwv", "russian": "цфывям", "dvorak": ",aoe;k"}

@@ -12,7 +12,7 @@ import numpy as np
 from ...system.errors import MultiverseError
 from ...system.files import replacing
 from ...system.fixed import Array, Bytes
-from ...worlds.imported.world import ACTION_SIZE, from_actions, to_actions
+from ...worlds.imported.signals import ACTION_SIZE, from_actions, to_actions
 
 SUFFIXES = (".hdf5", ".h5")
 _KEY = re.compile(r"frame_(\d{1,9})_[xy]")

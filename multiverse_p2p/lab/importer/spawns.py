@@ -8,7 +8,7 @@ from ...system.errors import MultiverseError
 from ...system.fixed import Array
 from ...worlds.circuit.camera import FRAME_SHAPE
 from ...worlds.circuit.sampler import HISTORY
-from ...worlds.imported.world import ACTION_SIZE, from_actions
+from ...worlds.imported.signals import ACTION_SIZE, from_actions
 
 FRAMES, ACTIONS = "low_res.npy", "act.npy"
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from enum import Enum
 from functools import lru_cache, partial
+from pathlib import Path
 
 from lockstep import relay_name
 
@@ -37,6 +38,9 @@ class _SetupPage(Page):
         home = self._home
         if home.abilities.tracks:
             boards.track_card(column, shown_track(home.choices), words.sky(home.choices.conditions), most)
+        if home.credit:
+            column.heading(Path(home.world).name)
+            column.note(home.credit)
 
 
 class SoloPage(_SetupPage):
@@ -153,6 +157,7 @@ class TrialPage(_SetupPage):
                 "A friend's replay joins the table when it verifies",
             ),
             name_field(self._home.window, 0, "Driver"),
+            *self._home.world_items(for_trials=True),
             Button("Back", self.back),
         ]
 

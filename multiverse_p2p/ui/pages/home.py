@@ -1,11 +1,13 @@
 """What the pages before a match share: the choices so far, and what the player has asked for."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ...matches.facts.choices import Choices
 from ...matches.setup.plan import Plan
+from ...system.errors import MultiverseError
 from ...tracks.document import Track
 from ...worlds.bundle import GAME_WORLD, find_world, installed, load_bundle
 from ...worlds.loading import class_of
@@ -27,6 +29,13 @@ class Quit:
     pass
 
 
+def _has_trials(world: str) -> bool:
+    try:
+        return class_of(load_bundle(find_world(world))).abilities.trials
+    except (MultiverseError, ImportError):
+        return False
+
+
 class Home:
     def __init__(self, window: Window, worlds: Worlds, wait: Wait, base: Plan) -> None:
         """`base` has the flags that hold for every match."""
@@ -37,6 +46,7 @@ class Home:
         self.pages = Pages()
         self.wish: Plan | Edit | Quit | None = None
         self._world_names = list(dict.fromkeys([base.world or GAME_WORLD, *(folder.name for folder in installed())]))
+        self._has_trials = cache(_has_trials)
         self.set_world(self._world_names[0])
 
     def set_world(self, name: str) -> None:
@@ -56,10 +66,11 @@ class Home:
             self.window.change({"bot": choices.bot})
         self.choices = choices
 
-    def world_items(self) -> list[Item]:
-        if len(self._world_names) == 1:
+    def world_items(self, for_trials: bool = False) -> list[Item]:
+        names = [name for name in self._world_names if not for_trials or self._has_trials(name)]
+        if len(names) < 2:
             return []
-        return [choice("World", self.world, self._world_names, self.set_world, lambda name: Path(name).name)]
+        return [choice("World", self.world, names, self.set_world, lambda name: Path(name).name)]
 
     def plan(self, mode: str, **changes: Any) -> Plan:
         """With the names as they now are, and no choices."""

@@ -14,7 +14,7 @@ from ..painter import GhostCar, Painter, Quality
 from ..state import view_of
 from .networks import FLOAT_UPSAMPLER, MultiverseProgram
 from .networks.design import SHARP_SIZE
-from .world import image_input, normal, to_pixels, to_signal
+from .signals import image_input, normal, to_pixels, to_signal
 
 _ENLARGED, _ROWS, _COLUMNS = 10, slice(86, 456), slice(25, 588)  # it was trained on this part of the screen
 _SECOND_NOISE = 4.5

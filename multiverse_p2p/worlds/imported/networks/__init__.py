@@ -9,7 +9,7 @@ from ....backends.network import Backend
 from ...bundle import Bundle
 from ...circuit.camera import FRAME_SHAPE, HEIGHT, WIDTH
 from ...circuit.sampler import CONTEXT_TICKS
-from ..world import ACTION_SIZE
+from ..signals import ACTION_SIZE
 from .design import SHARP_SIZE
 from .weights import WeightFile
 from .with_numpy import NumpyMultiverse

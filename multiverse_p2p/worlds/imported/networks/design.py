@@ -10,7 +10,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from ....system.fixed import Array
-from ..world import CONTEXT_SIGMA, SIGMA
+from ..signals import CONTEXT_SIGMA, SIGMA
 
 T = TypeVar("T")
 GROUP_CHANNELS, HEAD_CHANNELS, EPSILON = 32, 8, 1e-5
