@@ -3,7 +3,7 @@
 import time
 
 from lockstep import Address
-from multiverse_p2p.matches.facts.report import Report
+from multiverse_p2p.matches.facts.report import MatchReport
 from multiverse_p2p.matches.opening import open_match
 from multiverse_p2p.matches.setup.plan import plan_of
 from multiverse_p2p.worlds.controls import Controls
@@ -16,7 +16,7 @@ class Party:
 
     def open(self, **flags):
         plan = plan_of(**{"world": "ring", "backend": "cpu", "driver": "bot", "headless": True, "laps": 1} | flags)
-        match = open_match(plan, Report(), lambda seat: lambda state: Controls(throttle=10))
+        match = open_match(plan, MatchReport(), lambda seat: lambda state: Controls(throttle=10))
         self._stack.callback(match.abandon)
         self.matches.append(match)
         return match

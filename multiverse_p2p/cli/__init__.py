@@ -12,7 +12,7 @@ from typing import Any
 
 from lockstep import LockstepError, plain
 
-from ..matches.facts.report import Report
+from ..matches.facts.report import MatchReport
 from ..system.errors import MultiverseError, UsageError, cause, explain, first_line
 from ..system.files import check_writable
 from ..system.libraries import install_command, unloadable
@@ -71,7 +71,7 @@ def _complain(message: str) -> None:
 
 
 def _run(args: Namespace, out: Outlet) -> int:
-    report: Report | dict[str, Any] = Report() if args.command in ("play", "verify") else {}
+    report: MatchReport | dict[str, Any] = MatchReport() if args.command in ("play", "verify") else {}
     report_path = None
     failure = None
     try:
@@ -90,7 +90,7 @@ def _run(args: Namespace, out: Outlet) -> int:
     except (Exception, KeyboardInterrupt) as error:
         failure = _explain(error, args.command)
     args.stop_request.defer()
-    figures = asdict(report) if isinstance(report, Report) else report
+    figures = asdict(report) if isinstance(report, MatchReport) else report
     if failure:
         figures["error"] = failure
         if "end_reason" in figures:

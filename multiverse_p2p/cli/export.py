@@ -5,7 +5,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from ..matches.facts.report import Report
+from ..matches.facts.report import MatchReport
 from ..matches.loops.viewer import ReplayMatch
 from ..matches.saved.recording import open_replay
 from ..system.errors import MultiverseError
@@ -37,7 +37,7 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
         raise MultiverseError(
             f"there is nothing between --from and --to: the replay lasts {replay.ticks / TICK_RATE:.1f} s"
         )
-    match = ReplayMatch(race_in(world), Report(), replay, paced=False, announce=console.announce)
+    match = ReplayMatch(race_in(world), MatchReport(), replay, paced=False, announce=console.announce)
     match.seats = _seats(args.seat, replay.seats)
     film = Film(world, args.height or kind.height, len(match.seats), hud=not args.no_hud, plain=args.plain)
 

@@ -6,7 +6,7 @@ from argparse import Namespace
 from dataclasses import replace
 
 from ..drivers.policy import load_policy
-from ..matches.facts.report import Report
+from ..matches.facts.report import MatchReport
 from ..matches.opening import open_match
 from ..matches.setup.lobby import Cancelled
 from ..matches.setup.plan import FLAGS, plan_of
@@ -15,7 +15,7 @@ from ..matches.setup.settling import settled
 from ..ui import console
 
 
-def run(args: Namespace, report: Report) -> None:
+def run(args: Namespace, report: MatchReport) -> None:
     settings = read_settings()
     if settings.notice:
         print(f"multiverse-p2p: {settings.notice}", file=sys.stderr)

@@ -3,7 +3,7 @@
 import contextlib
 from argparse import Namespace
 
-from ..matches.facts.report import Report
+from ..matches.facts.report import MatchReport
 from ..matches.loops.viewer import ReplayMatch
 from ..matches.saved.recording import open_replay
 from ..system.errors import MultiverseError
@@ -11,7 +11,7 @@ from ..ui import console
 from ..worlds.loading import race_in
 
 
-def run(args: Namespace, report: Report) -> None:
+def run(args: Namespace, report: MatchReport) -> None:
     replay, world = open_replay(args.file, args.world, args.backend)
     report.backend = world.backend.name
     match = ReplayMatch(race_in(world), report, replay, paced=False, announce=console.announce, path=args.file)

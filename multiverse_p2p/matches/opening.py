@@ -23,11 +23,11 @@ from ..worlds.race import Race
 from ..worlds.state import State
 from ..worlds.world import AnyWorld
 from .facts.events import Announce, BackendChosen, Compiling, unheard
-from .facts.report import Report
+from .facts.report import MatchReport
 from .facts.view import Pace
 from .loops.contact import Contact, hosts_world
 from .loops.local import LocalMatch
-from .loops.match import Match
+from .loops.match import MatchLoop
 from .loops.offline import OfflineMatch, Players
 from .loops.online import Player
 from .loops.rooms import host_room, join_room, make_setup
@@ -90,7 +90,7 @@ class _Opening:
     """What every kind of live match is built from."""
 
     def __init__(
-        self, plan: Plan, race: Race, report: Report, make_human: MakeHuman | None, announce: Announce
+        self, plan: Plan, race: Race, report: MatchReport, make_human: MakeHuman | None, announce: Announce
     ) -> None:
         self._plan = plan
         self._race = race
@@ -111,7 +111,7 @@ class _Opening:
             return PolicyDriver(plan.driver, self._race.world, seat)
         return make_bot(self._race.world, seat, seed=seed)
 
-    def offline(self) -> Match:
+    def offline(self) -> MatchLoop:
         plan = self._plan
         choices = choices_of(plan, self._race.world.abilities, self._seed)
         terms = choices.terms(self._seed, plan.ticks or 0)
@@ -132,7 +132,7 @@ class _Opening:
             self._announce(match.pace)
         return match
 
-    def online(self, contact: Contact | None) -> Match:
+    def online(self, contact: Contact | None) -> MatchLoop:
         plan = self._plan
         setup = make_setup(plan, self._race, _warm_step_s(self._race))
         player = Player(
@@ -146,12 +146,12 @@ class _Opening:
 
 def open_match(
     plan: Plan,
-    report: Report,
+    report: MatchReport,
     make_human: MakeHuman | None = None,
     announce: Announce = unheard,
     cancelled: Callable[[], bool] = lambda: False,
     load: OpenWorld = warm_world,
-) -> Match:
+) -> MatchLoop:
     """A guest with no --world first waits for the host, and raises Cancelled if `cancelled` comes true meanwhile."""
     plan = settled(plan)
     if plan.mode == "host" and plan.online:
@@ -168,12 +168,12 @@ def open_match(
 
 def _open(
     plan: Plan,
-    report: Report,
+    report: MatchReport,
     make_human: MakeHuman | None,
     announce: Announce,
     load: OpenWorld,
     contact: Contact | None,
-) -> Match:
+) -> MatchLoop:
     replay = read_replay(plan.replay) if plan.replay else None
     where: str | Path = plan.world or GAME_WORLD
     if plan.world is None and plan.replay and replay:

@@ -14,7 +14,7 @@ from lockstep import LockstepError
 
 from ..matches.facts.choices import Choices
 from ..matches.facts.events import Announce
-from ..matches.facts.report import Report
+from ..matches.facts.report import MatchReport
 from ..matches.opening import open_match
 from ..matches.saved.ghost import NONE
 from ..matches.setup.lobby import Cancelled
@@ -45,7 +45,7 @@ def _venue_of(home: Home) -> Venue:
 
 
 class App:
-    def __init__(self, window: Window, report: Report, stop: threading.Event) -> None:
+    def __init__(self, window: Window, report: MatchReport, stop: threading.Event) -> None:
         self._window = window
         self._report = report
         self._stop = stop
@@ -55,7 +55,7 @@ class App:
     def play(self, plan: Plan) -> Path | None:
         """Returns a file that was dropped on the window, or a replay that was asked for, if that ended the match."""
         report = self._report
-        vars(report).update(vars(Report()))  # the report is of the last match alone
+        vars(report).update(vars(MatchReport()))  # the report is of the last match alone
         make_human = partial(Human, self._window.devices)
         match = self._wait(partial(open_match, plan, report, make_human, load=self._worlds.load))
         try:
@@ -174,7 +174,7 @@ class App:
                 self._report.error = None
 
 
-def run_window(plan: Plan, settings: Settings, report: Report, stop: threading.Event) -> None:
+def run_window(plan: Plan, settings: Settings, report: MatchReport, stop: threading.Event) -> None:
     views = plan.choices.people if plan.mode == "local" else 1
     with contextlib.closing(Window(views, settings)) as window:
         offer_template()

@@ -26,7 +26,7 @@ from ..matches.facts.view import (
     is_racing,
     playback_of,
 )
-from ..matches.loops.match import Command, Match
+from ..matches.loops.match import Command, MatchLoop
 from ..matches.loops.offline import OfflineMatch
 from ..matches.loops.online import OnlineMatch
 from ..matches.loops.trial import TrialMatch
@@ -132,7 +132,7 @@ class _FrameCounter:
 
 
 class Stage:
-    def __init__(self, window: Window, match: Match, plan: Plan, stop: threading.Event) -> None:
+    def __init__(self, window: Window, match: MatchLoop, plan: Plan, stop: threading.Event) -> None:
         self.dropped: Path | None = None  # a replay to play next
         self._window = window
         self._match = match

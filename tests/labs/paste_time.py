@@ -22,7 +22,7 @@ from namespaces import Homes
 from processes import Launch, wait_for
 
 from lockstep.transport.codes import keys_of
-from multiverse_p2p.matches.facts.report import Report
+from multiverse_p2p.matches.facts.report import MatchReport
 from multiverse_p2p.matches.opening import open_match, warm_world
 from multiverse_p2p.matches.setup.destination import read_destination
 from multiverse_p2p.matches.setup.lobby import DEFAULT_PORT
@@ -38,7 +38,7 @@ def guest(pasted, joins):
         keys_of.cache_clear()
         began = time.perf_counter()
         plan = Plan("join", code=read_destination(pasted, DEFAULT_PORT).code, from_menu=True)
-        with contextlib.closing(open_match(plan, Report(), load=lambda *_: world)) as match:
+        with contextlib.closing(open_match(plan, MatchReport(), load=lambda *_: world)) as match:
             while not match.view.room:
                 match.pump()
             times_s.append(time.perf_counter() - began)

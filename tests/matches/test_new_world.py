@@ -12,7 +12,7 @@ from toy_world import LAP, RingState, RingWorld, Times, write_ring
 from lockstep import Timeline, read_replay
 from multiverse_p2p import Conditions, Controls, load_replay, load_world, make_bot
 from multiverse_p2p.matches.facts.events import unheard
-from multiverse_p2p.matches.facts.report import Report
+from multiverse_p2p.matches.facts.report import MatchReport
 from multiverse_p2p.matches.facts.view import RaceView, ResultsView
 from multiverse_p2p.matches.loops.match import Command, Metronome
 from multiverse_p2p.matches.opening import open_match
@@ -82,7 +82,7 @@ def test_it_gets_a_time_trial_with_a_record_medals_from_its_own_bots_and_a_ghost
         home = Home(window, Worlds(), None, Plan(world="oval", name="Bo"))
         page = TrialPage(home)
         page.items()[0].action()
-        match = open_match(home.wish, Report(), lambda seat: make_bot(oval, 0, "medium"))
+        match = open_match(home.wish, MatchReport(), lambda seat: make_bot(oval, 0, "medium"))
         with contextlib.closing(match):
             trial = views_of(match)[-1].trial
             match.tell(Command.REMATCH)
@@ -104,7 +104,7 @@ def test_it_gets_bots_replays_a_video_and_a_bench(oval, run, tmp_path):
     assert run("bench", "--world", "oval", "--ticks", 2, "--report", report)[0] == 0
     assert "two-seat online frame / tick" in json.loads(report.read_text())["ratios"]
     plan = plan_of(mode="solo", world="oval", ghost=str(replay), driver="bot", headless=True)
-    with contextlib.closing(open_match(plan, Report())) as match:
+    with contextlib.closing(open_match(plan, MatchReport())) as match:
         match.pump()
         assert match.view.ghost.seat == 0
 
@@ -151,7 +151,7 @@ def test_it_is_given_the_changes_that_it_takes_and_only_those_void_a_lap(
     recorder.begin(timeline, [])
     for tick in range(3):
         timeline.advance([bytes(2)] * 2, events if tick == 1 else [], "Ada")
-    recorder.finish(timeline, Report())
+    recorder.finish(timeline, MatchReport())
     assert seen == given
     assert last_fair_tick(race_in(oval), read_replay(tmp_path / "r.mvr"), 0) == (2 if given else 3)
 

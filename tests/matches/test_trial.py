@@ -11,7 +11,7 @@ from processes import CIRCUIT, ROOT
 
 from lockstep import read_replay
 from multiverse_p2p import Conditions, Controls, load_replay, load_track, load_world, make_bot, save_replay
-from multiverse_p2p.matches.facts.report import Report
+from multiverse_p2p.matches.facts.report import MatchReport
 from multiverse_p2p.matches.facts.telemetry import neighbours
 from multiverse_p2p.matches.facts.view import ResultsView
 from multiverse_p2p.matches.loops import offline
@@ -46,7 +46,7 @@ def cars(tour, monkeypatch):
 def opened(world, strength="hard", **flags):
     """A bot sits at the player's controls."""
     plan = plan_of(**{"mode": "trial", "track": OVAL, "laps": 2, "seed": 1, "name": "Ada", "headless": True} | flags)
-    match = open_match(plan, Report(), lambda seat: make_bot(world, seat or 0, strength), load=lambda *_: world)
+    match = open_match(plan, MatchReport(), lambda seat: make_bot(world, seat or 0, strength), load=lambda *_: world)
     return contextlib.closing(match)
 
 
@@ -189,7 +189,7 @@ def test_a_record_of_the_first_release_counts_though_its_replay_has_stepped_asid
     before = file.read_bytes()
     plan = replace(Plan("solo"), ghost="best", headless=True)
     assert settled(plan).world == "circuit"
-    with contextlib.closing(open_match(plan, Report(), load=lambda *_: world)) as match:
+    with contextlib.closing(open_match(plan, MatchReport(), load=lambda *_: world)) as match:
         match.pump()
     assert match.view.record == json.loads(before)["lap"] and match.view.ghost and file.read_bytes() == before
     assert own_best(Course(world.bundle.identity)).replay.read_bytes() == (RELEASED / "race.mvr").read_bytes()

@@ -18,7 +18,7 @@ from lockstep import LockstepError, read_replay
 from multiverse_p2p import MultiverseError
 from multiverse_p2p.drivers.bots import STRENGTHS
 from multiverse_p2p.drivers.circuit import Bot
-from multiverse_p2p.matches.facts.report import Report
+from multiverse_p2p.matches.facts.report import MatchReport
 from multiverse_p2p.matches.loops.match import Command
 from multiverse_p2p.matches.loops.viewer import ReplayMatch
 from multiverse_p2p.matches.opening import open_match
@@ -45,7 +45,7 @@ def test_a_seek_gives_the_checksum_of_playing_there_with_bounded_work_and_memory
 
 
 def test_pause_step_speed_seek_and_either_seat(world):
-    match = ReplayMatch(race_in(world), Report(), read_replay(DEMO), paced=True)
+    match = ReplayMatch(race_in(world), MatchReport(), read_replay(DEMO), paced=True)
 
     def after(*order, pumps=1):
         match.tell(*order)
@@ -65,7 +65,7 @@ def test_pause_step_speed_seek_and_either_seat(world):
 
 def race(world, **choices):
     """A bot sits at the player's controls."""
-    report, views = Report(), []
+    report, views = MatchReport(), []
     plan = plan_of(**{"mode": "solo", "world": "circuit", "laps": 1, "seed": 4, "headless": True} | choices)
     with contextlib.closing(
         open_match(plan, report, lambda seat: Bot(world.track, 0, 0.9), load=lambda *_: world)
@@ -160,7 +160,7 @@ def test_a_fuzzed_replay_plays_to_its_end_or_gives_one_message(world, tmp_path, 
     chunks += [(b"ENDS", json.dumps(ending).encode())] * bool(ending)
     (tmp_path / "r.mvr").write_bytes(with_head(head, b"".join(chunk(*parts) for parts in chunks)))
     with contextlib.suppress(LockstepError, MultiverseError):
-        match = ReplayMatch(race_in(world), Report(), read_replay(tmp_path / "r.mvr"), paced=False)
+        match = ReplayMatch(race_in(world), MatchReport(), read_replay(tmp_path / "r.mvr"), paced=False)
         for _ in range(9):
             match.pump()
         assert match.done and match.report.winner in (None, 0, 1)

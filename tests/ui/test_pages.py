@@ -12,7 +12,7 @@ from processes import CIRCUIT, ROOT
 from lockstep import Address, RoomCode
 from multiverse_p2p import Controls
 from multiverse_p2p.matches.facts.events import unheard
-from multiverse_p2p.matches.facts.report import Report
+from multiverse_p2p.matches.facts.report import MatchReport
 from multiverse_p2p.matches.facts.view import ResultsView, is_racing
 from multiverse_p2p.matches.loops import offline
 from multiverse_p2p.matches.opening import open_match
@@ -133,7 +133,7 @@ def test_only_internet_contacts_a_relay_and_a_menu_user_is_given_no_command(wind
     assert [(plan.online, plan.invite) for plan in plans] == [(False, None), (True, None), (False, "")]
     printed = []
     plan = replace(plans[2], address=Address("127.0.0.1", 0))
-    open_match(plan, Report(), announce=printed.append, load=lambda *_: ring).abandon()
+    open_match(plan, MatchReport(), announce=printed.append, load=lambda *_: ring).abandon()
     invitation = printed[-1]
     assert words.join_lines(invitation) == [f"{invitation.addresses[0]} {invitation.code}"]
 
@@ -166,7 +166,9 @@ def test_settings_hold_at_once_and_are_saved_among_the_first_releases_lines(wind
 
 def staged(window, ring, **flags):
     plan = plan_of(**{"world": "ring", "laps": 1} | flags)
-    match = open_match(plan, Report(), lambda seat: lambda state: Controls(10 - 3 * (seat or 0)), load=lambda *_: ring)
+    match = open_match(
+        plan, MatchReport(), lambda seat: lambda state: Controls(10 - 3 * (seat or 0)), load=lambda *_: ring
+    )
     stage = Stage(window, match, plan, threading.Event())
     return match, stage, Pad(stage._pages, stage._handle)
 

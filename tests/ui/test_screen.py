@@ -16,7 +16,7 @@ from lockstep import Address, Terms, Timeline, read_replay
 from multiverse_p2p import Controls, make_bot
 from multiverse_p2p.matches.facts.choices import Choices
 from multiverse_p2p.matches.facts.events import unheard
-from multiverse_p2p.matches.facts.report import Report
+from multiverse_p2p.matches.facts.report import MatchReport
 from multiverse_p2p.matches.facts.room import Invitation
 from multiverse_p2p.matches.facts.telemetry import Contacts, Trail, gaps_between, wrong_way
 from multiverse_p2p.matches.facts.view import (
@@ -86,7 +86,7 @@ def test_each_seat_sees_its_own_car_at_any_window_size(world, size, quality):
 def test_the_hud_and_the_speakers_take_any_world_and_four_seats(ring):
     names, choices = ["Ann", "", "Bo", "Bo"], Choices(seats=4)
     players = Players(names, lambda seed, seat: make_bot(ring, seat), Recorder(ring, None, unheard), False, False)
-    match = LocalMatch(race_in(ring, seats=4), Report(), unheard, players, choices, choices.terms(0, 0))
+    match = LocalMatch(race_in(ring, seats=4), MatchReport(), unheard, players, choices, choices.terms(0, 0))
     for _ in range(150):
         match.pump()
     match.close()
@@ -213,7 +213,7 @@ def key(code):
 
 def windowed(monkeypatch, plan, script):
     """Runs the program's window here, calling `script(stage)` after each frame of a match until it returns True."""
-    stop, report, draw = threading.Event(), Report(), stage.Stage._draw
+    stop, report, draw = threading.Event(), MatchReport(), stage.Stage._draw
     monkeypatch.setattr(stage.Stage, "_draw", lambda self: (draw(self), script(self) and stop.set()))
     (timer := threading.Timer(90, stop.set)).start()
     try:

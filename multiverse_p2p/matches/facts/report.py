@@ -7,7 +7,7 @@ from ...worlds.state import SUBTICKS, State
 
 
 @dataclass
-class Report:
+class MatchReport:
     """The keys of --report."""
 
     ticks: int = 0

@@ -10,7 +10,7 @@ from lockstep import Ending
 
 from ...worlds.race import Race
 from ..facts.events import Announce, ConnectionChanged, StatesDiffered
-from ..facts.report import Report
+from ..facts.report import MatchReport
 from ..facts.room import Happening, happenings_in
 from ..facts.view import Pace
 from ..saved.recording import Recorder
@@ -62,7 +62,7 @@ class Commentary:
         return any(happening.seat == seat and happening.change is None for happening in self.happenings)
 
 
-def report_figures(play: Play, report: Report) -> None:
+def report_figures(play: Play, report: MatchReport) -> None:
     report.seat = play.seat
     report.desyncs = play.repairs.desyncs
     report.repairs = play.repairs.repairs
@@ -71,7 +71,7 @@ def report_figures(play: Play, report: Report) -> None:
     report.follow_mode = play.follow_mode and play.seat is not None
 
 
-def error_of(play: Play, ending: Ending, report: Report, recorder: Recorder, hosting: bool) -> str | None:
+def error_of(play: Play, ending: Ending, report: MatchReport, recorder: Recorder, hosting: bool) -> str | None:
     """Why the race is off, if it is. A disagreement's diagnosis is written beside the replay."""
     if ending is Ending.DESYNC:
         return _explain_desync(play, report, recorder)
@@ -83,7 +83,7 @@ def error_of(play: Play, ending: Ending, report: Report, recorder: Recorder, hos
     return "the connection was lost, so the race is off"
 
 
-def _explain_desync(play: Play, report: Report, recorder: Recorder) -> str:
+def _explain_desync(play: Play, report: MatchReport, recorder: Recorder) -> str:
     diagnosis = play.repairs.diagnosis
     if diagnosis is None:
         return f"the machines disagree after tick {play.ledger.agreed}"

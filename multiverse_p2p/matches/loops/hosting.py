@@ -9,7 +9,7 @@ from ...worlds.state import State
 from ..facts.choices import Choices
 from ..facts.events import Announce, PeerNotice
 from ..facts.names import bot_name
-from ..facts.report import Report
+from ..facts.report import MatchReport
 from ..facts.room import Invitation, RoomView
 from ..facts.series import Entry, Series
 from ..facts.view import WaitingView
@@ -23,7 +23,7 @@ class HostedMatch(OnlineMatch):
     def __init__(
         self,
         race: Race,
-        report: Report,
+        report: MatchReport,
         announce: Announce,
         link: Link[RoomHost[State]],
         player: Player,

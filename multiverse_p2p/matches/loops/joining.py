@@ -8,7 +8,7 @@ from ...system.errors import MultiverseError
 from ...worlds.race import Race
 from ...worlds.state import State
 from ..facts.events import Announce
-from ..facts.report import Report
+from ..facts.report import MatchReport
 from ..facts.room import RoomView
 from ..facts.series import Series
 from ..facts.view import WaitingView
@@ -21,7 +21,7 @@ class JoinedMatch(OnlineMatch):
     def __init__(
         self,
         race: Race,
-        report: Report,
+        report: MatchReport,
         announce: Announce,
         link: Link[RoomGuest[State]],
         player: Player,

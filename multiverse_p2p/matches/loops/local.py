@@ -10,7 +10,7 @@ from ...worlds.race import Race
 from ...worlds.state import State
 from ..facts.choices import Choices
 from ..facts.events import CHANGE_NOT_MADE, Announce, PeerNotice
-from ..facts.report import Report
+from ..facts.report import MatchReport
 from ..facts.room import Happening
 from ..facts.series import Entry, Series
 from ..facts.view import RaceView
@@ -19,7 +19,7 @@ from .offline import OfflineMatch, Players, V
 
 class LocalMatch(OfflineMatch):
     def __init__(
-        self, race: Race, report: Report, announce: Announce, players: Players, choices: Choices, terms: Terms
+        self, race: Race, report: MatchReport, announce: Announce, players: Players, choices: Choices, terms: Terms
     ) -> None:
         super().__init__(race, report, announce, players, choices, terms)
         self._series = Series(choices.races)

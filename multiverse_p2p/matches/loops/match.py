@@ -21,7 +21,7 @@ from ...worlds.race import Race
 from ...worlds.state import State, anyone_finished
 from ..facts.events import Announce, RaceEnded
 from ..facts.names import SEAT_NAMES, shown_names
-from ..facts.report import Report, best_laps_s
+from ..facts.report import MatchReport, best_laps_s
 from ..facts.telemetry import Contacts, Trail, gaps_between
 from ..facts.view import BestLap, Pace, RaceView, Result, ResultsView, Sequel, View, Wish
 from ..saved.laps import best_fair_lap
@@ -67,8 +67,8 @@ def countdown_s(hold_ticks: int, tick: int, tick_rate: int) -> int | None:
     return 0 if tick < tick_rate * _START_SIGNAL_S else None
 
 
-class Match(ABC):
-    def __init__(self, race: Race, report: Report, seats: tuple[int, ...], announce: Announce) -> None:
+class MatchLoop(ABC):
+    def __init__(self, race: Race, report: MatchReport, seats: tuple[int, ...], announce: Announce) -> None:
         self.race = race
         self.world = race.world
         self.report = report

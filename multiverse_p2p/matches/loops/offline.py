@@ -16,12 +16,12 @@ from ...worlds.state import State
 from ..facts.choices import Choices
 from ..facts.events import Announce
 from ..facts.names import bot_name
-from ..facts.report import Report
+from ..facts.report import MatchReport
 from ..facts.view import CourseView, RaceView, Sequel
 from ..saved.ghost import Ghost
 from ..saved.laps import LapTimer
 from ..saved.recording import Recorder
-from .match import Command, MakeDriver, Match, Metronome, countdown_s
+from .match import Command, MakeDriver, MatchLoop, Metronome, countdown_s
 
 V = TypeVar("V", bound=CourseView)
 _FALSE_START_TICKS = 10 * TICK_RATE  # a race that is left sooner leaves no replay
@@ -38,9 +38,9 @@ class Players:
     paced: bool  # someone is looking, so the race runs in real time
 
 
-class OfflineMatch(Match):
+class OfflineMatch(MatchLoop):
     def __init__(
-        self, race: Race, report: Report, announce: Announce, players: Players, choices: Choices, terms: Terms
+        self, race: Race, report: MatchReport, announce: Announce, players: Players, choices: Choices, terms: Terms
     ) -> None:
         """`terms` are the first race's, from the choices."""
         super().__init__(race.for_terms(terms), report, tuple(range(choices.people)), announce)

@@ -13,13 +13,13 @@ from ...worlds.changes import AnyChange
 from ...worlds.race import Race
 from ...worlds.state import State
 from ..facts.events import CHANGE_NOT_MADE, Announce, PeerNotice, RaceBegan
-from ..facts.report import Report
+from ..facts.report import MatchReport
 from ..facts.room import RoomView
 from ..facts.series import Series
 from ..facts.view import CourseView, RaceView, WaitingView
 from ..saved.recording import Recorder
 from .commentary import Commentary, error_of, report_figures
-from .match import Command, MakeDriver, Match, countdown_s
+from .match import Command, MakeDriver, MatchLoop, countdown_s
 from .room_facts import Play, connection_of, rematch_wish, room_view, sequel_of, series_in
 
 UNATTENDED_NOTE = "unattended"  # the host's first race starts as soon as its seats are taken
@@ -35,11 +35,17 @@ class Player:
     ready_at_once: bool  # for the first race
 
 
-class OnlineMatch(Match):
+class OnlineMatch(MatchLoop):
     """Its public methods, other than `pump`, `close` and `abandon`, may be called from any thread."""
 
     def __init__(
-        self, race: Race, report: Report, announce: Announce, link: Link[Any], player: Player, seats: tuple[int, ...]
+        self,
+        race: Race,
+        report: MatchReport,
+        announce: Announce,
+        link: Link[Any],
+        player: Player,
+        seats: tuple[int, ...],
     ) -> None:
         super().__init__(race, report, seats, announce)
         self._link = link

@@ -2,8 +2,7 @@
 
 import contextlib
 
-from lockstep import HOST_ID, InRoom, Room, Senders, bearable_rate
-from lockstep import Match as LockstepMatch
+from lockstep import HOST_ID, InRoom, Match, Room, Senders, bearable_rate
 
 from ...system.fixed import TICK_RATE
 from ...worlds.race import Race, conditions_in, track_in
@@ -14,7 +13,7 @@ from ..facts.series import Series
 from ..facts.view import Connection, NetworkFigures, Pace, Sequel, Wish
 
 SERIES_NOTE = "series"
-Play = LockstepMatch[State]
+Play = Match[State]
 
 
 def series_in(room: Room | None) -> Series:

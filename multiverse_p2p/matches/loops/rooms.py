@@ -22,7 +22,7 @@ from ...worlds.state import State
 from ...worlds.world import AnyWorld
 from ..facts.choices import Choices
 from ..facts.events import Announce
-from ..facts.report import Report
+from ..facts.report import MatchReport
 from ..facts.room import Invitation
 from ..setup.lobby import list_room, public_ip, reachable_at
 from ..setup.plan import Plan
@@ -77,7 +77,13 @@ def _listen(plan: Plan, host: RoomHost[State]) -> tuple[Listener, Invitation]:
 
 
 def host_room(
-    plan: Plan, setup: Setup[State], player: Player, choices: Choices, seed: int, report: Report, announce: Announce
+    plan: Plan,
+    setup: Setup[State],
+    player: Player,
+    choices: Choices,
+    seed: int,
+    report: MatchReport,
+    announce: Announce,
 ) -> HostedMatch:
     race = setup.simulation
     assert isinstance(race, Race)
@@ -100,7 +106,9 @@ def host_room(
     return match
 
 
-def join_room(contact: Contact, setup: Setup[State], player: Player, report: Report, announce: Announce) -> JoinedMatch:
+def join_room(
+    contact: Contact, setup: Setup[State], player: Player, report: MatchReport, announce: Announce
+) -> JoinedMatch:
     race = setup.simulation
     assert isinstance(race, Race)
     watching = contact.plan.mode == "watch"

@@ -11,7 +11,7 @@ from ...worlds.race import Race
 from ...worlds.state import SUBTICKS, State
 from ..facts.choices import Choices
 from ..facts.events import Announce
-from ..facts.report import Report
+from ..facts.report import MatchReport
 from ..facts.view import Placing, Split, TrialView
 from ..saved.ghost import Ghost
 from ..saved.laps import SECTORS, LapTimer
@@ -25,7 +25,7 @@ _RETRY_HOLD_TICKS = TICK_RATE  # the countdown, after the first
 
 class TrialMatch(OfflineMatch):
     def __init__(
-        self, race: Race, report: Report, announce: Announce, players: Players, choices: Choices, terms: Terms
+        self, race: Race, report: MatchReport, announce: Announce, players: Players, choices: Choices, terms: Terms
     ) -> None:
         super().__init__(race, report, announce, players, choices, terms)
         self.shows_best_lap = True  # as the ghost, when no other is given

@@ -11,13 +11,13 @@ from ...system.fixed import TICK_RATE
 from ...worlds.race import Race
 from ...worlds.state import State
 from ..facts.events import Announce, JoinedTable, ReplayCutShort, unheard
-from ..facts.report import Report
+from ..facts.report import MatchReport
 from ..facts.room import happenings_in
 from ..facts.view import CourseView, Playback, ResultsView, Sequel
 from ..saved.recording import names_in
 from ..saved.records import enter_replay
 from ..saved.tape import tape_for
-from .match import Command, Match, Metronome
+from .match import Command, MatchLoop, Metronome
 
 SPEEDS = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 _SEEK_SLICE_S = 0.15  # drawing more often would slow a long seek
@@ -25,11 +25,11 @@ _PLAY_SLICE_S = 0.8 / TICK_RATE
 _ENDINGS = ("finished", "tick_limit", "forfeit", "left", "lost", "desync")
 
 
-class ReplayMatch(Match):
+class ReplayMatch(MatchLoop):
     def __init__(
         self,
         race: Race,
-        report: Report,
+        report: MatchReport,
         replay: Replay,
         paced: bool,
         announce: Announce = unheard,

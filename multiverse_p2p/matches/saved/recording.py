@@ -17,7 +17,7 @@ from ...worlds.state import State
 from ...worlds.world import AnyWorld
 from ..facts.events import Announce, EarlierFileMoved, ReplayNotWritten, ReplaySaved
 from ..facts.names import SEAT_NAMES
-from ..facts.report import Report
+from ..facts.report import MatchReport
 
 SUFFIX = ".mvr"
 
@@ -119,7 +119,7 @@ class Recorder:
         except OSError as error:
             self._give_up(error)
 
-    def finish(self, timeline: Timeline[State], report: Report) -> None:
+    def finish(self, timeline: Timeline[State], report: MatchReport) -> None:
         try:
             if self._writer:
                 outcome = {"end_reason": report.end_reason, "winner": report.winner, "best_laps": report.best_laps}
@@ -130,7 +130,7 @@ class Recorder:
         except OSError as error:
             self._give_up(error)
 
-    def discard(self, timeline: Timeline[State], report: Report) -> None:
+    def discard(self, timeline: Timeline[State], report: MatchReport) -> None:
         """For a start that was given up at once. A replay that was asked for by name is kept all the same."""
         if self._wanted or self._writer is None:
             self.finish(timeline, report)
@@ -140,7 +140,7 @@ class Recorder:
             self._path.unlink()
         self._writer = None
 
-    def abandon(self, timeline: Timeline[State], report: Report) -> None:
+    def abandon(self, timeline: Timeline[State], report: MatchReport) -> None:
         """The race goes on without us, so the replay gets no ending."""
         try:
             if self._writer:

@@ -20,7 +20,7 @@ from ...worlds.state import State
 from ...worlds.world import AnyWorld
 from ..facts.events import Event, ReplayNotWritten
 from ..facts.names import shown_names
-from ..facts.report import Report, best_laps_s
+from ..facts.report import MatchReport, best_laps_s
 from .laps import predicted_states
 from .recording import Recorder, check_world, folder_of_world, names_in
 
@@ -124,5 +124,5 @@ def save_replay(
     finally:
         last = timeline.agreed_state
         reason = "finished" if last.over else "tick_limit"
-        recorder.finish(timeline, Report(winner=last.winner, end_reason=reason, best_laps=best_laps_s(last)))
+        recorder.finish(timeline, MatchReport(winner=last.winner, end_reason=reason, best_laps=best_laps_s(last)))
     return last

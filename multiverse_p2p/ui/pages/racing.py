@@ -11,7 +11,7 @@ import pygame
 from ...matches.facts.view import CourseView, RaceView, ResultsView, Sequel, View, is_moving, is_racing
 from ...matches.loops.hosting import HostedMatch
 from ...matches.loops.local import LocalMatch
-from ...matches.loops.match import Command, Match
+from ...matches.loops.match import Command, MatchLoop
 from ...matches.loops.offline import OfflineMatch
 from ...matches.loops.online import OnlineMatch
 from ...matches.setup.plan import Plan
@@ -34,7 +34,7 @@ class Remote:
 
     pages: Pages
     window: Window
-    match: Match
+    match: MatchLoop
     plan: Plan
     leave: Action
     watch: Callable[[Path], object]

@@ -9,7 +9,7 @@ from pathlib import Path
 from lockstep import plain, read_replay
 
 from ...matches.facts.events import Announce, Progress
-from ...matches.facts.report import Report
+from ...matches.facts.report import MatchReport
 from ...matches.loops.viewer import ReplayMatch
 from ...matches.saved.recording import folder_of_world, list_replays, own_shelf
 from ...matches.saved.records import Record, enter_replay
@@ -97,7 +97,7 @@ class ReplayPage(Page):
     def _open(self, announce: Announce) -> ReplayMatch:
         replay = read_replay(self._path)
         world = self._home.worlds.load(folder_of_world(self._path, replay), self._home.base.backend, announce)
-        return ReplayMatch(race_in(world), Report(), replay, paced=False)
+        return ReplayMatch(race_in(world), MatchReport(), replay, paced=False)
 
     def _verified_laps(self, announce: Announce, cancelled: Callable[[], bool]) -> list[Record]:
         match = self._open(announce)

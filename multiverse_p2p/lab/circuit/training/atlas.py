@@ -8,7 +8,7 @@ import numpy as np
 from ....system.fixed import SEATS, Array, Bytes
 from ....system.jit import cached_njit
 from ....worlds.circuit.camera import HEIGHT, WIDTH
-from ....worlds.circuit.guide.patch import BLANK_TEXELS, FEATURES, LAYERS, Patch
+from ....worlds.circuit.guide.patch import BLANK_TEXELS, FEATURES, LAYERS, AtlasPatch
 from .layouts import PLANE_BITS
 
 GUIDE_SHAPE = (HEIGHT, WIDTH, SEATS, len(LAYERS), FEATURES)
@@ -18,7 +18,7 @@ _GRADIENT, _POWER, _TOUCHED = 4, 8, 9  # a texel's columns after its features
 _SLOTS = np.arange(np.prod(GUIDE_SHAPE[:-1])).reshape(GUIDE_SHAPE[:-1]).transpose(3, 2, 0, 1)
 
 
-def taps(patches: list[Patch]) -> Array:
+def taps(patches: list[AtlasPatch]) -> Array:
     """Rows of (slot in the guide, corner, stride, across, along), one column for each pixel that meets something."""
     tables = []
     for patch in patches:

@@ -30,7 +30,7 @@ _INSIDE = ONE // 2  # two cars are inside each other if they overlap by this muc
 _INSIDE_TICKS = TICK_RATE // 3
 
 
-class Outcome(NamedTuple):
+class Damage(NamedTuple):
     """The first three count cars."""
 
     outside: int  # the networks let it through a wall, as far as the backstop
@@ -82,7 +82,7 @@ def _stuck(driving: Driving, field: Field, seed: int) -> int:
     return int((~free).sum())
 
 
-def run(driving: Driving, track: Track, seed: int) -> Outcome:
+def run(driving: Driving, track: Track, seed: int) -> Damage:
     rng = np.random.default_rng(seed)
     geometry = track.geometry
     field = driving.start(seed, 999, MOST_SEATS, track, Conditions("rain" if rng.random() < 0.3 else "clear"))
@@ -103,7 +103,7 @@ def run(driving: Driving, track: Track, seed: int) -> Outcome:
         overlaps[tick] = _overlaps(field.poses, np.array(field.untouchable))
 
     lasting = np.lib.stride_tricks.sliding_window_view(overlaps, _INSIDE_TICKS, axis=0).min(-1)
-    return Outcome(
+    return Damage(
         outside=int((walls.min(0) <= _AT_BACKSTOP).sum()),
         inside=int((lasting.max(0) > _INSIDE).sum()),
         stuck=_stuck(driving, field, seed),

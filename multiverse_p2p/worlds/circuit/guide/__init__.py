@@ -15,7 +15,7 @@ from ..sampler import PLANE_CHANNELS
 from ..track import Track
 from .cars import Cars
 from .panels import Panels
-from .patch import BLANK_TEXELS, FEATURES, LAYERS, Patch, sample, widen
+from .patch import BLANK_TEXELS, FEATURES, LAYERS, AtlasPatch, sample, widen
 from .terrain import Ground, Sky
 
 
@@ -27,7 +27,7 @@ class Geometry:
         self.cars = Cars(self.panels.end)
         self.texels = self.cars.end
 
-    def patches(self, cars: Ints) -> list[Patch]:
+    def patches(self, cars: Ints) -> list[AtlasPatch]:
         cameras = Cameras(cars)
         hits = self.panels.hits(cameras)
         return [

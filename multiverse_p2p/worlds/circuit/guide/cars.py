@@ -18,7 +18,7 @@ from ..camera import (
     MAX_SWING_RAD,
     Cameras,
 )
-from .patch import FAR_CAR, NEAR_CAR, Patch
+from .patch import FAR_CAR, NEAR_CAR, AtlasPatch
 
 OWN_ROWS, OWN_COLUMNS = slice(25, HEIGHT), slice(15, 49)
 SWING_STEPS = 16
@@ -40,7 +40,7 @@ class Cars:
         *self.starts, self.end = (first_texel + np.append(0, np.cumsum(sizes))).tolist()
         self.bearings = np.array(cos_sin(np.arange(_BEARINGS + 1) * TURN // (2 * _BEARINGS))).T
 
-    def patches(self, cars: Ints, cameras: Cameras, backdrop_depth: Ints) -> list[Patch]:
+    def patches(self, cars: Ints, cameras: Cameras, backdrop_depth: Ints) -> list[AtlasPatch]:
         limit = int(MAX_SWING_RAD * ONE)
         swings = ((cameras.swing + limit) * SWING_STEPS * 8 // limit).tolist()
         turns = np.array(cos_sin(cameras.heading - cars[::-1, HEADING])).T.tolist()
@@ -51,14 +51,16 @@ class Cars:
             forward, left = (dx * cos + dy * sin) >> 16, (dy * cos - dx * sin) >> 16
             own, other = (FAR_CAR, NEAR_CAR) if 0 < forward < BEHIND_M * 256 else (NEAR_CAR, FAR_CAR)
             region = slice(seat, seat + 1), OWN_ROWS, OWN_COLUMNS
-            patches.append(Patch(own, region, self.own[seat : seat + 1] + (swings[seat] >> 4), 0, 0, swings[seat] & 15))
+            patches.append(
+                AtlasPatch(own, region, self.own[seat : seat + 1] + (swings[seat] >> 4), 0, 0, swings[seat] & 15)
+            )
             if forward > 0 and (rival := self._rival(seat, other, forward, left, turns[seat], backdrop_depth[seat])):
                 patches.append(rival)
         return patches
 
     def _rival(
         self, seat: int, layer: int, forward: int, left: int, turn: list[int], backdrop_depth: Ints
-    ) -> Patch | None:
+    ) -> AtlasPatch | None:
         band = int((DISTANCES**2).searchsorted(forward**2 + left**2))
         if band == len(DISTANCES):
             return None
@@ -100,4 +102,4 @@ class Cars:
         stride = cells + 2
         start = self.starts[band] + (seat * (_BEARINGS + 1) + bearing) * 3 * stride**2
         corner = (start + (face * stride + (u >> 4)) * stride + (v >> 4)) * ((depth < leave) & (z >= 0))
-        return Patch(layer, (slice(seat, seat + 1), rows, columns), corner[None], stride, u & 15, v & 15)
+        return AtlasPatch(layer, (slice(seat, seat + 1), rows, columns), corner[None], stride, u & 15, v & 15)

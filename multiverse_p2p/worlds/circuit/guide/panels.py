@@ -8,7 +8,7 @@ import numpy as np
 
 from ....system.fixed import SEATS, Ints, clamp, to_local
 from ..camera import ABOVE_M, COLUMN_OFFSETS, FOCAL_PX, HEIGHT, HORIZON_ROW, WIDTH, Cameras
-from .patch import BACKDROP, BARRIERS, SPANS, Patch
+from .patch import BACKDROP, BARRIERS, SPANS, AtlasPatch
 
 LAYERS = (BARRIERS, SPANS, BACKDROP)  # in the order of the track's panel table
 ROWS = ((HORIZON_ROW, 48), (0, 30), (0, 30))
@@ -69,7 +69,7 @@ class Panels:
         hits[0, 1][hits[0, 1] > hits[0, 2]] = NOTHING  # a span behind the backdrop
         return hits
 
-    def patches(self, hits: Ints) -> list[Patch]:
+    def patches(self, hits: Ints) -> list[AtlasPatch]:
         depth, u, footprint = hits
         along_level = clamp(_OCTAVES.searchsorted(footprint >> self._along_bits, "right"), 0, LEVELS - 1)
         up_level = clamp(_OCTAVES.searchsorted(depth // FOCAL_PX >> self._up_bits, "right"), 0, LEVELS - 1)
@@ -90,5 +90,5 @@ class Panels:
             row = v >> 4
             corner = (row + (start[layer] + (u[layer] >> 4) * stride)[:, None]) * ((row >= 0) & (row < rows))
             region = slice(None), slice(*ROWS[layer]), slice(None)
-            patches.append(Patch(LAYERS[layer], region, corner, stride, u[layer, :, None] & 15, v & 15))
+            patches.append(AtlasPatch(LAYERS[layer], region, corner, stride, u[layer, :, None] & 15, v & 15))
         return patches

@@ -12,7 +12,7 @@ BLANK_TEXELS = 256  # the atlas starts with zeros; a pixel that meets nothing lo
 
 
 @dataclass(frozen=True, slots=True)
-class Patch:
+class AtlasPatch:
     """The arrays broadcast to (seats, rows, columns) of the region."""
 
     layer: int
@@ -28,7 +28,7 @@ def widen(atlas: Array) -> Ints:
     return (atlas.view(np.uint8) ^ 128).astype("<u2").view("<i8")[:, 0]
 
 
-def sample(wide_atlas: Ints, patch: Patch) -> Array:
+def sample(wide_atlas: Ints, patch: AtlasPatch) -> Array:
     """Bilinear features, plus 128, as four bytes packed in a uint32 for each pixel."""
     following = wide_atlas[1:]
     rows = []

@@ -4,7 +4,7 @@ import numpy as np
 
 from ....system.fixed import TURN, clamp, cos_sin
 from ..camera import ABOVE_M, COLUMN_OFFSETS, FOCAL_PX, HEIGHT, HORIZON_ROW, Cameras
-from .patch import GROUND, Patch
+from .patch import GROUND, AtlasPatch
 
 _LEVELS = 5  # the finest has four texels a metre
 SKY_BEARINGS, SKY_ROWS = 512, 2 * HORIZON_ROW + 2
@@ -23,13 +23,13 @@ class Ground:
         self.start, self.stride, self.shift = starts[level], columns[level], level + 2
         self.limits = np.array(size_m).reshape(2, 1, 1, 1) * 256
 
-    def patch(self, cameras: Cameras) -> Patch:
+    def patch(self, cameras: Cameras) -> AtlasPatch:
         cos, sin = cameras.cos[:, None], cameras.sin[:, None]
         rays = np.array([cos, sin]) + np.array([sin, -cos]) * COLUMN_OFFSETS // (2 * FOCAL_PX)
         points = (rays[:, :, None] * self.depth >> 16) + np.array([cameras.x, cameras.y])[..., None, None]
         x, y = clamp(points, 0, self.limits) >> self.shift
         corner = (y >> 4) * self.stride + (x >> 4) + self.start
-        return Patch(GROUND, (_ALL, slice(HORIZON_ROW, None), _ALL), corner, self.stride, y & 15, x & 15)
+        return AtlasPatch(GROUND, (_ALL, slice(HORIZON_ROW, None), _ALL), corner, self.stride, y & 15, x & 15)
 
 
 class Sky:
@@ -42,7 +42,7 @@ class Sky:
         elevation = (2 * (HORIZON_ROW - np.arange(HORIZON_ROW)[:, None]) - 1) * cos[nearest] >> 12
         self.row, self.along = first_texel + (elevation >> 4), elevation & 15
 
-    def patch(self, cameras: Cameras) -> Patch:
+    def patch(self, cameras: Cameras) -> AtlasPatch:
         bearing = ((cameras.heading[:, None, None] + self.bearing) & (TURN - 1)) * SKY_BEARINGS >> 20
         corner = (bearing >> 4) * SKY_ROWS + self.row
-        return Patch(GROUND, (_ALL, slice(0, HORIZON_ROW), _ALL), corner, SKY_ROWS, bearing & 15, self.along)
+        return AtlasPatch(GROUND, (_ALL, slice(0, HORIZON_ROW), _ALL), corner, SKY_ROWS, bearing & 15, self.along)
