@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ...system.fixed import HEADING, ONE, SPIN, TURN_PER_RADIAN, VX, VY, Ints, X, Y
 from ..parts.vectors import direction
 
+ONE_BITS = ONE.bit_length() - 1  # of a pose's numbers, and of a cosine or a sine
 HEIGHT, WIDTH = 192, 256
 FOCAL_PX = 176
 HORIZON_ROW = 72
@@ -25,7 +26,7 @@ def motion(pose: Ints) -> tuple[int, int]:
     """A car's forward and leftward speed."""
     cos, sin = direction(int(pose[HEADING]))
     east, north = int(pose[VX]), int(pose[VY])
-    return (east * cos + north * sin) >> 16, (north * cos - east * sin) >> 16
+    return (east * cos + north * sin) >> ONE_BITS, (north * cos - east * sin) >> ONE_BITS
 
 
 def camera_of(pose: Ints) -> Camera:
@@ -33,7 +34,7 @@ def camera_of(pose: Ints) -> Camera:
     forward, left = motion(pose)
     slip = left * ONE // (abs(forward) + 10 * ONE)
     swing = max(-_MOST_SWING, min(int(pose[SPIN]) // 8 - slip // 2, _MOST_SWING))
-    cos, sin = direction(int(pose[HEADING]) - (swing * TURN_PER_RADIAN >> 16))
-    x = (int(pose[X]) * 1000 - cos * BEHIND_MM) >> 16
-    y = (int(pose[Y]) * 1000 - sin * BEHIND_MM) >> 16
+    cos, sin = direction(int(pose[HEADING]) - ((swing * TURN_PER_RADIAN) >> ONE_BITS))
+    x = (int(pose[X]) * 1000 - cos * BEHIND_MM) >> ONE_BITS
+    y = (int(pose[Y]) * 1000 - sin * BEHIND_MM) >> ONE_BITS
     return Camera(x, y, cos, sin, swing)

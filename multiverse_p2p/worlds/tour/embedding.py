@@ -36,10 +36,17 @@ LOBE_BITS = 6
 LOBES = np.array([*(64 * np.eye(3, dtype=np.int64)), *(-64 * np.eye(3, dtype=np.int64)), *product((-37, 37), repeat=3)])
 MOST_VALUE, MOST_GATE, MOST_HAZE, MOST_MARK = 384, 255, 256, 63  # with these, four samples fit a lane
 
+_VALUE_BITS = 7  # of a face's value, after the point
+_GATE_BITS = 8
+_MARK_LEVEL_BITS = 5
+_DEPTH_ROW_BITS = 4  # from a key's nearness to a row of a depth table
+_SUM_BITS = _GATE_BITS + 2  # from the sum of four gated samples to their mean
+_WEIGHT_BITS = 16  # of the skies' weights
 _LANE_BITS = 21  # three colours, or five marks, are summed side by side in one integer
 _MARK_BITS = 12
-_LANES = np.array([1, 1 << _LANE_BITS, 1 << 2 * _LANE_BITS])
-_LANE_MIDDLE = 1 << _LANE_BITS - 1
+_MARK_SUM_BITS = 4  # from the sum of a cell's 64 samples to a byte
+_LANES = np.array([1, 1 << _LANE_BITS, 1 << (2 * _LANE_BITS)])
+_LANE_MIDDLE = 1 << (_LANE_BITS - 1)
 _LANE_MIDDLES = int(_LANES.sum()) * _LANE_MIDDLE
 
 
@@ -60,13 +67,13 @@ class Tables(NamedTuple):
 
 @kernel
 def depth_row(key: int, row: int) -> int:
-    return DISTANCES + row if key < FARTHEST else min(key >> NUMBER_BITS + 4, DISTANCES - 1)
+    return DISTANCES + row if key < FARTHEST else min(key >> (NUMBER_BITS + _DEPTH_ROW_BITS), DISTANCES - 1)
 
 
 @kernel
 def is_one_face(keys: tuple[int, int, int, int]) -> bool:
     """Then the second sample stands for all four."""
-    return ((keys[0] ^ keys[1]) | (keys[0] ^ keys[2]) | (keys[0] ^ keys[3])) & NUMBER_MASK == 0
+    return (((keys[0] ^ keys[1]) | (keys[0] ^ keys[2]) | (keys[0] ^ keys[3])) & NUMBER_MASK) == 0
 
 
 @kernel
@@ -86,7 +93,7 @@ def _embed_faces(faces: Array, camera: Camera, kinds: Ints, facings: Ints, marks
             if axes:
                 x, y = (x * camera.cos + y * camera.sin) >> 16, (y * camera.cos - x * camera.sin) >> 16
             for channel in range(3):
-                sums[axes, channel] = facings[axes, len(LOBES), channel] << NORMAL_BITS + LOBE_BITS
+                sums[axes, channel] = facings[axes, len(LOBES), channel] << (NORMAL_BITS + LOBE_BITS)
             for lobe in range(len(LOBES)):
                 weight = max(x * LOBES[lobe, 0] + y * LOBES[lobe, 1] + face.normal_z * LOBES[lobe, 2], 0)
                 for channel in range(3):
@@ -94,9 +101,9 @@ def _embed_faces(faces: Array, camera: Camera, kinds: Ints, facings: Ints, marks
         lanes = 0
         for channel in range(3):
             value = kinds[face.kind, 0, channel] * sums[0, channel] + kinds[face.kind, 1, channel] * sums[1, channel]
-            value = (value >> NORMAL_BITS + LOBE_BITS + TABLE_BITS) + kinds[face.kind, 2, channel]
-            value = (value + (1 << TABLE_BITS - 8)) >> TABLE_BITS - 7
-            lanes += max(-MOST_VALUE, min(value, MOST_VALUE)) << _LANE_BITS * channel
+            value = (value >> (NORMAL_BITS + LOBE_BITS + TABLE_BITS)) + kinds[face.kind, 2, channel]
+            value = (value + (1 << (TABLE_BITS - _VALUE_BITS - 1))) >> (TABLE_BITS - _VALUE_BITS)
+            lanes += max(-MOST_VALUE, min(value, MOST_VALUE)) << (_LANE_BITS * channel)
         values[number, 0] = lanes
         values[number, 1] = marks[face.kind]
     return values
@@ -105,8 +112,8 @@ def _embed_faces(faces: Array, camera: Camera, kinds: Ints, facings: Ints, marks
 @kernel
 def _level(lanes: int, channel: int) -> int:
     """The mean of the four samples that were summed in a lane, as a byte about 128."""
-    total = ((lanes + _LANE_MIDDLES) >> _LANE_BITS * channel & (1 << _LANE_BITS) - 1) - _LANE_MIDDLE
-    return max(0, min((total + 512 >> 10) + 128, 255))
+    total = (((lanes + _LANE_MIDDLES) >> (_LANE_BITS * channel)) & ((1 << _LANE_BITS) - 1)) - _LANE_MIDDLE
+    return max(0, min(((total + (1 << (_SUM_BITS - 1))) >> _SUM_BITS) + 128, 255))
 
 
 @kernel
@@ -146,7 +153,8 @@ def _embed_view(keys: Array, values: Ints, depths: Ints, planes: Bytes) -> None:
         if row % CELL == CELL - 1:
             for index in range(COLUMNS):
                 for lane in range(MARKS):
-                    line[index, FIRST_MARK + lane] = (marks[index] >> _MARK_BITS * lane & (1 << _MARK_BITS) - 1) >> 4
+                    total = (marks[index] >> (_MARK_BITS * lane)) & ((1 << _MARK_BITS) - 1)
+                    line[index, FIRST_MARK + lane] = total >> _MARK_SUM_BITS
                 marks[index] = 0
 
 
@@ -179,11 +187,14 @@ class Embedding:
     def _blend(self, sky: Sky) -> Tables:
         weights = sky_weights(sky)
         used = np.flatnonzero(weights)
-        kinds, facings, marks, depths = (np.tensordot(weights[used], table[used], 1) >> 16 for table in self._stored)
-        marks = np.clip((marks + (1 << TABLE_BITS)) >> TABLE_BITS - 5, 0, MOST_MARK)
-        gates = np.clip(depths[..., 0] >> TABLE_BITS - 8, 0, MOST_GATE)
-        haze = np.clip(depths[..., 1:] << 15 - TABLE_BITS, -MOST_HAZE << 8, MOST_HAZE << 8)
-        mark_lanes = (marks << _MARK_BITS * np.arange(MARKS)).sum(1)
+        kinds, facings, marks, depths = (
+            np.tensordot(weights[used], table[used], 1) >> _WEIGHT_BITS for table in self._stored
+        )
+        marks = np.clip((marks + (1 << TABLE_BITS)) >> (TABLE_BITS - _MARK_LEVEL_BITS), 0, MOST_MARK)
+        gates = np.clip(depths[..., 0] >> (TABLE_BITS - _GATE_BITS), 0, MOST_GATE)
+        most_haze = MOST_HAZE << _GATE_BITS
+        haze = np.clip(depths[..., 1:] << (_VALUE_BITS + _GATE_BITS - TABLE_BITS), -most_haze, most_haze)
+        mark_lanes = (marks << (_MARK_BITS * np.arange(MARKS))).sum(1)
         return Tables(kinds, facings, mark_lanes, np.stack([gates, (haze * _LANES).sum(2)], 2))
 
     def __call__(self, box: WhiteBox, sky: Sky, planes: Bytes) -> None:

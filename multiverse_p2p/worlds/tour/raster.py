@@ -5,11 +5,13 @@ a key: its nearness (2^17 over its depth in metres) above the face's number in t
 so of two faces in one plane the later shows, and the order of drawing is otherwise of no account.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from ...system.fixed import Array
 from ...system.jit import kernel
-from .camera import ABOVE_MM, FOCAL_PX, HEIGHT, HORIZON_ROW, WIDTH, Camera
+from .camera import ABOVE_MM, FOCAL_PX, HEIGHT, HORIZON_ROW, ONE_BITS, WIDTH, Camera
 from .scene.layout import FULL_SIZE
 from .scene.mesh import NORMAL_BITS, Varies, record_type
 
@@ -23,7 +25,9 @@ FARTHEST = 16 << NUMBER_BITS  # smaller keys are the backdrop's
 _NEAREST = (1 << 31) - 1
 _NEAR_PLANE_MM = 800
 _FINE = 8  # bits of a sample's width, in screen positions
-_FINE_HALF = 1 << _FINE - 1
+_SLOPE_BITS = 16
+_ZOOM_BITS = FULL_SIZE.bit_length() - 1
+_FINE_HALF = 1 << (_FINE - 1)
 # Four rows in turn are sampled 3, 7, 1 and 5 eighths of the way across, so a slanting edge has four steps either way.
 _STAGGER = np.array([159, 31, 223, 95])
 
@@ -40,7 +44,7 @@ def clear(keys: Array, with_ground: bool) -> None:
         half_rows_down = 2 * (row - HORIZON_ROW * scale) + 1
         key = SKY_FACE
         if with_ground and half_rows_down > 0:
-            key = AT_ONE_MM // (2 * FOCAL_PX * scale * ABOVE_MM) * half_rows_down & ~NUMBER_MASK | GROUND_FACE
+            key = ((AT_ONE_MM // (2 * FOCAL_PX * scale * ABOVE_MM) * half_rows_down) & ~NUMBER_MASK) | GROUND_FACE
         line = keys[row]
         for column in range(len(line)):
             line[column] = key
@@ -50,8 +54,8 @@ def clear(keys: Array, with_ground: bool) -> None:
 def project(points: Array, screen: Array, scale: Scale) -> int:
     """From four (right, up, ahead) corners to a polygon on the screen, cut at the near plane. Returns its size."""
     down, across = scale
-    focal_x = FOCAL_PX * across << _FINE
-    focal_y = FOCAL_PX * down << _FINE
+    focal_x = (FOCAL_PX * across) << _FINE
+    focal_y = (FOCAL_PX * down) << _FINE
     count = 0
     for corner in range(4):
         right = points[corner, 0]
@@ -61,7 +65,7 @@ def project(points: Array, screen: Array, scale: Scale) -> int:
             screen[count, 0] = right * focal_x // ahead
             screen[count, 1] = -up * focal_y // ahead
             count += 1
-        after = corner + 1 & 3
+        after = (corner + 1) & 3
         if (ahead >= _NEAR_PLANE_MM) != (points[after, 2] >= _NEAR_PLANE_MM):
             # Always from the nearer end, so that two faces cut the edge that they share at one point.
             near = corner if ahead < _NEAR_PLANE_MM else after
@@ -74,8 +78,8 @@ def project(points: Array, screen: Array, scale: Scale) -> int:
             screen[count, 1] = -up * focal_y // _NEAR_PLANE_MM
             count += 1
     for corner in range(count):
-        screen[corner, 0] += WIDTH // 2 * across << _FINE
-        screen[corner, 1] += HORIZON_ROW * down << _FINE
+        screen[corner, 0] += (WIDTH // 2 * across) << _FINE
+        screen[corner, 1] += (HORIZON_ROW * down) << _FINE
     return count
 
 
@@ -90,22 +94,22 @@ def trace_edges(screen: Array, count: int, edges: Array, width: int) -> tuple[in
         right = max(right, screen[corner, 0])
         top = min(top, screen[corner, 1])
         bottom = max(bottom, screen[corner, 1])
-    first_row = max(top + _FINE_HALF - 1 >> _FINE, 0)
-    end_row = min(bottom + _FINE_HALF - 1 >> _FINE, height)
-    if first_row >= end_row or right < 0 or left > width << _FINE:
+    first_row = max((top + _FINE_HALF - 1) >> _FINE, 0)
+    end_row = min((bottom + _FINE_HALF - 1) >> _FINE, height)
+    if first_row >= end_row or right < 0 or left > (width << _FINE):
         return 0, 0
     for corner in range(count):
         after = corner + 1 if corner + 1 < count else 0
         side = 0 if screen[corner, 1] < screen[after, 1] else 1
         upper = after if side else corner
         lower = corner if side else after
-        start = max(screen[upper, 1] + _FINE_HALF - 1 >> _FINE, first_row)
-        end = min(screen[lower, 1] + _FINE_HALF - 1 >> _FINE, end_row)
+        start = max((screen[upper, 1] + _FINE_HALF - 1) >> _FINE, first_row)
+        end = min((screen[lower, 1] + _FINE_HALF - 1) >> _FINE, end_row)
         if start < end:
-            slope = (screen[lower, 0] - screen[upper, 0] << 16) // (screen[lower, 1] - screen[upper, 1])
-            x = (screen[upper, 0] << 16) + slope * ((start << _FINE) + _FINE_HALF - screen[upper, 1])
+            slope = ((screen[lower, 0] - screen[upper, 0]) << _SLOPE_BITS) // (screen[lower, 1] - screen[upper, 1])
+            x = (screen[upper, 0] << _SLOPE_BITS) + slope * ((start << _FINE) + _FINE_HALF - screen[upper, 1])
             for row in range(np.uint64(start), np.uint64(end)):
-                edges[side, row] = x >> 16
+                edges[side, row] = x >> _SLOPE_BITS
                 x += slope << _FINE
     return first_row, end_row
 
@@ -119,8 +123,8 @@ def fill(keys: Array, edges: Array, rows: tuple[int, int], plane: tuple[int, int
     for signed_row in range(rows[0], rows[1]):
         row = np.uint64(signed_row)
         rounding = _STAGGER[signed_row & 3]
-        start = max(min(edges[0, row], edges[1, row]) + rounding >> _FINE, 0)
-        end = min(max(edges[0, row], edges[1, row]) + rounding >> _FINE, width)
+        start = max((min(edges[0, row], edges[1, row]) + rounding) >> _FINE, 0)
+        end = min((max(edges[0, row], edges[1, row]) + rounding) >> _FINE, width)
         if start >= end:
             continue
         first = origin + per_row * signed_row + per_column * start
@@ -131,7 +135,7 @@ def fill(keys: Array, edges: Array, rows: tuple[int, int], plane: tuple[int, int
             step = 0
         key = np.int32(first)
         for column in range(np.uint64(start), np.uint64(end)):
-            keys[row, column] = max(keys[row, column], np.int32(key & ~NUMBER_MASK | number))
+            keys[row, column] = max(keys[row, column], np.int32((key & ~NUMBER_MASK) | number))
             key = np.int32(key + step)
 
 
@@ -147,54 +151,97 @@ def _plane(normal: tuple[int, int, int], offset: int, scale: Scale) -> tuple[int
     return origin | 1, per_column, per_row
 
 
+class Placed(NamedTuple):
+    """An instance about the camera. Lengths are in millimetres."""
+
+    shown: bool
+    distance: int  # roughly
+    sunk: int  # it rises out of the ground as it comes within reach
+    right: int
+    ahead: int
+    x_right: int  # the model's x axis, in the camera's axes
+    x_ahead: int
+    eye_x: int  # the camera, in the model's axes
+    eye_y: int
+    eye_z: int
+    flip: int  # -1 in the mirror
+
+
+@kernel
+def _place(instance: Any, camera: Camera, way: int) -> Placed:
+    """One that is out of sight, or out of reach, is not shown."""
+    hidden = Placed(False, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
+    east = 0 if way == BACKDROP else instance.x - camera.x
+    north = 0 if way == BACKDROP else instance.y - camera.y
+    ahead = (east * camera.cos + north * camera.sin) >> ONE_BITS
+    right = (east * camera.sin - north * camera.cos) >> ONE_BITS
+    if ahead < -instance.radius or (abs(right) - instance.radius * 5 // 4) * FOCAL_PX > ahead * (WIDTH // 2):
+        return hidden
+    distance = max(abs(ahead), abs(right)) + min(abs(ahead), abs(right)) * 3 // 8
+    if way == MIRRORED:
+        distance *= 2  # a wet road blurs what is small or far
+    sunk = max(4 * distance - 3 * instance.reach, 0) * instance.height // instance.reach
+    if distance >= instance.reach or (sunk and way == MIRRORED):
+        return hidden
+    flip = -1 if way == MIRRORED else 1
+    x_right = (instance.cos * camera.sin - instance.sin * camera.cos) >> ONE_BITS
+    x_ahead = (instance.cos * camera.cos + instance.sin * camera.sin) >> ONE_BITS
+    eye_x = (-(east * instance.cos + north * instance.sin)) >> ONE_BITS
+    eye_y = (-(north * instance.cos - east * instance.sin)) >> ONE_BITS
+    return Placed(True, distance, sunk, right, ahead, x_right, x_ahead, eye_x, eye_y, flip * ABOVE_MM + sunk, flip)
+
+
+@kernel
+def _transform(corners: Array, number: int, zoom: int, placed: Placed, points: Array) -> None:
+    """A face's four corners, from the model's axes to the camera's right, up and ahead."""
+    for corner in range(4):
+        x = np.int64(corners[np.uint64(number), corner, 0]) * zoom
+        y = np.int64(corners[np.uint64(number), corner, 1]) * zoom
+        z = np.int64(corners[np.uint64(number), corner, 2]) * zoom
+        points[corner, 0] = placed.right + ((x * placed.x_right - y * placed.x_ahead) >> (ONE_BITS + _ZOOM_BITS))
+        points[corner, 1] = placed.flip * ((z >> _ZOOM_BITS) - placed.eye_z)
+        points[corner, 2] = placed.ahead + ((x * placed.x_ahead + y * placed.x_right) >> (ONE_BITS + _ZOOM_BITS))
+
+
+@kernel
+def _record(entry: Any, face: Any, instance: Any) -> None:
+    """A face's entry in the view's list."""
+    entry.kind = face.kind
+    if face.varies == _BY_TINT:
+        entry.kind += instance.tint
+    elif face.varies == _BY_BRAKE:
+        entry.kind += instance.brake
+    elif face.varies == _BY_TYRES:
+        entry.kind += instance.tyres
+    entry.normal_x = (face.normal_x * instance.cos - face.normal_y * instance.sin) >> ONE_BITS
+    entry.normal_y = (face.normal_x * instance.sin + face.normal_y * instance.cos) >> ONE_BITS
+    entry.normal_z = face.normal_z
+
+
 @kernel
 def draw(
     keys: Array, seen: Array, count: int, corners: Array, faces: Array, instances: Array, camera: Camera, way: int
 ) -> int:
     """Adds the instances' faces to the keys and to the view's list, `seen`. Returns the list's new length."""
     scale = keys.shape[0] // HEIGHT, keys.shape[1] // WIDTH
-    flip = -1 if way == MIRRORED else 1
     points = np.empty((4, 3), np.int64)
     screen = np.empty((8, 2), np.int64)
     edges = np.empty((2, keys.shape[0]), np.int64)
     ground_plane = _plane((0, 1 << NORMAL_BITS, 0), -ABOVE_MM << NORMAL_BITS, scale)
     for index in range(len(instances)):
         instance = instances[index]
-        east = 0 if way == BACKDROP else instance.x - camera.x
-        north = 0 if way == BACKDROP else instance.y - camera.y
-        ahead = (east * camera.cos + north * camera.sin) >> 16
-        right = (east * camera.sin - north * camera.cos) >> 16
-        if ahead < -instance.radius or (abs(right) - instance.radius * 5 // 4) * FOCAL_PX > ahead * (WIDTH // 2):
+        placed = _place(instance, camera, way)
+        if not placed.shown:
             continue
-        distance = max(abs(ahead), abs(right)) + min(abs(ahead), abs(right)) * 3 // 8
-        if way == MIRRORED:
-            distance *= 2  # a wet road blurs what is small or far
-        sunk = max(4 * distance - 3 * instance.reach, 0) * instance.height // instance.reach
-        if distance >= instance.reach or (sunk and way == MIRRORED):
-            continue
-
-        # The model's x axis, in the camera's axes; and the camera, in the model's.
-        x_ahead = (instance.cos * camera.cos + instance.sin * camera.sin) >> 16
-        x_right = (instance.cos * camera.sin - instance.sin * camera.cos) >> 16
-        eye_x = -(east * instance.cos + north * instance.sin) >> 16
-        eye_y = -(north * instance.cos - east * instance.sin) >> 16
-        eye_z = flip * ABOVE_MM + sunk
-
         for number in range(instance.first_face, instance.end_face):
             face = faces[np.uint64(number)]
-            if face.reach < distance or count == MOST_FACES:
+            if face.reach < placed.distance or count == MOST_FACES:
                 continue
             offset = face.offset * instance.zoom // FULL_SIZE
-            offset -= face.normal_x * eye_x + face.normal_y * eye_y + face.normal_z * eye_z
-            if offset > -1 << NORMAL_BITS:
+            offset -= face.normal_x * placed.eye_x + face.normal_y * placed.eye_y + face.normal_z * placed.eye_z
+            if offset > -(1 << NORMAL_BITS):
                 continue  # it faces away
-            for corner in range(4):
-                x = np.int64(corners[np.uint64(number), corner, 0]) * instance.zoom
-                y = np.int64(corners[np.uint64(number), corner, 1]) * instance.zoom
-                z = np.int64(corners[np.uint64(number), corner, 2]) * instance.zoom
-                points[corner, 0] = right + ((x * x_right - y * x_ahead) >> 24)
-                points[corner, 1] = flip * ((z >> 8) - eye_z)
-                points[corner, 2] = ahead + ((x * x_ahead + y * x_right) >> 24)
+            _transform(corners, number, instance.zoom, placed, points)
             sides = project(points, screen, scale)
             if sides == 0:
                 continue
@@ -204,24 +251,13 @@ def draw(
 
             if way == BACKDROP:
                 plane = 0, 0, 0
-            elif face.offset == 0 and face.normal_z == 1 << NORMAL_BITS and sunk == 0:
+            elif face.offset == 0 and face.normal_z == (1 << NORMAL_BITS) and placed.sunk == 0:
                 plane = ground_plane[0] + (1 << NUMBER_BITS), 0, ground_plane[2]
             else:
-                normal_right = (face.normal_x * x_right - face.normal_y * x_ahead) >> 16
-                normal_ahead = (face.normal_x * x_ahead + face.normal_y * x_right) >> 16
-                plane = _plane((normal_right, flip * face.normal_z, normal_ahead), offset, scale)
+                normal_right = (face.normal_x * placed.x_right - face.normal_y * placed.x_ahead) >> ONE_BITS
+                normal_ahead = (face.normal_x * placed.x_ahead + face.normal_y * placed.x_right) >> ONE_BITS
+                plane = _plane((normal_right, placed.flip * face.normal_z, normal_ahead), offset, scale)
             fill(keys, edges, rows, plane, count)
-
-            entry = seen[np.uint64(count)]
-            entry.kind = face.kind
-            if face.varies == _BY_TINT:
-                entry.kind += instance.tint
-            elif face.varies == _BY_BRAKE:
-                entry.kind += instance.brake
-            elif face.varies == _BY_TYRES:
-                entry.kind += instance.tyres
-            entry.normal_x = (face.normal_x * instance.cos - face.normal_y * instance.sin) >> 16
-            entry.normal_y = (face.normal_x * instance.sin + face.normal_y * instance.cos) >> 16
-            entry.normal_z = face.normal_z
+            _record(seen[np.uint64(count)], face, instance)
             count += 1
     return count

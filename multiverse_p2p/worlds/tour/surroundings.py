@@ -11,7 +11,7 @@ from ...system.fixed import VX, VY, Array, Bytes, Ints
 from ...system.jit import kernel
 from ...tracks.geometry import Geometry, locate
 from ..parts.latents import CELL, COLUMNS, ROWS
-from .camera import ABOVE_MM, FOCAL_PX, HORIZON_ROW, WIDTH, Camera
+from .camera import ABOVE_MM, FOCAL_PX, HORIZON_ROW, ONE_BITS, WIDTH, Camera
 from .embedding import LEARNED_CHANNELS
 from .raster import AT_ONE_MM, NUMBER_BITS, NUMBER_MASK
 from .scene.kinds import Kind
@@ -60,15 +60,29 @@ _TRAIL_MM = 4096  # to either side
 _TRAIL_MS = 350
 _REAR_AXLE_MM = 1300
 _SLIDING, _OFF_ROAD = Kind.TYRE_SLIDING - Kind.TYRE, Kind.TYRE_OFF_ROAD - Kind.TYRE
+_LEAST_TRAIL_MM = 256
 _RAY_BITS = 12
+# Scales, as the bits that a shift takes off.
+_CELL_BITS = 4  # from the sum of a cell's 16 pixels to their mean
+_NEARNESS_BITS = 7  # from a key's nearness to a level
+_RAISED_BITS = 5
+_HEIGHT_BITS = 5  # from millimetres to a level
+_WAKE_BITS = 6
+_GAP_BITS = 4
+_FADE_BITS = 10  # a car's channels fade out over its last 2^10 mm
+_SHARE_BITS = 8  # a share of anything is in 256ths
+_WALL_FADE_BITS = 6  # from millimetres to a share
+_TRAIL_SPEED_BITS = 6
+_RECIPROCAL_BITS = 40
+_WHOLE = 1 << _SHARE_BITS
 _CELL_SAMPLES = ((1, 1), (2, 2))  # rows and columns of the pixels whose faces stand for a cell's
 
 
 def _unit_ray(row: int, column: int) -> list[int]:
     """Through a cell's middle: right, up and ahead."""
     ray = CELL * column + CELL // 2 - WIDTH // 2, HORIZON_ROW - CELL * row - CELL // 2, FOCAL_PX
-    length = math.isqrt(sum(part * part for part in ray) << 2 * _RAY_BITS)
-    return [(part << 2 * _RAY_BITS) // length for part in ray]
+    length = math.isqrt(sum(part * part for part in ray) << (2 * _RAY_BITS))
+    return [(part << (2 * _RAY_BITS)) // length for part in ray]
 
 
 _RAYS = np.array([[_unit_ray(row, column) for column in range(COLUMNS)] for row in range(ROWS)], np.int16)
@@ -93,23 +107,25 @@ def _surfaces(keys: Array, mirror: Array, camera: Camera, planes: Bytes) -> Ints
                 sums[0, x] += samples[x] >> NUMBER_BITS
                 sums[1, x] += mirrored_samples[x] >> NUMBER_BITS
         rows_down = CELL * (row - _HORIZON) + CELL // 2
-        ground = AT_ONE_MM // (FOCAL_PX * ABOVE_MM) * max(rows_down, 0) >> NUMBER_BITS
+        ground = (AT_ONE_MM // (FOCAL_PX * ABOVE_MM) * max(rows_down, 0)) >> NUMBER_BITS
         for column in range(COLUMNS):
             near = mirrored = 0
             for x in range(CELL * column, CELL * column + CELL):
                 near += int(sums[0, x])
                 mirrored += sums[1, x]
-            ahead = (AT_ONE_MM >> NUMBER_BITS - 4) // max(near, 1)
+            ahead = (AT_ONE_MM >> (NUMBER_BITS - _CELL_BITS)) // max(near, 1)
             right = ahead * (CELL * column + CELL // 2 - WIDTH // 2) // FOCAL_PX
             points[row, column, 0] = ahead
-            points[row, column, 1] = camera.x + ((ahead * camera.cos + right * camera.sin) >> 16)
-            points[row, column, 2] = camera.y + ((ahead * camera.sin - right * camera.cos) >> 16)
+            points[row, column, 1] = camera.x + ((ahead * camera.cos + right * camera.sin) >> ONE_BITS)
+            points[row, column, 2] = camera.y + ((ahead * camera.sin - right * camera.cos) >> ONE_BITS)
+            raised = ((near >> _CELL_BITS) - ground) >> _RAISED_BITS
+            height = (ABOVE_MM - ahead * rows_down // FOCAL_PX) >> _HEIGHT_BITS
             planes[row, column, COLUMN] = 4 * column + 2
             planes[row, column, ROW] = 5 * row + 10
-            planes[row, column, NEARNESS] = min(near >> 11, 255)
-            planes[row, column, RAISED] = 64 + max(0, min((near >> 4) - ground >> 5, 191))
-            planes[row, column, MIRRORED_NEARNESS] = 64 + min(mirrored >> 11, 191)
-            planes[row, column, ABOVE_GROUND] = 128 + max(0, min(ABOVE_MM - ahead * rows_down // FOCAL_PX >> 5, 127))
+            planes[row, column, NEARNESS] = min(near >> (_CELL_BITS + _NEARNESS_BITS), 255)
+            planes[row, column, RAISED] = 64 + max(0, min(raised, 191))
+            planes[row, column, MIRRORED_NEARNESS] = 64 + min(mirrored >> (_CELL_BITS + _NEARNESS_BITS), 191)
+            planes[row, column, ABOVE_GROUND] = 128 + max(0, min(height, 127))
     return points
 
 
@@ -120,8 +136,8 @@ def _posts(points: Ints, camera: Camera, lamps: Ints, planes: Bytes) -> None:
     for lamp in range(len(lamps)):
         east = lamps[lamp, 0] - camera.x
         north = lamps[lamp, 1] - camera.y
-        ahead = (east * camera.cos + north * camera.sin) >> 16
-        right = (east * camera.sin - north * camera.cos) >> 16
+        ahead = (east * camera.cos + north * camera.sin) >> ONE_BITS
+        right = (east * camera.sin - north * camera.cos) >> ONE_BITS
         if ahead < _FARTHEST_MM + _POST_MM and (abs(right) - _POST_MM * 5 // 4) * FOCAL_PX < ahead * (WIDTH // 2):
             in_view[count] = lamps[lamp]
             count += 1
@@ -146,8 +162,8 @@ def _cars(points: Ints, cars: Array, planes: Bytes) -> None:
                 car = cars[seat]
                 east = points[row, column, 1] - car.x
                 north = points[row, column, 2] - car.y
-                along = (east * car.cos + north * car.sin) >> 16
-                left = (north * car.cos - east * car.sin) >> 16
+                along = (east * car.cos + north * car.sin) >> ONE_BITS
+                left = (north * car.cos - east * car.sin) >> ONE_BITS
                 half_width = 1000 + along * 2 // 5
                 if 1500 < along < _PATH_MM and abs(left) < half_width:
                     across = min((half_width - abs(left)) * 191 // half_width, (along - 1500) // 16)
@@ -161,15 +177,17 @@ def _cars(points: Ints, cars: Array, planes: Bytes) -> None:
                 distance = _rough_length(past_end, past_side)
                 if distance < gap:
                     gap = distance
-                    gap_east = (past_end * car.cos - past_side * car.sin) >> 16
-                    gap_north = (past_end * car.sin + past_side * car.cos) >> 16
-            fade = min(_CAR_MM - gap, 1024)
+                    gap_east = (past_end * car.cos - past_side * car.sin) >> ONE_BITS
+                    gap_north = (past_end * car.sin + past_side * car.cos) >> ONE_BITS
+            fade = min(_CAR_MM - gap, 1 << _FADE_BITS)
             planes[row, column, ACROSS_A_PATH] = 64 + across_path
             planes[row, column, ALONG_A_PATH] = 64 + along_path
-            planes[row, column, BEHIND_A_CAR] = 128 + min(wake >> 6, 127)
+            planes[row, column, BEHIND_A_CAR] = 128 + min(wake >> _WAKE_BITS, 127)
             planes[row, column, BY_A_CAR] = 128 + (_CAR_MM - gap) * 127 // _CAR_MM
-            planes[row, column, EAST_OF_CAR] = 128 + max(-127, min(gap_east * fade >> 14, 127))
-            planes[row, column, NORTH_OF_CAR] = 128 + max(-127, min(gap_north * fade >> 14, 127))
+            faded_east = (gap_east * fade) >> (_FADE_BITS + _GAP_BITS)
+            faded_north = (gap_north * fade) >> (_FADE_BITS + _GAP_BITS)
+            planes[row, column, EAST_OF_CAR] = 128 + max(-127, min(faded_east, 127))
+            planes[row, column, NORTH_OF_CAR] = 128 + max(-127, min(faded_north, 127))
 
 
 @kernel
@@ -179,21 +197,21 @@ def _walls(points: Ints, geometry: Geometry, own_station: int, planes: Bytes) ->
         station = own_station
         for column in range(COLUMNS):
             close = east = north = 0
-            nearness = min(_WALLS_WITHIN_MM - points[row, column, 0] >> 6, 256)
+            nearness = min((_WALLS_WITHIN_MM - points[row, column, 0]) >> _WALL_FADE_BITS, _WHOLE)
             if nearness > 0 and row >= _HORIZON:
-                x = (points[row, column, 1] << 16) // 1000
-                y = (points[row, column, 2] << 16) // 1000
+                x = (points[row, column, 1] << ONE_BITS) // 1000
+                y = (points[row, column, 2] << ONE_BITS) // 1000
                 place = locate(geometry, x, y, station)
                 station = place.station
                 # How far left of the nearer wall's middle the point lies.
                 if place.left > 0:
-                    left = ((place.left - geometry.wall_left[station]) * 1000 >> 16) - 250
+                    left = (((place.left - geometry.wall_left[station]) * 1000) >> ONE_BITS) - 250
                 else:
-                    left = ((place.left + geometry.wall_right[station]) * 1000 >> 16) + 250
-                close = max(_WALL_MM - abs(left), 0) * 127 // _WALL_MM * nearness >> 8
-                side = max(-256, min(left, 256)) * close
-                east = -side * geometry.sin[station] >> 24
-                north = side * geometry.cos[station] >> 24
+                    left = (((place.left + geometry.wall_right[station]) * 1000) >> ONE_BITS) + 250
+                close = (max(_WALL_MM - abs(left), 0) * 127 // _WALL_MM * nearness) >> _SHARE_BITS
+                side = max(-_WHOLE, min(left, _WHOLE)) * close
+                east = (-side * geometry.sin[station]) >> (ONE_BITS + _SHARE_BITS)
+                north = (side * geometry.cos[station]) >> (ONE_BITS + _SHARE_BITS)
             planes[row, column, BY_A_WALL] = 128 + close
             planes[row, column, EAST_OF_WALL] = 128 + east
             planes[row, column, NORTH_OF_WALL] = 128 + north
@@ -207,18 +225,18 @@ def _bounces(keys: Array, faces: Array, camera: Camera, rays: Array, planes: Byt
             right = np.int64(rays[row, column, 0])
             up = np.int64(rays[row, column, 1])
             ahead = np.int64(rays[row, column, 2])
-            east = (ahead * camera.cos + right * camera.sin) >> 16
-            north = (ahead * camera.sin - right * camera.cos) >> 16
+            east = (ahead * camera.cos + right * camera.sin) >> ONE_BITS
+            north = (ahead * camera.sin - right * camera.cos) >> ONE_BITS
             squarely = bounce_east = bounce_north = bounce_up = 0
             for down, across in _CELL_SAMPLES:
                 key = keys[SAMPLE_ROWS * (CELL * row + down) + 1, CELL * column + across]
                 face = faces[np.uint64(key & NUMBER_MASK)]
                 facing = max(-(east * face.normal_x + north * face.normal_y + up * face.normal_z) >> NORMAL_BITS, 0)
                 squarely += facing
-                bounce_east += east + (facing * face.normal_x >> NORMAL_BITS - 1)
-                bounce_north += north + (facing * face.normal_y >> NORMAL_BITS - 1)
-                bounce_up += up + (facing * face.normal_z >> NORMAL_BITS - 1)
-            planes[row, column, SQUARELY] = 96 + (squarely >> to_byte - 1)
+                bounce_east += east + ((facing * face.normal_x) >> (NORMAL_BITS - 1))
+                bounce_north += north + ((facing * face.normal_y) >> (NORMAL_BITS - 1))
+                bounce_up += up + ((facing * face.normal_z) >> (NORMAL_BITS - 1))
+            planes[row, column, SQUARELY] = 96 + (squarely >> (to_byte - 1))
             planes[row, column, BOUNCE_EAST] = 128 + (bounce_east >> to_byte)
             planes[row, column, BOUNCE_NORTH] = 128 + (bounce_north >> to_byte)
             planes[row, column, BOUNCE_UP] = 128 + (bounce_up >> to_byte)
@@ -233,24 +251,27 @@ def _trails(points: Ints, cars: Array, poses: Ints, planes: Bytes) -> None:
                 planes[row, column, channel] = 128
     for seat in range(len(poses)):
         car = cars[seat]
-        axle_x = car.x - (_REAR_AXLE_MM * car.cos >> 16)
-        axle_y = car.y - (_REAR_AXLE_MM * car.sin >> 16)
-        back_east = -poses[seat, VX] * _TRAIL_MS >> 16
-        back_north = -poses[seat, VY] * _TRAIL_MS >> 16
-        per_square = (1 << 40) // (back_east * back_east + back_north * back_north + (1 << 16))
+        axle_x = car.x - ((_REAR_AXLE_MM * car.cos) >> ONE_BITS)
+        axle_y = car.y - ((_REAR_AXLE_MM * car.sin) >> ONE_BITS)
+        back_east = (-poses[seat, VX] * _TRAIL_MS) >> ONE_BITS
+        back_north = (-poses[seat, VY] * _TRAIL_MS) >> ONE_BITS
+        per_square = (1 << _RECIPROCAL_BITS) // (back_east * back_east + back_north * back_north + _LEAST_TRAIL_MM**2)
         length = _rough_length(back_east, back_north)
-        speed = min(length >> 6, 256)
+        speed = min(length >> _TRAIL_SPEED_BITS, _WHOLE)
         for row in range(ROWS):
             for column in range(COLUMNS):
                 east = points[row, column, 1] - axle_x
                 north = points[row, column, 2] - axle_y
                 if max(abs(east), abs(north)) > length + _TRAIL_MM:
                     continue
-                share = max(0, min((east * back_east + north * back_north) * per_square >> 32, 256))
-                aside = _rough_length(east - (back_east * share >> 8), north - (back_north * share >> 8))
+                along = (east * back_east + north * back_north) * per_square
+                share = max(0, min(along >> (_RECIPROCAL_BITS - _SHARE_BITS), _WHOLE))
+                nearest_east = (back_east * share) >> _SHARE_BITS
+                nearest_north = (back_north * share) >> _SHARE_BITS
+                aside = _rough_length(east - nearest_east, north - nearest_north)
                 close = max(_TRAIL_MM - 1 - aside, 0) * (384 - share) // (384 * _TRAIL_MM // 128)
                 cell = planes[row, column]
-                cell[TRAIL_SPEED] = max(cell[TRAIL_SPEED], 128 + (close * speed >> 8))
+                cell[TRAIL_SPEED] = max(cell[TRAIL_SPEED], 128 + ((close * speed) >> _SHARE_BITS))
                 if car.tyres == _SLIDING:
                     cell[TRAIL_OF_SLIDE] = max(cell[TRAIL_OF_SLIDE], 128 + close)
                 if car.tyres == _OFF_ROAD:
