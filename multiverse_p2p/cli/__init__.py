@@ -18,6 +18,7 @@ from ..system.files import check_writable
 from ..system.libraries import install_command, unloadable
 from .arguments import parse
 from .outputs import check_outputs, write_report
+from .pack import open_packs
 from .signals import hearing_requests
 from .streams import Outlet, guarded_streams
 
@@ -79,6 +80,7 @@ def _run(args: Namespace, out: Outlet) -> int:
         if getattr(args, "report", None):
             check_writable(args.report, "the report")
             report_path = args.report
+        open_packs(args)
         # Each command loads only its own needs: a race never imports torch.
         module = importlib.import_module(f".{_MODULES.get(args.command, args.command)}", __name__)
         module.run(args, report)

@@ -29,7 +29,13 @@ def run(args: Namespace, report: MatchReport) -> None:
         if not plan.headless:
             from ..ui.app import run_window
 
-            run_window(replace(plan, name=args.name or "") if plan.mode == "menu" else plan, settings, report, stop)
+            run_window(
+                replace(plan, name=args.name or "") if plan.mode == "menu" else plan,
+                settings,
+                report,
+                stop,
+                args.opened,
+            )
             return
         with contextlib.closing(open_match(plan, report, announce=console.announce, cancelled=stop.is_set)) as match:
             match.world.compile_in_background(picture=False)

@@ -89,21 +89,25 @@ def read_at_most(path: Path, most_bytes: int = MB) -> bytes:
     return path.read_bytes()
 
 
-def read_npz(data: bytes) -> dict[str, Any]:
+def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Any:
+    """It is read whole, so that its CRC is checked before its header is believed, and no further than it claims."""
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # the others unpack with no bound
+        raise ValueError("it is not compressed as NumPy does it")
+    with archive.open(member) as file:
+        return np.lib.format.read_array(io.BytesIO(file.read(member.file_size)))
+
+
+def read_npz(data: bytes, most_bytes: int = MOST_ARRAYS_BYTES) -> dict[str, Any]:
     """Plain arrays only. Whatever is wrong with it, a pickle included, raises one of NPZ_ERRORS."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             members = archive.infolist()
-            if sum(member.file_size for member in members) > MOST_ARRAYS_BYTES:
-                raise ValueError(f"it unpacks to more than {MOST_ARRAYS_BYTES // MB:,} MB")
+            if sum(member.file_size for member in members) > most_bytes:
+                raise ValueError(f"it unpacks to more than {most_bytes // MB:,} MB")
             if any(member.comment for member in members):  # where a wrong length has swallowed the next entries
                 raise ValueError("its list of arrays is damaged")
-            # Each is read whole, so that its CRC is checked before its header is believed.
-            return {
-                member.filename.removesuffix(".npy"): np.lib.format.read_array(io.BytesIO(archive.read(member)))
-                for member in members
-            }
-    except (RuntimeError, MemoryError, tokenize.TokenError) as error:
+            return {member.filename.removesuffix(".npy"): _read_array(archive, member) for member in members}
+    except (RuntimeError, MemoryError, OverflowError, TypeError, IndexError, SyntaxError, tokenize.TokenError) as error:
         raise ValueError(cause(error)) from error
 
 

@@ -24,12 +24,14 @@ from ..system.errors import BackendError, MultiverseError
 from ..system.fixed import TICK_RATE
 from ..tracks.importing import READERS
 from ..worlds.bundle import GAME_WORLD
+from ..worlds.packs import is_pack
 from .backdrop import Backdrop, Venue
 from .devices import Human
 from .editor.page import EditorPage, Wish
 from .pages.choices import with_track
 from .pages.front import FrontPage, SoloPage
 from .pages.home import Edit, Home, Quit
+from .pages.pack import show_pack
 from .stage import Stage
 from .waiting import wait_for
 from .window import Window
@@ -121,6 +123,8 @@ class App:
     def _take_file(home: Home, path: Path) -> None:
         if path.suffix.lower() in READERS:
             home.wish = Edit(dropped=path)
+        elif is_pack(path):
+            show_pack(home, path)
         else:
             home.watch(path)
 
@@ -156,12 +160,12 @@ class App:
         with contextlib.closing(self._backdrop(_venue_of(home).world)) as backdrop:
             home.pages.open(FrontPage(home))
             while not (self._stop.is_set() or isinstance(home.wish, Quit)):
-                if dropped:
-                    self._take_file(home, dropped)
-                wish = home.wish
+                wish = dropped or home.wish
                 home.wish = dropped = None
                 try:
-                    if isinstance(wish, Plan):
+                    if isinstance(wish, Path):
+                        self._take_file(home, wish)
+                    elif isinstance(wish, Plan):
                         dropped = self.play(wish)
                     elif isinstance(wish, Edit):
                         self._edit(home, wish)
@@ -174,7 +178,10 @@ class App:
                 self._report.error = None
 
 
-def run_window(plan: Plan, settings: Settings, report: MatchReport, stop: threading.Event) -> None:
+def run_window(
+    plan: Plan, settings: Settings, report: MatchReport, stop: threading.Event, opened: Path | None = None
+) -> None:
+    """`opened` is a file for the menu to take, as if it had been dropped."""
     views = plan.choices.people if plan.mode == "local" else 1
     with contextlib.closing(Window(views, settings)) as window:
         offer_template()
@@ -182,6 +189,6 @@ def run_window(plan: Plan, settings: Settings, report: MatchReport, stop: thread
             print(f"multiverse-p2p: in your settings, {clash}", file=sys.stderr)
         app = App(window, report, stop)
         if plan.mode == "menu":
-            app.menu(plan)
+            app.menu(plan, opened)
         elif dropped := app.play(plan):
             app.menu(Plan(backend=plan.backend, choices=Choices(bot=plan.choices.bot)), dropped)

@@ -73,6 +73,11 @@ def credit(bundle: Bundle) -> str:
     return f"{bundle.credit} ({bundle.licence})" if bundle.credit and bundle.licence else bundle.credit
 
 
+def licence_lines(bundle: Bundle) -> list[str]:
+    """Of a world that has just been received."""
+    return [f"Licence: {bundle.licence or 'none is given'}", *([f"Credit: {bundle.credit}"] if bundle.credit else [])]
+
+
 def points(count: int) -> str:
     return f"{count} pt{'s' * (count != 1)}"
 

@@ -1,7 +1,9 @@
 """A world on disk: a folder with a JSON manifest and a file of integer tensors."""
 
+import contextlib
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
@@ -35,6 +37,9 @@ GAME_WORLD = "tour"  # the command line's default
 CIRCUIT_WORLD = "circuit"  # the default of load_world, parallel_env, `dataset` and `train`
 IMPORTED_WORLD = "multiverse"
 MANIFEST, TENSORS = "world.json", "tensors.npz"
+HASH_LETTERS = 12  # at the end of a received world's name
+_HASH_AT_END = re.compile(f"-[0-9a-f]{{{HASH_LETTERS}}}$")
+_MOST_NAME_LETTERS = 24
 _LAYER_PARTS = ("weight", "bias", "shift")
 
 
@@ -129,18 +134,23 @@ def save_bundle(bundle: Bundle, folder: Path, recipe: dict[str, Any]) -> None:
         file.write(json.dumps(manifest, indent=1).encode() + b"\n")
 
 
-def _read_manifest(folder: Path) -> dict[str, Any]:
+def parse_manifest(text: bytes, folder: Path) -> dict[str, Any]:
     try:
-        manifest = json.loads(read_at_most(folder / MANIFEST))
-    except FileNotFoundError:
-        raise WorldError(f"{folder} is not a world: it has no {MANIFEST}") from None
-    except OSError as error:
-        raise WorldError(f"cannot read {folder / MANIFEST}: {cause(error)}") from error
+        manifest = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise WorldError(f"{folder / MANIFEST} is damaged: {error}") from error
     if not isinstance(manifest, dict):
         raise WorldError(f"{folder / MANIFEST} is damaged: it is not a JSON object")
     return manifest
+
+
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        return parse_manifest(read_at_most(folder / MANIFEST), folder)
+    except FileNotFoundError:
+        raise WorldError(f"{folder} is not a world: it has no {MANIFEST}") from None
+    except OSError as error:
+        raise WorldError(f"cannot read {folder / MANIFEST}: {cause(error)}") from error
 
 
 def _check_versions(manifest: dict[str, Any], name: str) -> None:
@@ -154,17 +164,20 @@ def _check_versions(manifest: dict[str, Any], name: str) -> None:
             raise WorldError(f"{name} has {fact} {manifest[fact]!r}, and its step version has {ours!r}")
 
 
-def load_bundle(folder: Path) -> Bundle:
-    manifest = _read_manifest(folder)
+@contextlib.contextmanager
+def _reading_fields(folder: Path) -> Iterator[None]:
     try:
-        _check_versions(manifest, f"the world in {folder}")
-        data = read_at_most(folder / TENSORS, MOST_ARRAYS_BYTES)
-        if hashlib.sha256(data).hexdigest() != manifest["files"][TENSORS]:
-            raise WorldError(f"{folder / TENSORS} is damaged: its hash is not the manifest's; get a fresh copy")
-        folder = folder.resolve()
+        yield
+    except (KeyError, TypeError, RecursionError) as error:
+        raise WorldError(f"{folder / MANIFEST} is damaged: a field is missing or wrong ({error})") from error
+
+
+def bundle_of(manifest: dict[str, Any], tensors: dict[str, Array], folder: Path) -> Bundle:
+    with _reading_fields(folder):
+        _check_versions(manifest, "the world")
         bundle = Bundle(
             folder.name,
-            read_npz(data),
+            {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()},  # as kernels are compiled for
             manifest["network"],
             kind=manifest["kind"],
             step_version=manifest["step_version"],
@@ -176,22 +189,52 @@ def load_bundle(folder: Path) -> Bundle:
         )
         if bundle.identity != manifest["identity"]:
             raise WorldError(f"{folder / MANIFEST} is damaged: it describes another world; get a fresh copy")
-    except (KeyError, TypeError) as error:
-        raise WorldError(f"{folder / MANIFEST} is damaged: a field is missing or wrong ({error})") from error
+    return bundle
+
+
+def load_bundle(folder: Path) -> Bundle:
+    """It trusts the numbers in the folder. packs.py is for a stranger's."""
+    manifest = _read_manifest(folder)
+    with _reading_fields(folder):
+        _check_versions(manifest, f"the world in {folder}")
+        digest = manifest["files"][TENSORS]
+    try:
+        data = read_at_most(folder / TENSORS, MOST_ARRAYS_BYTES)
+        if hashlib.sha256(data).hexdigest() != digest:
+            raise WorldError(f"{folder / TENSORS} is damaged: its hash is not the manifest's; get a fresh copy")
+        return bundle_of(manifest, read_npz(data), folder.resolve())
     except NPZ_ERRORS as error:
         raise WorldError(f"cannot read {folder / TENSORS}: {cause(error)}") from error
-    return bundle
 
 
 def is_part_of_a_world(path: Path) -> bool:
     return (path.name == MANIFEST or path.suffix in (".npz", ".safetensors")) and is_file(path.parent / MANIFEST)
 
 
+def portable_name(name: str) -> str:
+    """What every file system and shell takes as it is, less the hash of a world that was itself received."""
+    words = re.findall("[a-z0-9]+", _HASH_AT_END.sub("", name.lower()))
+    return "-".join(words)[:_MOST_NAME_LETTERS].rstrip("-") or "world"
+
+
+def received_shelf() -> Path:
+    """Where packs are unpacked, each as NAME-HASH."""
+    return data_folder() / "received"
+
+
 def installed() -> Iterator[Path]:
-    """A wheel holds weights/ inside the package and a clone beside it. Users keep theirs in the data folder."""
+    """A wheel holds weights/ inside the package and a clone beside it. Users keep theirs in the data folder.
+
+    Received worlds come last, so that none can take the place of a copy that the user trusts more.
+    """
     package = Path(__file__).resolve().parents[1]
-    for shelf in (package / "weights", package.parent / "weights", data_folder() / "worlds"):
+    for shelf in (package / "weights", package.parent / "weights", data_folder() / "worlds", received_shelf()):
         yield from filter(is_folder, listed(shelf, "*"))
+
+
+def _is_senders_name(name: str) -> bool:
+    """A received world also answers to the name that it was packed under. A hash asks for one world alone."""
+    return bool(re.search("[a-z0-9]", name.lower())) and not _HASH_AT_END.search(name)
 
 
 def find_world(name_or_folder: str | Path) -> Path:
@@ -202,10 +245,18 @@ def find_world(name_or_folder: str | Path) -> Path:
     folder = typed_path(name_or_folder)
     if is_folder(folder):
         return folder
+    namesakes = listed(received_shelf(), f"{portable_name(str(name_or_folder))}-{'?' * HASH_LETTERS}")
+    if len(namesakes) == 1 and _is_senders_name(str(name_or_folder)):
+        return namesakes[0]
     if name_or_folder == IMPORTED_WORLD:
         raise WorldError(f"the world '{IMPORTED_WORLD}' is not installed; the command `import` downloads and makes it")
     names = ", ".join(folder.name for folder in folders) or "none"
     raise WorldError(f"there is no world or folder called '{name_or_folder}' (installed worlds: {names})")
+
+
+def name_to_give(folder: Path) -> str:
+    """For an installed world: its name, unless that finds another."""
+    return folder.name if find_world(folder.name) == folder else str(folder)
 
 
 def find_identity(identity: str) -> Path | None:

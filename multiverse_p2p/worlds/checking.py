@@ -87,8 +87,11 @@ class Arrays:
         return array
 
     def hand_over(self, prefix: str) -> dict[str, Array]:
-        """All whose names begin so, unchecked. It is for a loader that checks their types, shapes and ranges itself."""
-        return {name: self._untaken.pop(name) for name in list(self._untaken) if name.startswith(prefix)}
+        """All whose names begin so, for a loader that checks their shapes and ranges itself. They are integers."""
+        arrays = {name: self._untaken.pop(name) for name in list(self._untaken) if name.startswith(prefix)}
+        for name, array in arrays.items():
+            require(array.dtype.kind in "iu", f"{name[:40]} holds {array.dtype.str}, not integers")
+        return arrays
 
     def require_all_taken(self) -> None:
         for name in self._untaken:

@@ -8,7 +8,9 @@ from ..backends.failover import Failover
 from ..backends.network import Backend
 from ..backends.programs import Program, build
 from ..system.errors import BackendError
+from ..system.files import typed_path
 from .bundle import CIRCUIT_WORLD, Bundle, find_world, load_bundle
+from .packs import is_pack, open_pack
 from .protocols import FollowedWorld, check_protocols
 from .race import ExactRace, FloatRace, PredictedRace, Race
 from .registry import world_class
@@ -79,8 +81,8 @@ def open_world(name_or_folder: str | Path, backend: str, patient: bool) -> AnyWo
 
 
 def load_world(world: str | Path = CIRCUIT_WORLD, backend: str = "auto") -> AnyWorld:
-    """Load a world by name or folder. The first call on a machine compiles the step, which takes some seconds."""
-    return open_world(world, backend, patient=True)
+    """Load a world by name, folder or pack. The first call on a machine compiles the step, which takes some seconds."""
+    return open_world(open_pack(typed_path(world)).folder if is_pack(world) else world, backend, patient=True)
 
 
 def race_in(world: AnyWorld, seats: int = DEFAULT_SEATS) -> Race:

@@ -102,6 +102,7 @@ def test_from_hdf5_files_to_a_two_peer_race(footage, tmp_path, run, launch):
     assert status == 0 and "after 0.50 s" in out
     assert all(np.ptp(Image.open(tmp_path / "run" / name)) > 200 for name in ("loss.png", "rollouts.png"))
     world = load_world(tmp_path / "mine")
+    assert run("pack", tmp_path / "mine", "--out", tmp_path / "mine")[0] == 0
     assert (
         world.abilities.exact and world.start().cars == () and set(exactness.measure(world, 1, 0.01).values()) == {30}
     )

@@ -58,6 +58,7 @@ def test_a_data_set_trains_into_a_world_that_races_and_the_run_goes_on(run, tmp_
     flags = "train", "--preset", "tour-smoke", "--data", data, "--run", tmp_path / "run"
     assert run(*flags)[0] == 0
     world = load_world(tmp_path / "run" / "world", "cpu")
+    assert run("pack", world.bundle.folder, "--out", tmp_path / "trained")[0] == 0
     assert np.ptp(world.step(world.start(), [Controls(10)] * 2).frame) > 0
 
     status, output, _ = run(*flags, "--steps", 10, "--out", tmp_path / "further")

@@ -84,6 +84,7 @@ def test_training_resumes_after_an_interruption_and_exports_an_exact_world(tmp_p
     assert steps == [*range(6), *range(5, 16)]
     first = load_world("runs/smoke/world", "cpu").bundle
     assert first.identity != load_world().bundle.identity
+    assert main(["pack", "runs/smoke/world"]) == 0
     assert main(["train", "--preset", "smoke", "--out", "runs/smoke/world"]) == 1
 
     # Training on keeps the earlier world for its replays, and fits the upsampler to the new one.

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from lockstep import LockstepError, parse_relay
 
 from ...worlds.bundle import CIRCUIT_WORLD
-from .common import Parser, add_world, file_path, seconds, video_path, whole
+from ...worlds.packs import SUFFIX as PACK_SUFFIX
+from .common import Parser, add_world, file_path, pack_path, seconds, video_path, whole
 from .track import add_track_arguments
 
 
@@ -28,6 +29,14 @@ def _export_flags(parser: Parser) -> None:
     add("--no-hud", action="store_true", help="the picture alone")
     add("--plain", action="store_true", help="the plain picture, enlarged, in place of the sharp one")
     add("--overwrite", action="store_true", help="replace the video if it exists")
+
+
+def _pack_flags(parser: Parser) -> None:
+    add = parser.add_argument
+    add("what", metavar="WORLD_OR_REPLAY", help="a world's name or folder, or a replay's file")
+    add("--out", type=pack_path, metavar="FILE", help=f"default: its name and {PACK_SUFFIX}, in this folder")
+    add("--world", metavar="FOLDER", help="the replay's world, if that is not installed")
+    add("--overwrite", action="store_true", help="replace the pack if it exists")
 
 
 def _doctor_flags(parser: Parser) -> None:
@@ -129,6 +138,7 @@ class Command(NamedTuple):
 COMMANDS = {
     "verify": Command("run a replay again and compare its checksums", _verify_flags),
     "export": Command("make an .mp4 or a .gif of a replay", _export_flags),
+    "pack": Command("put a world, or a replay with its world, into one file for a friend", _pack_flags),
     "track": Command("print a track's length and share code, and save it or its map", add_track_arguments),
     "doctor": Command("check the back ends and gamepads", _doctor_flags, _check_doctor),
     "bench": Command("time the step and its parts", _bench_flags),

@@ -11,6 +11,7 @@ from lockstep import plain
 from ...system.files import typed_path
 from ...worlds.bundle import GAME_WORLD
 from ...worlds.loading import BACKEND_NAMES
+from ...worlds.packs import SUFFIX, is_pack
 
 
 class Parser(argparse.ArgumentParser):
@@ -42,6 +43,11 @@ def video_path(text: str) -> Path:
     return file_path(text)
 
 
+def pack_path(text: str) -> Path:
+    """It gets the ending by which a pack is known."""
+    return file_path(text if is_pack(text) else text + SUFFIX)
+
+
 def seconds(text: str) -> float:
     """Also as the HUD writes them: 1:23.4."""
     minutes, _, rest = text.rpartition(":")
@@ -56,7 +62,7 @@ def seconds(text: str) -> float:
 
 def add_world(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--world", metavar="NAME_OR_FOLDER", help=f"default: {GAME_WORLD}, or the host's or the replay's"
+        "--world", metavar="NAME_OR_FOLDER", help=f"or a pack; default: {GAME_WORLD}, or the host's or the replay's"
     )
     parser.add_argument("--backend", choices=BACKEND_NAMES, default="auto", help="cpu is ONNX Runtime")
     parser.add_argument(

@@ -14,6 +14,7 @@ from ...worlds.changes import changes_in, last_of
 from ...worlds.conditions import Conditions
 from ...worlds.controls import Controls
 from ...worlds.loading import load_world, race_in
+from ...worlds.packs import is_pack, open_pack, replay_in
 from ...worlds.protocols import TrackWorld, with_cars
 from ...worlds.race import conditions_in, controls_in, race_terms, track_in
 from ...worlds.state import State
@@ -41,6 +42,8 @@ class RaceReplay:
     def __init__(self, path: str | os.PathLike[str], world: AnyWorld | None = None) -> None:
         """With no world, its own is loaded when the states are first asked for."""
         self.path = typed_path(path)
+        if is_pack(self.path):
+            self.path = replay_in(open_pack(self.path), self.path)
         with _our_errors(self.path):
             self._replay = replay = read_replay(self.path)
             self.track = track_in(replay.terms)

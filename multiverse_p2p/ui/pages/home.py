@@ -58,6 +58,8 @@ class Home:
         self.choices: Choices = choices.suited_to(abilities, self.base.seed or 0)
         self.credit = words.credit(bundle)
         self.world = name
+        if name not in self._world_names:
+            self._world_names.append(name)
         self.identity = bundle.identity
         self.abilities = abilities
 

@@ -25,7 +25,7 @@ from .upsampler.layout import SCALE, lay_out
 
 _MOST_SIDE_M = 1024
 _MOST_LAP_M = 8192
-_GATES = up_to(2048, least=16)  # a car passes at most 8 in a tick, which must be less than a lap
+_GATES = up_to(512, least=16)  # a car may pass 8 in a tick, which must be less than a lap; a bot's line costs the cube
 _GATE_SPACING_M = (1, 20)
 _PANELS = up_to(2048)
 _PANEL_UNITS_PER_M = 256
@@ -73,6 +73,7 @@ def _take_track(tensors: Arrays) -> Track:
     require_within("a gate's place", gates[:, :HEADING], 0, _MOST_SIDE_M * ONE)
     steps = gates[:, :HEADING] - np.roll(gates[:, :HEADING], 1, 0)
     require_within("the gates' spacing in metres", np.hypot(*steps.T) / ONE, *_GATE_SPACING_M)
+    require((steps * np.roll(steps, 1, 0)).sum(1) > 0, "its track turns back on itself at a gate")
 
     table = tensors.take("track.panels", np.int32, (_PANELS, 7)).astype(np.int64)
     ends, starts_along, stops_along, layers = table[:, :4], table[:, 4], table[:, 5], table[:, 6]

@@ -34,7 +34,7 @@ def open_upsampler(bundle: Bundle, track: Track) -> "DetailUpsampler | None":
     from .upsampler.detailed import DetailUpsampler
 
     with _lock:
-        if (key := bundle.files[UPSAMPLER]) not in _latest:
+        if (key := bundle.identity + bundle.files[UPSAMPLER]) not in _latest:
             _latest.clear()
             _latest[key] = DetailUpsampler(track, read_npz(bundle.checked_path(UPSAMPLER).read_bytes()))
         return _latest[key]
