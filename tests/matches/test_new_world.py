@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pygame
 import pytest
+from party import Party
+from processes import wait_for
 from toy_world import LAP, RingState, RingWorld, Times, write_ring
 
 from lockstep import Timeline, read_replay
@@ -20,6 +22,7 @@ from multiverse_p2p.matches.saved.laps import last_fair_tick
 from multiverse_p2p.matches.saved.recording import Recorder
 from multiverse_p2p.matches.setup.plan import Plan, plan_of
 from multiverse_p2p.matches.setup.settings import Settings
+from multiverse_p2p.ui.backdrop import Backdrop, Venue
 from multiverse_p2p.ui.film import Film
 from multiverse_p2p.ui.pages.front import TrialPage
 from multiverse_p2p.ui.pages.home import Home
@@ -107,6 +110,26 @@ def test_it_gets_bots_replays_a_video_and_a_bench(oval, run, tmp_path):
     with contextlib.closing(open_match(plan, MatchReport())) as match:
         match.pump()
         assert match.view.ghost.seat == 0
+
+
+def test_it_gets_a_room_and_an_environment(oval, monkeypatch):
+    monkeypatch.setattr("multiverse_p2p.matches.facts.choices.COUNTDOWN_TICKS", 3)
+    with contextlib.ExitStack() as stack:
+        party = Party(stack)
+        party.host(world="oval", ticks=5)
+        party.join("Bo", world="oval")
+        host, guest = party.finish()
+    assert (guest.ticks, guest.checksum) == (5, host.checksum)
+    env = pytest.importorskip("multiverse_p2p.agents").parallel_env("oval", "cpu", bots=1)
+    env.reset(seed=0)
+    assert env.step({"seat_0": [10, 0, 5, 0]})[1] == {"seat_0": 1.0}
+
+
+def test_it_races_behind_the_menu_once_it_is_chosen(oval, ring):
+    with contextlib.closing(Backdrop("ring", ring, {"oval": oval}.get, "plain")) as backdrop:
+        wait_for(lambda: backdrop.follow(Venue("oval"), "plain") or backdrop._pictures.world is oval, "the new world")
+        backdrop.draw(pygame.Surface((64, 48)), Conditions("rain"))
+    assert isinstance(backdrop._state, OvalState)
 
 
 def test_its_hint_is_shown_to_the_seat_that_needs_it_and_a_video_has_its_credit(oval, monkeypatch):
