@@ -13,7 +13,7 @@ from ..worlds.world import AnyWorld
 from . import hud, words
 from .hud import grid_of
 from .pictures import Pictures
-from .text import write
+from .text import Row, panel
 
 _RUN_UP_TICKS = 10 * TICK_RATE  # for the gap, which is measured from where the leader has been
 
@@ -33,12 +33,11 @@ class Film:
 
     def draw(self, view: View) -> None:
         hud.draw(self._screen, self._pictures, view, figures=self._figures)
-        if self._credit:  # with no HUD too, since a licence may ask for it wherever the picture goes
-            whole = self._screen.get_rect()
-            write(self._screen, self._credit, whole.height / 45, within=whole.width, shadow=True, midtop=whole.midtop)
 
     def shoot(self, view: View) -> Bytes:
+        """It has the world's credit even with no HUD, since a licence may ask for that wherever the picture goes."""
         self.draw(view)
+        panel(self._screen, self._screen.get_rect(), [Row(self._credit, 0.032)], "midtop", share=0.42)
         pixels = np.frombuffer(pygame.image.tobytes(self._screen, "RGB"), np.uint8)
         return pixels.reshape(self._screen.height, -1, 3)
 
