@@ -4,7 +4,8 @@ import pygame
 from damage import write_frames_world
 
 from multiverse_p2p import Controls, load_world, save_replay
-from multiverse_p2p.ui import app, boards
+from multiverse_p2p.ui import app
+from multiverse_p2p.ui.pages import pack as pack_page
 from multiverse_p2p.worlds.packs import pack
 
 
@@ -16,7 +17,7 @@ def test_a_dropped_pack_shows_all_its_licence_and_then_its_replay_plays(run, mon
     (tmp_path / "lap.mvpack").write_bytes(packed := pack(tmp_path / "mine", tmp_path / "lap.mvr"))
     (tmp_path / "cut.mvpack").write_bytes(packed[:5000])
     choose = app.App._choose
-    write = boards.write
+    write = pack_page.write
     shown = []
     watched = []
 
@@ -47,6 +48,6 @@ def test_a_dropped_pack_shows_all_its_licence_and_then_its_replay_plays(run, mon
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     monkeypatch.setattr(app.App, "_choose", player)
     monkeypatch.setattr(app.Stage, "run", watch)
-    monkeypatch.setattr(boards, "write", lambda *args, **more: shown.extend(args[1].split()) or write(*args, **more))
+    monkeypatch.setattr(pack_page, "write", lambda *args, **more: shown.extend(args[1].split()) or write(*args, **more))
     assert run(tmp_path / "cut.mvpack")[0] == 0
     assert {"Licence:", "MIT", *clauses} <= set(shown) and watched == [world.bundle.identity]

@@ -8,6 +8,7 @@ from ...system.compiling import watching_compiler
 from ...worlds.bundle import name_to_give
 from ...worlds.packs import Unpacked, open_pack
 from .. import boards, words
+from ..text import GREY, write
 from .front import FrontPage, SoloPage
 from .home import Home
 from .items import Button, Item, choice
@@ -49,8 +50,11 @@ class PackPage(Page):
         return [*items, Button("Back", self.back)]
 
     def draw_side(self, column: boards.Column) -> None:
+        """A whole sheet always fits, so that no term is left out."""
+        pitch = min(column.room / _SHEET_LINES, 4.4)
         for line in self._sheets[self._sheet]:
-            column.note(line)
+            place = column.take(pitch, gap=0)
+            write(column.screen, line, 0.82 * pitch * column.unit, GREY, within=place.width, midleft=place.midleft)
 
 
 def show_pack(home: Home, path: Path) -> None:
