@@ -10,6 +10,7 @@ import threading
 
 import numpy as np
 import pytest
+from engines import TARGETS
 from hypothesis import given
 from hypothesis import strategies as st
 from multiverse_files import FULL, checkpoint_shapes, random_checkpoint, write_spawn
@@ -121,7 +122,7 @@ def test_the_tensorrt_export_is_close_in_fp16_and_builds_for_the_rtx_20_series(t
     assert abs(OnnxBackend(model, tiny, optimised=False)(*inputs) - world.backend(*inputs)).max() < 0.03
     for file in world.bundle.files:
         model = MultiverseProgram(world.bundle, file).onnx("tensorrt")
-        assert len(build_engine(trt, model, tiny, None, target="SM75")) > 100_000
+        assert len(build_engine(trt, model, tiny, TARGETS["RTX 20"])) > 100_000
 
 
 def test_unlike_back_ends_race_in_follow_mode_and_the_replay_plays_on_a_third(launch, tiny):
