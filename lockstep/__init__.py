@@ -19,12 +19,14 @@ from .protocol.room.guest import RoomGuest
 from .protocol.room.host import RoomHost
 from .protocol.room.peer import InRoom
 from .protocol.setup import Setup
+from .protocol.succession.roommate import Roommate
 from .protocol.two_seats import Flag, Guest, Host, Session, Spectator
 from .protocol.views import HOST_ID, Ending, Member, Occupant, Outcome, Parting, Room, Senders
 from .transport.address import Address, invite_secret, new_invite, parse_address
 from .transport.codes import RoomCode, find_room_code, parse_relay, refuse_broken_code, relay_name
 from .transport.discovery import Announcement, Browser, Listing
 from .transport.link import Link
+from .transport.switchboard import Switchboard
 from .transport.tunnel.child import check_tunnel
 from .transport.tunnel.transports import OnlineDialler, OnlineListener, Tunnel, survey
 from .transport.zeromq import LANES, Dialler, Listener
@@ -73,12 +75,14 @@ __all__ = [
     "RoomCode",
     "RoomGuest",
     "RoomHost",
+    "Roommate",
     "Senders",
     "Session",
     "Setup",
     "Simulation",
     "Spectator",
     "SpectatorMatch",
+    "Switchboard",
     "SyncError",
     "Tamper",
     "Terms",

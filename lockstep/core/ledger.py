@@ -79,6 +79,15 @@ class Ledger:
         """Forget the inputs after this tick. Whatever was simulated from them must be rewound."""
         del self.inputs[seat][through * self.input_size :]
 
+    def cut(self, through: int) -> None:
+        """Forget the whole log after this tick, which is not before the agreed one."""
+        for seat in range(len(self.inputs)):
+            self.retract(seat, through)
+        self.events = [event for event in self.events if event.tick <= through]
+        self._events_at = {tick: events for tick, events in self._events_at.items() if tick <= through}
+        self.sealed = min(self.sealed, through)
+        self._surprise = min(self._surprise, through + 1)
+
     def seal(self, through: int, events: Iterable[Event] = ()) -> None:
         """`events` are all those up to this tick, in order; any that are known already are skipped."""
         for event in events:

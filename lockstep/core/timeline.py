@@ -66,6 +66,10 @@ class Timeline(Generic[S]):
     def finished(self) -> bool:
         return self._is_final(self.ledger.agreed, self.agreed_state)
 
+    @property
+    def has_confirmed_the_end(self) -> bool:
+        return self._is_final(self.ledger.confirmed, self._states[self.ledger.confirmed])
+
     def state_at(self, tick: int) -> S | None:
         return self._states.get(tick)
 

@@ -20,7 +20,9 @@ from .wire import Message
 MAX_MESSAGE_BYTES = 48 << 10
 _MOST_LOG_EVENTS = 64  # in one message
 _MAGIC = b"LS"
-_ENVELOPE = struct.Struct("<2sBB")
+_ENVELOPE = struct.Struct("<2sBB")  # the magic, the protocol and the kind
+_REIGN = struct.Struct("<H")
+_REIGNLESS = frozenset(typing.get_args(wire.Reignless))
 
 
 def _layout(kind: Any) -> struct.Struct:
@@ -34,6 +36,7 @@ _LAYOUTS: dict[Any, struct.Struct] = {
 _KINDS: tuple[Any, ...] = (
     *(wire.Hello, wire.Refusal, wire.Welcome, wire.Dismissal, wire.Bulletin, wire.Wishes, wire.Fixture, wire.Verdict),
     *_LAYOUTS,
+    *(wire.Knock, wire.Ballot, wire.Canvass, wire.Proclamation),
 )
 _NUMBERS = {kind: number for number, kind in enumerate(_KINDS)}
 
@@ -42,9 +45,11 @@ def _jsonable(value: object) -> object:
     return base64.b64encode(value).decode() if isinstance(value, bytes) else vars(value)
 
 
-def encode(message: Message) -> bytes:
+def encode(message: Message, reign: int = 0) -> bytes:
     kind = type(message)
     envelope = _ENVELOPE.pack(_MAGIC, wire.PROTOCOL_VERSION, _NUMBERS[kind])
+    if kind not in _REIGNLESS:
+        envelope += _REIGN.pack(reign)
     if isinstance(message, tuple):
         return envelope + _LAYOUTS[kind].pack(*message[:-1]) + message.body
     return envelope + json.dumps(message, default=_jsonable, separators=(",", ":")).encode()
@@ -82,6 +87,10 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
 
 
 def decode(data: bytes) -> Message:
+    return decode_with_reign(data)[0]
+
+
+def decode_with_reign(data: bytes) -> tuple[Message, int | None]:
     if not _ENVELOPE.size <= len(data) <= MAX_MESSAGE_BYTES:
         raise WireError(f"{len(data)} bytes cannot be a message")
     magic, version, number = _ENVELOPE.unpack_from(data)
@@ -91,9 +100,11 @@ def decode(data: bytes) -> Message:
     if version != wire.PROTOCOL_VERSION and kind not in (wire.Hello, wire.Refusal):
         raise WireError(f"protocol {version} is not {wire.PROTOCOL_VERSION}")
     try:
+        reign = None if kind in _REIGNLESS else _REIGN.unpack_from(data, _ENVELOPE.size)[0]
+        start = _ENVELOPE.size + (0 if reign is None else _REIGN.size)
         if layout := _LAYOUTS.get(kind):
-            return kind(*layout.unpack_from(data, _ENVELOPE.size), data[_ENVELOPE.size + layout.size :])
-        return _reader(kind)(json.loads(data[_ENVELOPE.size :]))
+            return kind(*layout.unpack_from(data, start), data[start + layout.size :]), reign
+        return _reader(kind)(json.loads(data[start:])), reign
     except (struct.error, ValueError, TypeError, RecursionError) as error:
         raise WireError(f"a damaged {kind.__name__}") from error
 

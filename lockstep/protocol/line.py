@@ -14,6 +14,7 @@ BEAT_S = 0.2
 _INTO_SILENCE_S = 0.15  # between messages; more would only fill a queue
 _LONGEST_HELD_MS = 0xFFFF
 _SAMPLES = 15
+_FREEZES_KEPT = 8
 _CROWDED_S = 0.08  # of queueing
 _CROWDED_FOR_S = 0.2
 _CROWDED_SAMPLES = 4
@@ -101,6 +102,7 @@ class Line:
         self._their_ms = 0
         self._their_at = now
         self._round_trips: deque[float] = deque(maxlen=_SAMPLES)
+        self.freezes: deque[tuple[float, float]] = deque(maxlen=_FREEZES_KEPT)  # our own, from and until
 
     def stamp(self, now: float) -> tuple[int, int, int]:
         """The first three fields of a message. Each one's sent_ms is higher than the last's."""
@@ -127,6 +129,13 @@ class Line:
     def silence_s(self, now: float) -> float:
         """How long an answer has been overdue."""
         return now - self._born - self._echoed_ms / 1000 - self.round_trip_s
+
+    def awake_s(self, since: float, now: float) -> float:
+        return now - since - sum(until - max(began, since) for began, until in self.freezes if until > since)
+
+    def waited_s(self, now: float) -> float:
+        """The part of the silence that we were there to hear. Nobody is given up for the rest."""
+        return self.awake_s(now - self.silence_s(now), now)
 
     def gear(self, interrupted_s: float, now: float) -> Gear:
         """Ask once a frame."""

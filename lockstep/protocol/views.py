@@ -62,6 +62,8 @@ class Room:
     senders: Senders
     notes: dict[str, str]  # whatever else the host's program wants everyone to know, such as a series' points
     playing: bool
+    heirs: tuple[int, ...] = ()  # the members who would take the room over, in their order
+    migrations: int = 0  # how often the host has changed
 
     @property
     def host(self) -> Member:

@@ -3,15 +3,19 @@
 Every message may be lost, repeated or reordered. Each one states a fact or asks for something and is sent again
 until it is answered, so a new connection needs no catching up. Rare ones are dataclasses, which travel as JSON;
 frequent ones are named tuples, which travel packed, with `body` last.
+
+Each host of a room has a *reign*, a number higher than the last one's. What passes between a host and its guests
+carries it, and is dropped in any other reign.
 """
 
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
 from ..core.terms import Terms
-from .views import Member, Occupant, Outcome, Parting, Senders
+from .views import HOST_ID, Member, Occupant, Outcome, Parting, Senders
 
-PROTOCOL_VERSION = 2
+PROTOCOL_VERSION = 3
+MOST_REIGNS = 2**16
 PLAYER = "player"
 SPECTATOR = "spectator"
 ENQUIRER = "enquirer"  # wants only the host's facts
@@ -26,6 +30,82 @@ I32 = Annotated[int, "i"]
 
 
 @dataclass(frozen=True)
+class Era:
+    """A match's log after this tick was written in this reign."""
+
+    reign: int
+    after: int
+
+
+@dataclass(frozen=True)
+class Copy:
+    """What one peer has of its last match."""
+
+    match: int = 0
+    eras: tuple[Era, ...] = ()
+    held: int = 0  # it has the whole log up to here
+    agreed: int = 0
+    checksum: int = 0  # of that tick
+    seat: int | None = None
+    over: bool = True  # it will take no more part
+
+
+@dataclass(frozen=True, order=True)
+class Rank:
+    """Of a copy. The higher one has all that is agreed of the lower."""
+
+    match: int = 0
+    reign: int = 0
+    tick: int = 0
+
+
+@dataclass(frozen=True)
+class Person:
+    """A member, as an heir needs to know it."""
+
+    member: int
+    token_hash: str
+    name: str
+    wants_seat: bool
+    contact: str  # how to reach its door; empty if it has none
+    willing: bool  # to be an heir
+    last_played: int
+    last_waited: int
+    last_seat: int | None
+
+
+@dataclass(frozen=True, order=True)
+class Edition:
+    reign: int = 0
+    version: int = 0
+
+
+@dataclass(frozen=True)
+class Will:
+    """What the players need if the host goes, beside the room and the match that they have anyway."""
+
+    secret: str  # shows an heir that a ballot is from one who was given a will
+    electorates: tuple[tuple[int, ...], ...]  # an heir needs more than half of each
+    queue: bool
+    reign: int = 0
+    version: int = 0
+    host: int = HOST_ID
+    migrations: int = 0
+    heirs: tuple[int, ...] = ()
+    people: tuple[Person, ...] = ()
+    next_member: int = 0
+    floor: Rank = Rank()  # what had been agreed when it was made
+
+    def __post_init__(self) -> None:
+        if not self.electorates or self.reign >= MOST_REIGNS - 1:
+            raise ValueError("a will with no electorate, or an impossible reign")
+
+    @property
+    def edition(self) -> Edition:
+        return Edition(self.reign, self.version)
+
+
+@dataclass(frozen=True)
 class Hello:
     """Hello and Refusal keep their layout in every version, so that a mismatch can be explained."""
 
@@ -35,6 +115,8 @@ class Hello:
     step_us: int
     name: str = ""
     signature: str = ""
+    votes: bool = False  # it can follow another host
+    copy: Copy | None = None  # if it comes from an earlier one
 
 
 @dataclass(frozen=True)
@@ -48,12 +130,15 @@ class Refusal:
 class Welcome:
     member: int
     token: str
+    reign: int = 0
+    eras: tuple[Era, ...] = ()  # if the match that the hello had a copy of goes on
 
 
 @dataclass(frozen=True)
 class Dismissal:
     parting: Parting
     reason: str
+    resigned: bool = False  # a guest that votes stays, and looks for the next host
 
 
 @dataclass(frozen=True)
@@ -67,6 +152,9 @@ class Bulletin:
     senders: Senders
     notes: dict[str, str]
     playing: bool
+    heirs: tuple[int, ...] = ()
+    migrations: int = 0
+    will: Will | None = None  # only for players, and left out once this one has it
 
 
 @dataclass(frozen=True)
@@ -82,6 +170,8 @@ class Wishes:
     gone: bool = False
     events_sent: int = 0
     events: tuple[bytes, ...] = ()  # the last of those, until they are acknowledged
+    contact: str = ""
+    willing: bool = False  # to be an heir
 
 
 @dataclass(frozen=True)
@@ -94,6 +184,7 @@ class Fixture:
     seat: int | None  # the receiver's
     start_checksum: int
     step_us: int  # of the slowest player
+    eras: tuple[Era, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -103,6 +194,51 @@ class Verdict:
     digest: int  # of every checksum up to the outcome's tick, so that a guest can agree with no more help
     suspect: int = 0  # of a desync: the tick, and the host's checksum of it
     checksum: int = 0
+
+
+@dataclass(frozen=True)
+class Knock:
+    """Is anyone at this door?"""
+
+    answer: bool = False
+
+
+@dataclass(frozen=True)
+class Ballot:
+    """To each heir, from one who has lost the host."""
+
+    member: int
+    token: str
+    reign: int  # the last that it was in
+    promised: int  # it will follow none before this
+    secret: str = ""  # of its will
+    adrift: bool = False  # if not, it is a host that asks whether it has been replaced
+    pledged_to: int | None = None  # the heir who is to have the promised reign
+    edition: Edition = Edition()  # of its will
+    will: Will | None = None  # if the heir's is older
+    copy: Copy = Copy()
+    after: int = 0
+    log: bytes = b""  # after that tick, if it has pledged to this heir, whose copy is worse
+
+
+@dataclass(frozen=True)
+class Canvass:
+    """An heir's answer to a ballot."""
+
+    heir: int
+    reign: int  # that it asks a pledge for; 0 if it only compares wills
+    edition: Edition
+    will: Will | None  # if the voter's is older
+    copy: Copy
+
+
+@dataclass(frozen=True)
+class Proclamation:
+    """From a host, to a member that is still in an earlier reign."""
+
+    host: int
+    reign: int
+    proof: str  # the hash of the receiver's token
 
 
 class Beat(NamedTuple):
@@ -197,4 +333,5 @@ class Patch(NamedTuple):
 
 
 MatchMessage = Pulse | Reply | Verdict | Want | Chunk | Patch
-Message = Hello | Refusal | Welcome | Dismissal | Bulletin | Wishes | Fixture | Beat | MatchMessage
+Reignless = Hello | Refusal | Welcome | Knock | Ballot | Canvass | Proclamation
+Message = Reignless | Dismissal | Bulletin | Wishes | Fixture | Beat | MatchMessage

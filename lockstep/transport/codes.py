@@ -27,6 +27,7 @@ _CHECK_SYMBOLS = 2
 _CHECK_PRIME = 1021  # so that any one wrong symbol, and any swap of neighbours, fails the check
 _FIRST_TAG = 2 << 10
 _TAGS = 4096  # for public relays, and as many again for others
+KEYS_BYTES = 64
 _STRETCH_ROUNDS = 1 << 16  # a relay sees the host's public key, and could try secrets against it
 _MOST_RELAY_WORDS = 4  # that a line's wrapping may have broken its name into
 _DEFAULT_PORTS = {"https": 443, "http": 80}
@@ -94,11 +95,16 @@ class Keys:
     password: bytes  # a guest begins each stream with it
     invite: str  # for ZeroMQ's CURVE, which keeps other users of either machine off the loopback ports
 
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        if len(data) != KEYS_BYTES:
+            raise ValueError(f"keys are made of {KEYS_BYTES} bytes")
+        return cls(data[:32], data[32:48], base64.b32encode(data[48:]).decode().rstrip("="))
+
 
 @lru_cache(4)
 def keys_of(secret: str) -> Keys:
-    stretched = hashlib.pbkdf2_hmac("sha512", secret.encode(), b"lockstep room code", _STRETCH_ROUNDS)
-    return Keys(stretched[:32], stretched[32:48], base64.b32encode(stretched[48:]).decode().rstrip("="))
+    return Keys.from_bytes(hashlib.pbkdf2_hmac("sha512", secret.encode(), b"lockstep room code", _STRETCH_ROUNDS))
 
 
 @dataclass(frozen=True)

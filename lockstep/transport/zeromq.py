@@ -80,6 +80,11 @@ class Transport(ABC):
         self._poller.register(made, zmq.POLLIN)
         return made
 
+    def share_poller(self, poller: zmq.Poller) -> None:
+        """So that one wait can serve several transports."""
+        for source, flags in self._poller.sockets:
+            poller.register(source, flags)
+
     def _wait(self, timeout_s: float) -> None:
         until = time.perf_counter() + timeout_s
         ready = self._poller.poll(max(0, math.ceil((timeout_s - _POLL_OVERRUN_S) * 1000)))
@@ -130,11 +135,18 @@ class Transport(ABC):
         if not self._context.closed:
             self._context.destroy(_LINGER_MS)
 
+    def hang_up(self) -> None:
+        """Close without waiting for what is queued."""
+        if not self._context.closed:
+            self._context.destroy(0)
+        self.close()
+
 
 class Listener(Transport):
     def __init__(self, address: Address, knows: Callable[[bytes], bool], invite: str | None = None) -> None:
         """A host of "*" listens on every interface, and port 0 on any free port. `knows` picks out admitted callers."""
         super().__init__()
+        self.invite = invite
         self._knows = knows
         self._routes: dict[tuple[bytes, int], int] = {}
         self._router = self._socket(zmq.ROUTER)
@@ -158,6 +170,10 @@ class Listener(Transport):
             raise TransportError(f"cannot listen on {address}: {error}") from error
         self.port = int(self._router.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2])
         self.address = Address(host, self.port)  # a name is resolved
+
+    @property
+    def is_reachable(self) -> bool:
+        return True
 
     def _authenticate(self, zap: Socket) -> None:
         for version, request, *_, key in self._drain(zap, 7):
@@ -216,14 +232,16 @@ class _Attempt(NamedTuple):
 
     dealers: list[Socket]  # by lane
     monitor: Socket
+    address: Address
 
 
 class Dialler(Transport):
     """It dials all of a name's addresses at once, and keeps the first that completes a handshake."""
 
     def __init__(self, address: Address, invite: str | None = None, lanes: int = LANES) -> None:
+        self.invite = invite
+        self.lanes = lanes
         self._addresses = _resolve(address)
-        self._lanes = lanes
         self._curve = (_keys(invite, b"host")[0], *_keys(invite, b"guest")) if invite else None
         super().__init__()
         self.rejections = 0  # handshakes that failed: something listens there, but not for us
@@ -234,19 +252,24 @@ class Dialler(Transport):
         self._ever_connected = False
         self.redial()
 
+    @property
+    def reached(self) -> Address:
+        """The address that answered; until one has, the first."""
+        return self._attempts[0].address if len(self._attempts) == 1 else self._addresses[0]
+
     def redial(self) -> None:
         """New connections. After an outage, TCP's own retries would take seconds longer."""
         self._count_rejections()
         while self._attempts:
             self._hang_up(self._attempts.pop())
-        self._attempts = [self._dial(address) for address in self._addresses]
+        self._attempts = [self._dial(address) for address in self._addresses if address.port]
 
     def _routing_id(self, lane: int) -> bytes:
         return ROUTING_ID.pack(b"L", self._caller, lane, self._generation)
 
     def _dial(self, address: Address) -> _Attempt:
         self._generation += 1
-        dealers = [self._socket(zmq.DEALER) for _ in range(1 + self._lanes)]
+        dealers = [self._socket(zmq.DEALER) for _ in range(1 + self.lanes)]
         monitor = dealers[_CONTROL].get_monitor_socket(_HANDSHAKE_FAILURES, f"inproc://monitor-{self._generation}")
         for lane, dealer in enumerate(dealers):
             dealer.routing_id = self._routing_id(lane)
@@ -259,7 +282,7 @@ class Dialler(Transport):
             except zmq.ZMQError as error:
                 self.close()
                 raise TransportError(f"cannot dial {address}: {error}") from error
-        return _Attempt(dealers, monitor)
+        return _Attempt(dealers, monitor, address)
 
     def _hang_up(self, attempt: _Attempt) -> None:
         attempt.dealers[_CONTROL].disable_monitor()
@@ -284,7 +307,7 @@ class Dialler(Transport):
                 if attempt is not winner:
                     self._hang_up(attempt)
             self._attempts = [winner]
-        return self._attempts[0]
+        return self._attempts[0] if self._attempts else None
 
     def receive(self, timeout_s: float) -> list[tuple[bytes, bytes]]:
         if self._first_words:  # the protocol would repeat its hello only after a quarter of a second

@@ -98,11 +98,11 @@ def test_another_world_or_protocol_is_named_on_both_sides(launch, world, tmp_pat
         f"the world differs: the host has {world.bundle.identity}, the guest {other.identity}": launch(
             "a", *host.join_flags(), "--headless", "--world", tmp_path / "other"
         ),
-        "the protocol differs: the host has 2, the guest 3": launch(
+        "the protocol differs: the host has 3, the guest 4": launch(
             "b",
             *host.join_flags(),
             "--headless",
-            program=patched("from lockstep.protocol import wire; wire.PROTOCOL_VERSION = 3"),
+            program=patched("from lockstep.protocol import wire; wire.PROTOCOL_VERSION = 4"),
         ),
     }
     for message, guest in guests.items():

@@ -6,6 +6,7 @@
     python tests/labs/netlab.py --routers home --loss 2           # by code, behind nftables routers; or symmetric
     python tests/labs/netlab.py --routers mixed --loss 2 --runs 20
     python tests/labs/netlab.py --routers home --event kill-relay --event move
+    python tests/labs/netlab.py --routers mixed --world toy --seconds 15 --event host-dies --event newcomer
 
 The namespaces have no way out. It exits 0 only if all who finish have one checksum and one order, their replays
 verify, and each had the route that its routers allow. In the mixed room of four, the host is behind one home router,
@@ -17,6 +18,7 @@ import contextlib
 import json
 import math
 import os
+import re
 import signal
 import sys
 import tempfile
@@ -36,7 +38,8 @@ COUNTDOWN_S = 3
 BYTES_PER_TICK = 400
 PATIENCE_S = 900
 LONGEST_WAIT_S = 3  # for a seat that a bot must take
-EVENTS = ("outage", "freeze", "restart", "vanish", "flip-host", "flip-guest")
+EVENTS = ("outage", "freeze", "restart", "vanish", "flip-host", "flip-guest", "newcomer")
+HOST_EVENTS = {"host-leaves": (signal.SIGTERM, 1), "host-dies": (signal.SIGKILL, 5)}  # with the longest wait, in s
 ROUTER_EVENTS = ("kill-relay", "restart-relay", "move", "block-udp")
 
 
@@ -61,6 +64,7 @@ FIGURES = (
     "resimulated_ticks",
     "repairs",
     "snapshots",
+    "migrations",
 )
 
 
@@ -81,6 +85,7 @@ class Trial:
             self.routes = ["direct"] * args.seats
             reach = ("--bind", self.network.address(0))
         self.peers = {}
+        self.changes = 0  # of host
         self.hosting = ("--host", *reach, "--seed", 1, "--seats", args.seats, "--ticks", 30 * args.seconds)
         os.environ["MULTIVERSE_P2P_HOME"] = str(folder)
 
@@ -109,14 +114,19 @@ class Trial:
         return launched
 
     def wait(self, condition, what):
-        wait_for(lambda: condition() or self.peers[0].process.poll() is not None, what, PATIENCE_S)
+        wait_for(lambda: condition() or self.peers[min(self.peers)].process.poll() is not None, what, PATIENCE_S)
         assert condition(), f"the race ended before {what}; give it more --seconds"
 
     def wait_ticks(self, ticks):
         star = self.network
-        if self.args.routers:
-            wanted = self.peers[0].recorded_ticks() + ticks
-            self.wait(lambda: self.peers[0].recorded_ticks() >= wanted, f"tick {wanted}")
+        first = self.peers[min(self.peers)]
+        if self.toy and (self.args.routers or self.changes):  # it keeps no replay
+            self.wait(lambda: "agreed under" in first.out, "the race")
+            time.sleep(ticks / 30)
+            return
+        if self.args.routers or self.changes:
+            wanted = first.recorded_ticks() + ticks
+            self.wait(lambda: first.recorded_ticks() >= wanted, f"tick {wanted}")
             return
         if self.args.invite:  # its ticks cannot be read, so its bytes are counted
             wanted = star.bytes_up[1] + (30 * COUNTDOWN_S + ticks) * BYTES_PER_TICK
@@ -128,8 +138,13 @@ class Trial:
     def stage(self, event):
         """The last guest still running is the victim."""
         victim = max(self.peers)
+        if event == "newcomer":
+            self.bring_newcomer()
+            return
         self.wait_ticks(45)
-        if event == "outage":
+        if event in HOST_EVENTS:
+            self.lose_host(event)
+        elif event == "outage":
             self.network.dead_until[self.network.site_of(victim)] = time.monotonic() + self.args.outage
         elif event == "freeze":
             self.peers[victim].process.send_signal(signal.SIGSTOP)
@@ -143,6 +158,31 @@ class Trial:
             again = self.peers[victim] = self.launch(victim, f"guest{victim}-again", *self.joining)
             if self.args.seats > 2 and not self.toy:
                 self.wait(lambda: "is driving again" in again.out, "the guest's return")
+
+    def lose_host(self, event):
+        """The toy says when it went on. The game's replay only shows it to within a chunk, so that is not judged."""
+        number, longest_s = HOST_EVENTS[event]
+        host = self.peers.pop(min(self.peers))
+        self.changes += 1
+        began = time.monotonic()
+        host.process.send_signal(number)
+        if self.toy:
+            words = rf"under host {self.changes + 1} at (\S+)\n"
+            self.wait(lambda: all(re.search(words, peer.out) for peer in self.peers.values()), "all went on")
+            wait_s = max(float(re.search(words, peer.out)[1]) for peer in self.peers.values()) - began
+            print(f"{event}: the last of the others had agreed a new tick after {wait_s:.2f} s", flush=True)
+            assert wait_s < longest_s
+        else:
+            self.wait(lambda: all("the host now" in peer.out for peer in self.peers.values()), "all went on")
+            print(f"{event}: all knew of the new host after {time.monotonic() - began:.2f} s", flush=True)
+        assert host.process.wait(PATIENCE_S) == (0 if number == signal.SIGTERM else -number)
+
+    def bring_newcomer(self):
+        """A spectator, from the first host's home and with its code; or by the new host's address."""
+        where = self.joining[1] if self.args.routers else self.network.address(min(self.peers))
+        lanes = ("--lanes", self.args.lanes) if self.toy else ()
+        flags = ("--watch", where, *self.joining[2:-4], *lanes, "--wait", 60)
+        self.peers[self.args.seats] = self.launch(0, "newcomer", *flags)
 
     def stage_on_routers(self, event, victim):
         if event in ("kill-relay", "restart-relay"):
@@ -181,11 +221,14 @@ class Trial:
             print(f"peer {peer}", json.dumps(figures), flush=True)
         assert alone or {report["end_reason"] for report in reports.values()} <= {"finished", "tick_limit"}
         assert len({(report["checksum"], str(report.get("standings"))) for report in reports.values()}) == 1
-        if not self.toy:
+        assert {report["migrations"] for report in reports.values()} == {self.changes}
+        if not (self.toy or self.changes):
             routes = {peer: report["route"] for peer, report in reports.items()}
             assert routes == {peer: self.routes[peer] for peer in reports}, f"the routes were {routes}"
         flips = sum(event.startswith("flip") for event in self.args.event)
-        assert reports[0]["repairs"] == flips, f"{reports[0]['repairs']} repairs for {flips} flipped bits"
+        assert self.changes or reports[0]["repairs"] == flips, (
+            f"{reports[0]['repairs']} repairs for {flips} flipped bits"
+        )
         if not self.toy:
             self.verify([report["replay"] for report in reports.values()])
 
@@ -230,7 +273,11 @@ def main():
     parser.add_argument("--invite", action="store_true")
     parser.add_argument("--seconds", type=int, default=120, help="of play, at the full rate")
     parser.add_argument(
-        "--event", choices=EVENTS + ROUTER_EVENTS, action="append", default=[], help="may be given several times"
+        "--event",
+        choices=(*EVENTS, *HOST_EVENTS, *ROUTER_EVENTS),
+        action="append",
+        default=[],
+        help="may be given several times",
     )
     parser.add_argument("--outage", type=float, default=10, help="the length of an outage or a freeze, s")
     parser.add_argument("--routers", choices=LAYOUTS, help="race by code; it sets the number of seats")
@@ -238,8 +285,8 @@ def main():
     args = parser.parse_args()
     if args.routers:
         args.seats = len(LAYOUTS[args.routers].homes)
-        if args.world.startswith("toy") or args.invite:
-            parser.error("--routers races the real game, by its code")
+        if args.invite:
+            parser.error("--routers races by a code, which needs no invite")
     elif set(args.event) & set(ROUTER_EVENTS):
         parser.error("that event needs --routers")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the namespaces are deleted

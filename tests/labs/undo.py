@@ -15,6 +15,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parents[2]
 MATCH = "lockstep/protocol/match"
 ROOM = "lockstep/protocol/room"
+HEIRS = "lockstep/protocol/succession"
 
 
 class Undoing(NamedTuple):
@@ -89,7 +90,7 @@ UNDOINGS = (
         "guest.match != match.number and self._shows_to_newcomers(match) and schedule.is_free(guest):",
         "self._shows_to_newcomers(match) and schedule.is_free(guest):\n"
         "                if match.outcome and not guest.wishes.wants_seat:\n"
-        "                    schedule._fixtures[9] = replace(schedule._fixtures[match.number], match=9)\n"
+        "                    match.fixture = replace(match.fixture, match=9)\n"
         "                    schedule._matches = {9: match}\n"
         "                    match.number = 9",
         "lockstep/test_two_seats.py does_not_restart",
@@ -149,6 +150,118 @@ UNDOINGS = (
         "if _has_wrong_length(kind, size, rest, kinds):",
         "if False:",
         "lockstep/test_replay.py no_flipped_bit",
+    ),
+    Undoing(
+        "events beyond four are dropped",
+        f"{MATCH}/scribe.py",
+        "len(self._inputs) >= _MOST_INPUTS_QUEUED",
+        "len(self._inputs) >= 4",
+        "lockstep/test_events.py seven",
+    ),
+    Undoing(
+        "an event is lost in silence",
+        f"{ROOM}/sent_events.py",
+        "        return lost\n",
+        "        return []\n",
+        "lockstep/test_events.py too_late",
+    ),
+    Undoing(
+        "a damaged state becomes the anchor",
+        "lockstep/core/anchor.py",
+        "self._simulation.checksum(self._simulation.load(self._newest.data)) == self._newest.checksum",
+        "True",
+        "lockstep/test_anchor.py damaged",
+    ),
+    Undoing(
+        "a guest takes its own freeze for the host's silence",
+        "lockstep/protocol/line.py",
+        " if until > since)",
+        " if False)",
+        "lockstep/test_match.py frozen_for_33",
+    ),
+    Undoing(
+        "a guest who dies at the finish holds it up for ever",
+        f"{MATCH}/presence.py",
+        " or owes_last_checksums)",
+        ")",
+        "lockstep/test_match.py last_input",
+    ),
+    Undoing(
+        "half can elect an heir",
+        f"{HEIRS}/electorate.py",
+        "2 * len(voters & members) > len(members)",
+        "2 * len(voters & members) >= len(members)",
+        "lockstep/test_heirs.py other_half",
+    ),
+    Undoing(
+        "a host goes on with a minority",
+        f"{HEIRS}/electorate.py",
+        "*self._departed}) >= len(members)",
+        "*self._departed}) >= 0",
+        "lockstep/test_heirs.py minority",
+    ),
+    Undoing(
+        "a host agrees ticks that no quorum holds",
+        f"{MATCH}/host.py",
+        "return tick if self._quorum.is_met_by(holders) else 0",
+        "return self.ledger.confirmed",
+        "lockstep/test_heirs.py nothing_alone",
+    ),
+    Undoing(
+        "a player stops counting before a quorum knows",
+        f"{HEIRS}/electorate.py",
+        "if self.is_met_by(guests) and self._has_half",
+        "if self._has_half",
+        "lockstep/test_heirs.py stops_counting",
+    ),
+    Undoing(
+        "an heir goes on from its own log",
+        f"{HEIRS}/election.py",
+        "if carries and not self._collect(will, pledges):",
+        "if False:",
+        "lockstep/test_heirs.py collects",
+    ),
+    Undoing(
+        "a guest keeps what only the old host logged",
+        f"{MATCH}/lineage.py",
+        "if its != other:",
+        "if False:",
+        "the_room_is_split_and_heals",
+    ),
+    Undoing(
+        "an heir's damaged state overrules what was agreed",
+        f"{MATCH}/host.py",
+        "tick <= ledger.agreed or ledger.checksums[tick] == checksum",
+        "True",
+        "lockstep/test_heirs.py state_is_damaged",
+    ),
+    Undoing(
+        "a host that wakes stays a host",
+        f"{HEIRS}/roommate.py",
+        "proclamation.reign > self._role.reign and not self._closing",
+        "False",
+        "lockstep/test_heirs.py wakes_becomes",
+    ),
+    Undoing(
+        "anyone may proclaim itself",
+        f"{HEIRS}/roommate.py",
+        "proclamation.proof != token_hash(self.token) or ",
+        "",
+        "lockstep/test_heirs.py stranger",
+    ),
+    Undoing(
+        "an event is logged by both hosts",
+        f"{ROOM}/sent_events.py",
+        "self._not_among(inherited, match.seat, name)",
+        "self._waiting",
+        "lockstep/test_heirs.py logged_once",
+    ),
+    Undoing(
+        "a spectator is left behind",
+        f"{HEIRS}/roommate.py",
+        "self._proclaim(host, route, stray.token_hash)",
+        "pass",
+        "lockstep/test_heirs.py spectator",
     ),
 )
 

@@ -56,6 +56,8 @@ class Node:
     free_at: dict = field(default_factory=lambda: dict.fromkeys(BOTH, 0.0))
     inbox: list = field(default_factory=list)
     sent: int = 0
+    has_door: bool = False  # these two are a Mesh's
+    last_host: object = None
     matches: list = field(default_factory=list)  # every one that it has begun
 
 
@@ -111,15 +113,25 @@ class Network:
             return False
         return self.now >= guest.connected_at
 
+    def _path(self, source, to):
+        """The node that gets it, whom that sees as the sender, the caller's end of the link, and the direction."""
+        target = self.nodes.get(to or HOST)
+        return target and (target, source.name, *((target, DOWN) if to else (source, UP)))
+
+    def _tend(self, node, clock):
+        if node.peer.wants_redial(clock):
+            self._dial(node)
+
     def post(self, source, packets):
         chance = self.rng.random
         for to, data, urgent in packets:
-            target = self.nodes.get(to or HOST)
             source.sent += len(data) * (1 + urgent)
             if self.log is not None:
                 self.log.append(data)
-            guest, direction = (target, DOWN) if to else (source, UP)
-            if target is None or not self._is_open(guest, direction) or (target.deaf_to and target.deaf_to(data)):
+            if not (path := self._path(source, to)):
+                continue
+            target, sender, guest, direction = path
+            if not self._is_open(guest, direction) or (target.deaf_to and target.deaf_to(data)):
                 continue
             weather = guest.weather
             arrivals = []
@@ -132,7 +144,7 @@ class Network:
                         arrivals.append(leaves + weather.delay + chance() * weather.jitter + late)
             # The slower copy is nearly always ignored, so only some are delivered.
             for arrival in sorted(arrivals * 2)[:: 2 if chance() < weather.duplicates else 4]:
-                heapq.heappush(self._events, (arrival, next(self._order), target, (source.name, data)))
+                heapq.heappush(self._events, (arrival, next(self._order), target, (sender, data)))
 
     def _turn(self, node):
         peer = node.peer
@@ -146,9 +158,9 @@ class Network:
         for sender, data in node.inbox:
             peer.receive(sender, data, clock)
         node.inbox.clear()
-        if peer.wants_redial(clock):
-            self._dial(node)
-        self.post(node, peer.poll(clock, read_input))
+        packets = peer.poll(clock, read_input)
+        self._tend(node, clock)
+        self.post(node, packets)
         match = getattr(peer, "match", None)
         before = _steps(match)
         peer.simulate(clock)

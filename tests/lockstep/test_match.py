@@ -103,6 +103,21 @@ def test_a_bot_takes_a_silent_seat_within_two_seconds_and_hands_it_back():
     assert len({ledger.at(tick)[2] for tick in range(back.tick, 450)}) > 10
 
 
+def test_a_guest_who_dies_after_its_last_input_does_not_hold_the_finish_up():
+    network, (host, first, second) = under_way(3, ticks=90)
+    assert network.run(9, lambda: host.match.ledger.count(2) > 90)
+    network.kill(second)
+    assert host.match.attendee(second.member).verified < 90
+    finish(network, host, first)
+
+
+def test_a_guest_that_was_frozen_for_33_s_blames_nobody_and_gets_its_seat_back():
+    network, peers = under_way(3, ticks=1200)
+    network.node(peers[2]).frozen = (network.now, network.now + 33)
+    finish(network, *peers)
+    assert [event.kind for event in peers[0].match.events] == [EventKind.AWAY, EventKind.BACK]
+
+
 def test_a_guest_who_leaves_is_replaced_and_stays_in_the_room():
     network, (host, first, second) = under_way(3)
     first.match.leave(network.now)

@@ -20,7 +20,14 @@ terms = st.builds(Terms, u64, st.dictionaries(text, u64, max_size=3), u32, u16, 
 member = st.builds(Member, u32, text, st.booleans(), seat, st.booleans(), st.booleans(), u16)
 outcome = st.builds(Outcome, st.sampled_from(Ending), u32, seat, seat)
 small = st.integers(0, 127)
+copy = st.builds(wire.Copy, u32, st.tuples(st.builds(wire.Era, u16, u32)), u32, u32, u64, seat, st.booleans())
+person = st.builds(wire.Person, u32, text, text, st.booleans(), text, st.booleans(), u32, u32, seat)
+will = st.builds(wire.Will, text, st.tuples(st.tuples(u8)), st.booleans(), small, people=st.tuples(person))
 messages = st.one_of(
+    st.builds(wire.Knock, st.booleans()),
+    st.builds(wire.Ballot, u32, text, u16, u16, will=st.none() | will, copy=copy, log=body),
+    st.builds(wire.Canvass, u32, u16, st.builds(wire.Edition, u16, u32), st.none() | will, copy),
+    st.builds(wire.Proclamation, u32, u16, text),
     st.builds(wire.Hello, facts, text, text, u64),
     st.builds(wire.Refusal, text, facts, st.booleans()),
     st.builds(wire.Welcome, u32, text),
@@ -65,7 +72,7 @@ def test_a_hello_has_the_types_that_it_promises(field, value):
 
 
 @pytest.mark.parametrize(
-    "data", [b"", b"LS\1\0" + b"[" * 9000, b"LS\2\x09" + bytes(60_000), b"LS\1\x08" + bytes(14), b"LS\2\x63"]
+    "data", [b"", b"LS\1\0" + b"[" * 9000, b"LS\3\x09" + bytes(60_000), b"LS\1\x08" + bytes(14), b"LS\3\x63"]
 )
 def test_impossible_messages_are_refused(data):
     with pytest.raises(WireError):
@@ -76,7 +83,10 @@ def test_the_largest_room_fits_in_a_message():
     options = {f"{number:064}": 2**64 - 1 for number in range(64)}
     members = tuple(Member(2**32, "\U0001f3c1" * 16, True, 7, True, True, 9999) for _ in range(16))
     largest = Terms(2**64 - 1, options, document=bytes(16_384))
-    bulletin = wire.Bulletin(2**32, members, largest, 7, Senders.HOST, {"": "\u00e9" * 990}, False)
+    people = tuple(wire.Person(2**32, "h" * 32, one.name, True, "c" * 160, True, 2**32, 2**32, 7) for one in members)
+    ids = tuple(range(2**20, 2**20 + 16))
+    will = wire.Will("s" * 32, (ids,) * 4, True, heirs=ids, people=people)
+    bulletin = wire.Bulletin(2**32, members, largest, 7, Senders.HOST, {"": "\u00e9" * 990}, False, ids, 9, will)
     assert codec.decode(codec.encode(bulletin)) == bulletin
 
 

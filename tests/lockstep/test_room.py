@@ -195,27 +195,28 @@ def test_the_host_does_not_take_a_guests_word_that_it_may_send_events():
     assert network.run(9, ended(host, guest)) and host.match.events == []
 
 
-def test_a_guest_of_protocol_1_is_told_to_update_in_words_that_it_shows():
+@pytest.mark.parametrize("protocol", [1, 2])
+def test_a_guest_of_a_release_is_told_to_update_in_words_that_it_shows(protocol):
     """It shows the reason only if the refusal's facts equal its own."""
     host = RoomHost(setup(), Terms())
-    facts = {"protocol": "1", "game": "toy"}
-    host.receive(
-        b"old", b"LS\1\0" + json.dumps({"facts": facts, "role": "player", "token": "", "step_us": 1}).encode(), 0
-    )
+    facts = {"protocol": str(protocol), "game": "toy"}
+    hello = json.dumps({"facts": facts, "role": "player", "token": "", "step_us": 1})
+    host.receive(b"old", b"LS%c\0" % protocol + hello.encode(), 0)
     (packet,) = host.poll(0, bytes)
     assert packet.data[3] == 1
     assert json.loads(packet.data[4:]) == {
-        "reason": "the protocol differs: the host has 2, the guest 1; update the game on this machine",
+        "reason": f"the protocol differs: the host has 3, the guest {protocol}; update the game on this machine",
         "facts": facts,
         "final": True,
     }
 
 
-def test_a_host_of_protocol_1_is_told_so_too():
+@pytest.mark.parametrize("protocol", [1, 2])
+def test_a_host_of_a_release_is_told_so_too(protocol):
     """It shows the facts that differ."""
     guest = RoomGuest(setup())
-    refusal = {"reason": "", "facts": {"protocol": "1", "game": "toy"}, "final": True}
-    guest.receive(b"", b"LS\1\1" + json.dumps(refusal).encode(), 0)
-    assert guest.refusal == "the protocol differs: the host has 1, the guest 2; the host must update the game"
+    refusal = {"reason": "", "facts": {"protocol": str(protocol), "game": "toy"}, "final": True}
+    guest.receive(b"", b"LS%c\1" % protocol + json.dumps(refusal).encode(), 0)
+    assert guest.refusal == f"the protocol differs: the host has {protocol}, the guest 3; the host must update the game"
     (hello,) = (codec.decode(packet.data) for packet in guest.poll(0, bytes))
     assert isinstance(hello, wire.Hello) and "update" in hello.facts["protocol"]

@@ -129,7 +129,7 @@ def test_junk_and_a_third_player_leave_the_race_alone(stack):
         dealer.connect(f"tcp://{address}")
     dealers[0].send(bytes(1_000_000))
     for _ in range(200):
-        dealers[1].send_multipart([b"LS\2" + rng.randbytes(rng.randrange(60)) for _ in range(rng.choice((1, 1, 3)))])
+        dealers[1].send_multipart([b"LS\3" + rng.randbytes(rng.randrange(60)) for _ in range(rng.choice((1, 1, 3)))])
     pump((host, guest, third), lambda: third.peer.refusal)
     race(host, guest)
     assert third.peer.refusal == "the race already has two players"

@@ -26,13 +26,14 @@ def under_way(weather=None, **options):
     return network, host, guest
 
 
-def test_the_released_program_runs_unchanged():
-    """released/two_seats.txt is the program in the docs of version 0.1."""
-    code = (Path(__file__).parent / "released" / "two_seats.txt").read_text()
+@pytest.mark.parametrize("name", ["two_seats.txt", "room.txt"])
+def test_the_released_programs_run_unchanged(name):
+    """They are those in the docs of versions 0.1 and 0.2."""
+    code = (Path(__file__).parent / "released" / name).read_text()
     blocked = "import sys; sys.modules['multiverse_p2p'] = sys.modules['numpy'] = None\n"
     run = subprocess.run([sys.executable, "-c", blocked + code], cwd=ROOT, capture_output=True, text=True, timeout=60)
-    first, second = run.stdout.splitlines() or pytest.fail(run.stderr)
-    assert first == second and "tick=60" in first
+    first, *others = run.stdout.splitlines() or pytest.fail(run.stderr)
+    assert set(others) == {first} and "tick=60" in first
 
 
 def test_every_released_name_is_still_exported():
@@ -83,7 +84,7 @@ def test_only_the_token_gets_an_empty_seat_back():
     finish(network, host, network.add(b"again", Guest(setup(), guest.token)))
 
 
-@pytest.mark.parametrize(("item", "ours"), [("game", "toy"), ("protocol", "2")])
+@pytest.mark.parametrize(("item", "ours"), [("game", "toy"), ("protocol", "3")])
 def test_a_mismatch_names_the_item_and_both_values_on_both_sides(item, ours):
     network = Network()
     host = network.add(HOST, Host(setup(), Terms(tick_limit=30)))

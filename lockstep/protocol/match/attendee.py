@@ -31,7 +31,9 @@ class Attendee:
         self.verdict: Verdict | None = None
         self.handed: int | None = None  # the seat is its own after this tick; None while it is not
         self.epoch = 0
+        self.held = 0  # it has our whole log up to here
         self.verified = 0
+        self.came_with = 0  # the ticks that it had agreed under an earlier host
         self.desyncs = 0
         self.suspects: deque[int] = deque(maxlen=MOST_REPAIRS + 1)
         self.snapshot: Snapshot | None = None  # until it has loaded it
@@ -60,6 +62,7 @@ class Attendee:
         if inputs_at > len(reply.body):
             raise WireError("fewer checksums than announced")
         self.reply = reply
+        self.held = reply.held
         if reply.epoch == self.epoch and not reply.flags & wire.LOADING:
             if self.snapshot:
                 self.verified = max(self.verified, self.snapshot.tick)
@@ -83,7 +86,7 @@ class Attendee:
 
     def doubt(self, agreed: int) -> None:
         """The host's own checksums after this tick may change."""
-        self.verified = min(self.verified, agreed)
+        self.verified = min(self.verified, max(agreed, self.came_with))
 
     def rewind(self, agreed: int) -> None:
         """Have it forget all that is not agreed."""

@@ -16,8 +16,9 @@ from ...core.simulation import S, checked_input
 from ...core.timeline import Timeline
 from ..pacing import Pacer, step_budget
 from ..setup import Setup
-from ..views import Outcome
-from ..wire import Fixture, MatchMessage
+from ..views import Ending, Outcome
+from ..wire import Copy, Fixture, MatchMessage
+from .endings import DUEL_SEATS
 from .repair import Repairs
 
 ReadInput = Callable[[], bytes]
@@ -32,6 +33,13 @@ class Parcel(NamedTuple):
     urgent: bool = False
 
 
+class Draft(NamedTuple):
+    """Our own inputs after a tick."""
+
+    after: int = 0
+    data: bytes = b""
+
+
 def parting_patience_s(round_trip_s: float) -> float:
     """How long a peer that leaves waits to hear the verdict."""
     return min(1 + 2 * round_trip_s, 2.5)
@@ -40,6 +48,8 @@ def parting_patience_s(round_trip_s: float) -> float:
 class Match(ABC, Generic[S]):
     def __init__(self, setup: Setup[S], fixture: Fixture, timeline: Timeline[S], now: float) -> None:
         self.setup = setup
+        self.fixture = fixture
+        self.eras = fixture.eras
         self.number = fixture.match  # from 1, rising
         self.occupants = fixture.occupants
         self.seat = fixture.seat  # ours; None for a spectator
@@ -87,8 +97,59 @@ class Match(ABC, Generic[S]):
     @property
     def absent(self) -> frozenset[int]:
         """The players' seats that the host speaks for, at the tick that is shown."""
-        last = {event.seat: event.kind for event in self.events if event.kind != EventKind.INPUT}
-        return frozenset(seat for seat, kind in last.items() if seat is not None and kind != EventKind.BACK)
+        return frozenset(self._absences(self.timeline.shown_tick))
+
+    def _absences(self, tick: int) -> dict[int, EventKind]:
+        last = {event.seat: event.kind for event in self.ledger.events_in(0, tick) if event.kind != EventKind.INPUT}
+        return {seat: kind for seat, kind in last.items() if seat is not None and kind != EventKind.BACK}
+
+    # For a change of host
+
+    @property
+    def can_change_host(self) -> bool:
+        """A duel ends with its host, and a Followable's true ticks are known only to the host that made them."""
+        return len(self.occupants) > DUEL_SEATS and not self.timeline.followable
+
+    @property
+    def inherited_ticks(self) -> int:
+        """Those that earlier hosts wrote."""
+        return self.eras[-1].after if self.eras else 0
+
+    @property
+    def given_up(self) -> bool:
+        """Whether it is ending for us, other than at its finish."""
+        return self.outcome.ending is not Ending.FINISHED if self.outcome else self.leaving
+
+    @property
+    @abstractmethod
+    def held(self) -> int:
+        """We have the host's whole log up to here."""
+
+    @property
+    def copy(self) -> Copy:
+        agreed = self.ledger.agreed
+        over = self.given_up or self.outcome is not None
+        return Copy(self.number, self.eras, self.held, agreed, self.ledger.checksums[agreed], self.seat, over)
+
+    def inherit(self, earlier: "Match[S]") -> None:
+        """Go on from where this peer was, in the same match under the last host."""
+        self.eras = earlier.eras
+        self.repairs = earlier.repairs
+        self.outcome = earlier.outcome
+        self.tick = earlier.tick
+        self.hold = earlier.hold
+        self._advised_delay = earlier._advised_delay
+        self._left_at = earlier._left_at
+
+    def _cut_log(self, through: int) -> Draft:
+        """Returns our own inputs beyond that tick, which a new host has not had."""
+        draft = Draft(
+            through, b"" if self.seat is None else self.ledger.span(self.seat, through, self.ledger.count(self.seat))
+        )
+        self.ledger.cut(through)
+        if self.ledger.confirmed > through:
+            self.timeline.rewind()
+        return draft
 
     @property
     def due(self) -> float:

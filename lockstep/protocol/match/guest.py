@@ -3,6 +3,7 @@
 import math
 import struct
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...core.errors import WireError
@@ -14,8 +15,9 @@ from ..line import Line
 from ..pacing import MAX_DELAY_TICKS, Skew
 from ..setup import Setup
 from ..views import Ending, Outcome
-from ..wire import Chunk, Fixture, MatchMessage, Patch, Pulse, Reply, Verdict
-from .base import Match, Parcel, ReadInput, parting_patience_s
+from ..wire import Chunk, Era, Fixture, MatchMessage, Patch, Pulse, Reply, Verdict
+from . import lineage
+from .base import Draft, Match, Parcel, ReadInput, parting_patience_s
 from .follow import PatchReceiver
 from .phases import Phase, advanced
 from .snapshot import Download, restore
@@ -50,7 +52,9 @@ class Replica(Match[S]):
         self._skew = Skew()
         self._pulse: Pulse | None = None  # the newest
         self._replies = _Replies()
-        self._held = 0  # we have the host's whole log up to here
+        self._held = 0
+        self.draft = Draft()  # what we had driven beyond the log, when its host went
+        self._desyncs = 0  # that this host has told of
         self._epoch = 0
         self._download: Download | None = None
         self._patches: PatchReceiver | None = None
@@ -87,6 +91,51 @@ class Replica(Match[S]):
 
     def _enter(self, phase: Phase) -> None:
         self._phase = advanced(self._phase, phase)
+
+    # Between hosts
+
+    @property
+    def held(self) -> int:
+        return max(self._held, self.ledger.agreed)
+
+    @property
+    def given_up(self) -> bool:
+        is_dismissed = self._verdict is not None and self._verdict.outcome.ending is not Ending.FINISHED
+        return super().given_up or (self.outcome is None and (is_dismissed or self._cut_off is not None))
+
+    def inherit(self, earlier: Match[S]) -> None:
+        super().inherit(earlier)
+        self._held = earlier.held
+        if isinstance(earlier, Replica):
+            self.draft = earlier.draft
+        elif not self.outcome:
+            self.turn_to(self.eras)
+        if self.outcome:
+            self.end_here(self.outcome.ending)
+
+    def turn_to(self, eras: Sequence[Era]) -> None:
+        """Keep only the part of our log that the log of these eras has too."""
+        self._held = lineage.shared_ticks(self.copy, eras)
+        draft = self._cut_log(self._held)
+        if not self.draft.data:
+            self.draft = draft
+        self.eras = tuple(eras)
+        self._download = None
+        self._enter(Phase.FOLLOWING)
+
+    def take_log(self, eras: Sequence[Era], after: int, packed: bytes) -> bool:
+        """As an heir, from a voter whose copy is better. Returns whether ours has changed."""
+        before = self.copy
+        self.turn_to(eras)
+        if after <= self._held:
+            self._merge(after, packed)
+        return self.copy != before
+
+    def end_here(self, ending: Ending) -> None:
+        """No host will give a verdict."""
+        self.outcome = self.outcome or Outcome(ending, self.ledger.agreed)
+        self._replies.told_of_end = True
+        self._enter(Phase.OVER)
 
     # From the host
 
@@ -126,7 +175,8 @@ class Replica(Match[S]):
         self.timeline.agree(min(pulse.verified, pulse.agreed, ledger.confirmed))
         if pulse.epoch != self._epoch or self._pulse is None:
             self._begin_epoch(pulse)
-        if pulse.desyncs != self.repairs.desyncs % 256:
+        if pulse.desyncs != self._desyncs % 256:
+            self._desyncs += 1
             self.repairs.count(pulse.suspect)
         self._take_log(pulse, now)
         self._pulse = pulse
@@ -149,9 +199,9 @@ class Replica(Match[S]):
     @abstractmethod
     def _take_log(self, pulse: Pulse, now: float) -> None: ...
 
-    def _merge(self, pulse: Pulse) -> bytes:
-        counts = merge_log(self.ledger, pulse.after, pulse.body)
-        self._held = max(self._held, pulse.after + min(counts))
+    def _merge(self, after: int, packed: bytes) -> bytes:
+        counts = merge_log(self.ledger, after, packed)
+        self._held = max(self._held, after + min(counts))
         return counts
 
     # To the host
@@ -284,7 +334,7 @@ class Replica(Match[S]):
             return None
         if self._cut_off:
             return Outcome(self._cut_off, agreed)
-        if max(self._line.silence_s(now), now - self._moved_at) > self.setup.give_up_s:
+        if max(self._line.waited_s(now), self._line.awake_s(self._moved_at, now)) > self.setup.give_up_s:
             return Outcome(Ending.LOST, agreed)
         return None
 
@@ -310,7 +360,7 @@ class GuestMatch(Replica[S]):
             self.timeline.rewind()
             self._handed = None
             self._enter(Phase.FOLLOWING)
-        counts = self._merge(pulse)
+        counts = self._merge(pulse.after, pulse.body)
         self._logged = max(self._logged, pulse.after + counts[1 + self.seat])
         self._advised_delay = min(pulse.delay, MAX_DELAY_TICKS)
         if self._handed is None or self._pulse is None or pulse.countdowns != self._pulse.countdowns:
@@ -321,9 +371,28 @@ class GuestMatch(Replica[S]):
             self._handed = handed
             self._enter(Phase.DRIVING)
             self._skew = Skew()
-            self.tick = max(self.ledger.confirmed, min(pulse.tick, handed))
+            self.tick = max(self.ledger.confirmed, min(pulse.tick, handed), self._drafted_ticks(handed))
         elif self._driving:
             self._skew.heard(self.tick - self.hold + self._pacer.phase(now) - pulse.tick + pulse.hold, pulse.advantage)
+        if self.draft.data:
+            self._use_draft()
+
+    def _drafted_ticks(self, handed: int) -> int:
+        """How far we may stay ahead of a new host's log, so that the picture need not wait for it."""
+        if handed != self.inherited_ticks:
+            return 0
+        drafted = self.draft.after + len(self.draft.data) // self.ledger.input_size
+        return min(self.tick, drafted, handed + self.timeline.window)
+
+    def _use_draft(self) -> None:
+        after, data = self.draft
+        if self._handed != self.inherited_ticks:
+            self.draft = Draft()
+        elif self.ledger.count(self.seat) >= self._handed:
+            self.ledger.extend(
+                self.seat, after, data[: max(self.tick + self.delay - after, 0) * self.ledger.input_size]
+            )
+            self.draft = Draft()
 
     def _write(self, through: int, read_input: ReadInput) -> None:
         if self._handed is not None and self.ledger.count(self.seat) >= self._handed:
@@ -346,10 +415,14 @@ class SpectatorMatch(Replica[S]):
     """It is sent agreed ticks only, and plays them a little behind. Nobody waits for it."""
 
     def _take_log(self, pulse: Pulse, now: float) -> None:
-        self._merge(pulse)
+        self._merge(pulse.after, pulse.body)
         self.hold = pulse.hold
 
     def _aim(self) -> tuple[int, int]:
         waiting = self._available - self.ledger.confirmed
         steps = min(waiting, max(1, min(waiting // _BUFFER_TICKS, self.budget)))
         return self.ledger.confirmed + steps, steps
+
+
+def replica_for(setup: Setup[S], fixture: Fixture, timeline: Timeline[S], line: Line, now: float) -> Replica[S]:
+    return (SpectatorMatch if fixture.seat is None else GuestMatch)(setup, fixture, timeline, line, now)

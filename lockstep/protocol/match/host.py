@@ -1,6 +1,7 @@
 """The host's side of a match. Its log is the truth: it relays every input, agrees each tick, and gives the verdict."""
 
 import math
+from collections.abc import Mapping
 
 from ...core.errors import WireError
 from ...core.events import EventKind
@@ -12,14 +13,16 @@ from ..line import Line
 from ..pacing import MAX_DELAY_TICKS, input_delay, step_budget
 from ..setup import Setup
 from ..views import Ending, Outcome
-from ..wire import Fixture, MatchMessage, Pulse, Reply, Verdict, Want
-from . import endings
+from ..wire import Copy, Fixture, MatchMessage, Pulse, Reply, Verdict, Want
+from . import endings, lineage
 from .attendee import Attendee
 from .base import RESUME_S, Match, Parcel, ReadInput, parting_patience_s
 from .endings import Departure, Rival
 from .follow import follows_from_the_start
+from .guest import Replica
 from .ladder import Impasse, Ladder
 from .presence import Presence
+from .quorum import Quorum
 from .scribe import MakeBot, Scribe
 
 _MOST_LOG_TICKS = 64  # in one pulse
@@ -30,13 +33,21 @@ _LINGER_S = 5
 
 class HostMatch(Match[S]):
     def __init__(
-        self, setup: Setup[S], fixture: Fixture, timeline: Timeline[S], make_bot: MakeBot[S] | None, now: float
+        self,
+        setup: Setup[S],
+        fixture: Fixture,
+        timeline: Timeline[S],
+        make_bot: MakeBot[S] | None,
+        now: float,
+        quorum: Quorum | None = None,
     ) -> None:
         super().__init__(setup, fixture, timeline, now)
         self._attendees: dict[int, Attendee] = {}
         self._scribe = Scribe(timeline, make_bot)
         self._ladder = Ladder(timeline, self.repairs, self._attendees.values())
-        self._presence = Presence(timeline, self._scribe, self._ladder, self._attendees.values(), now)
+        self._quorum = quorum or Quorum()
+        self._presence = Presence(timeline, self._scribe, self._ladder, self._attendees.values(), self._quorum, now)
+        self._precedents: dict[int, int] = {}  # the checksums, by tick, that players had agreed under an earlier host
         self._verdict: Verdict | None = None
         self._ended_at = math.inf
         self._countdowns = 0
@@ -67,6 +78,11 @@ class HostMatch(Match[S]):
 
     def attendee(self, member: int) -> Attendee | None:
         return self._attendees.get(member)
+
+    @property
+    def awaited(self) -> set[int]:
+        """The members that the match cannot go on without."""
+        return {attendee.member for attendee in self._presence.awaited()}
 
     def seat_of(self, member: int) -> int | None:
         """A seat stays its player's through a silence or a crash, but not once the player has left it."""
@@ -119,6 +135,107 @@ class HostMatch(Match[S]):
 
     def send_event(self, seat: int | None, name: str, data: bytes) -> bool:
         return self._verdict is None and self._scribe.add_input(seat, name, data)
+
+    # Taking over from an earlier host
+
+    @property
+    def held(self) -> int:
+        return max(self.ledger.complete, self.ledger.agreed)
+
+    def take_over(self, earlier: Replica[S], reign: int, lines: Mapping[int, Line], now: float) -> None:
+        """Go on from the end of our copy. `lines` are those of the members, who are yet to come."""
+        ledger = self.ledger
+        earlier.turn_to(earlier.eras)
+        self.inherit(earlier)
+        self.eras = lineage.continued(earlier.copy, reign)
+        absences = self._absences(ledger.sealed)
+        for seat, occupant in enumerate(self.occupants):
+            if occupant.member is not None and seat != self.seat:
+                self._keep_seat(seat, occupant.member, lines.get(occupant.member), absences.get(seat))
+        if self.outcome:
+            self._end(self.outcome, now)
+            return
+        if earlier.paused:
+            self._count_down()
+        if self.seat in absences:
+            self._scribe.seat_bot(self.seat)
+            self._scribe.hand_back(self.seat, self.names[self.seat], 0)
+        elif self.seat is not None:
+            ledger.extend(self.seat, *earlier.draft)
+        self.tick = min(max(self.tick, ledger.sealed - self.delay), ledger.sealed + self.timeline.window)
+        if self.tick:
+            self.hold = self.hold if earlier.paused else 0
+            self._write(self.tick + self.delay, lambda: ledger.latest(self.seat or 0))
+
+    def _keep_seat(self, seat: int, member: int, line: Line | None, absence: EventKind | None) -> None:
+        if absence:
+            self._scribe.seat_bot(seat)
+        if absence is EventKind.LEFT:
+            return
+        if line is None:
+            self._scribe.take_over(seat, EventKind.LEFT, self.names[seat])
+            return
+        attendee = Attendee(member, self.names[seat], seat, line, following=False)
+        attendee.handed = None if absence else self.ledger.sealed
+        self._attendees[member] = attendee
+        self._presence.restart(attendee)
+
+    def take_stock(self, pledges: Mapping[int, Copy], old_host: int, now: float) -> None:
+        """Nobody need wait for the host that was lost, or for a voter who has given the match up."""
+        for member, copy in pledges.items():
+            if copy.match == self.number and copy.over:
+                self._excuse(member, copy)
+        attendee = self._attendees.get(old_host)
+        if attendee and attendee.playing and attendee.driving and old_host not in pledges:
+            self._presence.take_seat(attendee, EventKind.AWAY)
+
+    def _excuse(self, member: int, copy: Copy) -> None:
+        attendee = self._attendees.pop(member, None)
+        if attendee and attendee.playing:
+            self._note_precedent(copy)
+            self._presence.take_seat(attendee, EventKind.LEFT)
+
+    def _note_precedent(self, copy: Copy) -> None:
+        if self.ledger.agreed < copy.agreed <= self.inherited_ticks:
+            self._precedents[copy.agreed] = copy.checksum
+
+    def resume(self, member: int, name: str, line: Line, copy: Copy, now: float) -> bool:
+        """A guest comes with its copy of this match. Returns whether it goes on with it."""
+        earlier = self._attendees.get(member)
+        held = lineage.shared_ticks(copy, self.eras)
+        if copy.over or copy.seat != self.seat_of(member) or not copy.agreed <= held <= self.ledger.sealed:
+            self._excuse(member, copy)
+            return False
+        attendee = Attendee(member, name, copy.seat, line, following=False)
+        self._attendees[member] = attendee
+        attendee.verdict = self._verdict
+        attendee.held = held
+        attendee.verified = attendee.came_with = copy.agreed
+        if copy.seat is not None:
+            self._note_precedent(copy)
+            self._presence.restart(attendee)
+            if earlier and earlier.reply is None:
+                attendee.handed = earlier.handed
+        return True
+
+    def _honour_precedents(self, now: float) -> None:
+        """What any player has agreed is agreed. If our own state differs there, the fault is ours."""
+        ledger = self.ledger
+        for tick in sorted(tick for tick in self._precedents if tick <= ledger.confirmed):
+            checksum = self._precedents.pop(tick)
+            if tick <= ledger.agreed or ledger.checksums[tick] == checksum:
+                self.timeline.agree(tick)
+                continue
+            self.repairs.count(tick)
+            state, checksums = self.timeline.referee(tick)
+            if checksums[-1] != checksum:
+                self.repairs.diagnose(self.timeline, tick, checksum)
+                self._end(Outcome(Ending.DESYNC, ledger.agreed), now, tick)
+                return
+            for attendee in self._attendees.values():
+                attendee.doubt(ledger.agreed)
+            self.timeline.adopt(state, checksums)
+            return
 
     # Endings
 
@@ -290,7 +407,7 @@ class HostMatch(Match[S]):
         return parcels
 
     def _pulse(self, attendee: Attendee, now: float) -> Pulse:
-        after = attendee.reply.held if attendee.reply else 0
+        after = attendee.held
         through = after + self._log_ticks
         if attendee.snapshot and not attendee.driving:
             through = after
@@ -327,18 +444,32 @@ class HostMatch(Match[S]):
         ledger = self.ledger
         if self._verdict is None:
             self.timeline.simulate(self.tick, self.budget)
+        if self._precedents and self._verdict is None:
+            self._honour_precedents(now)
         self._await_forfeit(now)
         if impasse := self._ladder.compare():
             self._break_impasse(impasse, now)
         if self._verdict:
             return
         self.follow_mode |= any(attendee.following and attendee.playing for attendee in self._attendees.values())
-        self.timeline.agree(min((voter.verified for voter in self._voters()), default=ledger.confirmed))
+        self.timeline.agree(min([self._held_by_quorum(), *(checker.verified for checker in self._checkers())]))
         self.repairs.agreed(ledger.agreed)
         if self.timeline.finished:
             self._end(Outcome(Ending.FINISHED, ledger.agreed), now)
 
-    def _voters(self) -> list[Attendee]:
+    def _held_by_quorum(self) -> int:
+        """The last confirmed tick that an heir would be sure to find. A copy counts once it reaches into our era."""
+        tick = self.ledger.confirmed
+        holders: set[int] = set()
+        for attendee in sorted(self._attendees.values(), key=lambda attendee: -attendee.held):
+            if self._quorum.is_met_by(holders):
+                break
+            if attendee.reply and attendee.held >= self.inherited_ticks:
+                holders.add(attendee.member)
+                tick = min(tick, attendee.held)
+        return tick if self._quorum.is_met_by(holders) else 0
+
+    def _checkers(self) -> list[Attendee]:
         """Those whose checksums a tick needs. One that is fetching a snapshot is waited for only if it is the last."""
         awaited = self._presence.awaited()
         return [attendee for attendee in awaited if not attendee.snapshot] or awaited

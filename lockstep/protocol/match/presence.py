@@ -2,6 +2,7 @@
 
 The host cannot tell a guest's outage from its own. So it speaks for a late seat only while it hears another
 player, who bears witness that the host is not the one cut off. With no witness it waits, and in the end gives up.
+A host that has heirs needs its quorum too.
 """
 
 import math
@@ -14,6 +15,7 @@ from ...core.simulation import S
 from ...core.timeline import Timeline
 from .attendee import Attendee
 from .ladder import Ladder
+from .quorum import Quorum
 from .scribe import Scribe
 
 STAND_IN_S = 1.5
@@ -34,7 +36,13 @@ class _Watch:
 
 class Presence(Generic[S]):
     def __init__(
-        self, timeline: Timeline[S], scribe: Scribe[S], ladder: Ladder[S], attendees: Collection[Attendee], now: float
+        self,
+        timeline: Timeline[S],
+        scribe: Scribe[S],
+        ladder: Ladder[S],
+        attendees: Collection[Attendee],
+        quorum: Quorum,
+        now: float,
     ) -> None:
         self._timeline = timeline
         self._ledger = timeline.ledger
@@ -42,6 +50,8 @@ class Presence(Generic[S]):
         self._ladder = ladder
         self._attendees = attendees
         self._watches: dict[int, _Watch] = {}
+        self._quorum = quorum
+        self._stranded_s = 0.0  # without that quorum
         self._reviewed_at = now
 
     def awaited(self) -> list[Attendee]:
@@ -61,14 +71,16 @@ class Presence(Generic[S]):
         """Speak for the seats that are late. Returns whether the match can go on."""
         elapsed_s = min(now - self._reviewed_at, interrupted_s)  # our own freeze is nobody's lateness
         self._reviewed_at = now
+        self._stranded_s = 0 if self._quorum.present else self._stranded_s + elapsed_s
         heard = [other for other in self._attendees if other.playing and other.line.silence_s(now) <= interrupted_s]
         for attendee in self.awaited():
             assert attendee.seat is not None
             watch = self._watches[attendee.member]
-            witnessed = len(heard) > (attendee in heard)
+            witnessed = len(heard) > (attendee in heard) and self._quorum.present
             count = self._ledger.count(attendee.seat)
             progress = (count,) if attendee.driving else (count, attendee.verified)
-            holds_us_up = running and count <= self._ledger.confirmed
+            owes_last_checksums = attendee not in heard and self._timeline.has_confirmed_the_end
+            holds_us_up = running and (count <= self._ledger.confirmed or owes_last_checksums)
             if holds_us_up and progress == watch.progress and witnessed <= watch.witnessed:
                 watch.late_s += elapsed_s
             else:
@@ -76,11 +88,11 @@ class Presence(Generic[S]):
             watch.progress = progress
             watch.witnessed = witnessed
             if not witnessed:
-                if max(watch.late_s, attendee.line.silence_s(now)) > give_up_s:
+                if max(watch.late_s, attendee.line.waited_s(now)) > give_up_s:
                     return False
             elif not attendee.driving or watch.late_s > max(STAND_IN_S, interrupted_s + attendee.line.round_trip_s):
                 self.take_seat(attendee, EventKind.AWAY)
-        return True
+        return self._stranded_s <= give_up_s
 
     def should_ease(self, attendee: Attendee) -> bool:
         """A machine that is no faster than the match would never catch up, unless the match slowed for a while."""

@@ -36,14 +36,14 @@ class Caller(Peer):
     def _call(self, now: float) -> None:
         if self._calling and now - self._hello_at >= _HELLO_EVERY_S:
             self._hello_at = now
-            self._send(b"", self._hello(self.facts))
+            hello = self._hello(self.facts)
+            self._send(b"", hello, urgent=hello.copy is not None)
 
     def _take_refusal(self, refusal: Refusal) -> None:
         self.host_facts = {plain(item): plain(value) for item, value in refusal.facts.items()}
         self.excuse = mismatch(refusal.facts, self.facts) or plain(refusal.reason)
         if is_older(refusal.facts):
             self.excuse += "; the host must update the game"
-        if refusal.facts.get("protocol") == "1":
             # Such a host shows its player the facts that differ, and nothing else.
             advice = f"{wire.PROTOCOL_VERSION}; update the game on this machine"
             self._send(b"", self._hello(self.facts | {"protocol": advice}))

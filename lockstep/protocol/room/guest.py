@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from enum import Enum, auto
 from typing import Any, Generic
 
 from ...core.errors import WireError, plain, plain_name
@@ -12,15 +13,24 @@ from ...core.timeline import Timeline
 from .. import wire
 from ..line import BEAT_S, Line, Resender
 from ..match.base import ReadInput
-from ..match.guest import GuestMatch, Replica, SpectatorMatch
+from ..match.guest import Replica, replica_for
 from ..setup import Setup
 from ..views import Ending, Occupant, Parting, Room, Senders
 from ..wire import Beat, Bulletin, Dismissal, Fixture, Hello, MatchMessage, Message, Pulse, Refusal, Welcome, Wishes
 from .caller import Caller
 from .peer import IDLE_S, mismatch
-from .sent_events import SentEvents
+from .sent_events import LOST_NOTICE, SentEvents
 
 _GOODBYE_S = 0.3  # beyond two round trips
+
+
+class Tie(Enum):
+    """To a host. Only a guest that votes is ever in the last two."""
+
+    CALLING = auto()
+    TIED = auto()
+    LOOSE = auto()  # its host has resigned, or it has pledged to an heir
+    MOVING = auto()  # it says hello to a new host
 
 
 class RoomGuest(Caller, Generic[S]):
@@ -33,8 +43,10 @@ class RoomGuest(Caller, Generic[S]):
         self.match: Replica[S] | None = None
         self.parting: Parting | None = None  # why we are no longer in the room
         self.parting_reason = ""
-        self._sent_events = SentEvents(self.notices)
-        self.lost_events = self._sent_events.lost
+        self.sent_events = SentEvents()
+        self.lost_events: list[bytes] = []
+        self._tie = Tie.CALLING
+        self._match_reign: int | None = None  # in which `match` has a host
         self._line: Line | None = None
         self._wishes = Wishes(1, plain_name(setup.name), wants_seat)
         self._wishes_seen = 0
@@ -56,14 +68,16 @@ class RoomGuest(Caller, Generic[S]):
 
     def send_event(self, data: bytes) -> bool:
         check_event_data(data)
-        wishes = self._wishes
-        if self.room is None or self.match is None or self.match.outcome or self._sent_events.full:
+        if self.room is None or self.match is None or self.match.outcome or self.sent_events.full:
             return False
         if self.room.senders < (Senders.SPECTATORS if self.match.seat is None else Senders.EVERYONE):
             return False
-        self._sent_events.add(self.match, wishes.name, data)
-        self._wish(events_sent=wishes.events_sent + 1, events=(*wishes.events, data))
+        self.sent_events.add(self.match, self._wishes.name, data)
+        self._post_event(data)
         return True
+
+    def _post_event(self, data: bytes) -> None:
+        self._wish(events_sent=self._wishes.events_sent + 1, events=(*self._wishes.events, data))
 
     def leave(self, now: float) -> None:
         self._leaving = True
@@ -81,12 +95,15 @@ class RoomGuest(Caller, Generic[S]):
         return now - self._gone_at > _GOODBYE_S + 2 * self._line.round_trip_s
 
     def _wish(self, **changes: Any) -> None:
-        if (wishes := replace(self._wishes, **changes)) != self._wishes:
-            self._wishes = replace(wishes, version=wishes.version + 1)
+        if any(getattr(self._wishes, wish) != value for wish, value in changes.items()):
+            self._wishes = replace(self._wishes, version=self._wishes.version + 1, **changes)
 
     def _hello(self, facts: dict[str, str]) -> Hello:
         role = wire.PLAYER if self._wishes.wants_seat else wire.SPECTATOR
         return Hello(facts, role, self.token, int(self.setup.step_s * 1e6), self._wishes.name, self.setup.signature)
+
+    def _lines(self) -> list[Line]:
+        return [self._line] if self._line else []
 
     # From the host
 
@@ -117,7 +134,11 @@ class RoomGuest(Caller, Generic[S]):
             self._send(b"", self._wishes)
 
     def _enter(self, welcome: Welcome, now: float) -> None:
+        if welcome.reign >= wire.MOST_REIGNS:
+            raise WireError("a welcome to an impossible reign")
         self._calling = False
+        self._tie = Tie.TIED
+        self.reign = welcome.reign
         self._line = Line(now)
         self.excuse = None
         self.member = welcome.member
@@ -143,7 +164,16 @@ class RoomGuest(Caller, Generic[S]):
             raise WireError("a bulletin with a seat that is not there")
         self._bulletin_seen = bulletin.version
         members = tuple(replace(member, name=plain_name(member.name)) for member in bulletin.members)
-        self.room = Room(members, terms, bulletin.bots, bulletin.senders, bulletin.notes, bulletin.playing)
+        self.room = Room(
+            members,
+            terms,
+            bulletin.bots,
+            bulletin.senders,
+            bulletin.notes,
+            bulletin.playing,
+            bulletin.heirs,
+            bulletin.migrations,
+        )
 
     def _take_fixture(self, fixture: Fixture, now: float) -> None:
         if self._leaving or fixture.match <= self._wishes.accepted or (self.match and not self.match.outcome):
@@ -172,13 +202,13 @@ class RoomGuest(Caller, Generic[S]):
             line.take(message, now)
             if self._fixture and message.match == self._fixture[0].match:
                 self._begin(*self._fixture, line, now)
-        if self.match and message.match == self.match.number:
+        if self.match and message.match == self.match.number and self._match_reign == self.reign:
             self.match.receive(message, now)
 
     def _begin(self, fixture: Fixture, timeline: Timeline[S], line: Line, now: float) -> None:
         """Only the host's first pulse begins a match: until then it may be called off."""
-        role = SpectatorMatch if fixture.seat is None else GuestMatch
-        self.match = role(self.setup, fixture, timeline, line, now)
+        self.match = replica_for(self.setup, fixture, timeline, line, now)
+        self._match_reign = self.reign
         self._fixture = None
         self._wish(played=fixture.match, ready=self._wishes.ready and fixture.seat is None, events=())
         if self._leaving:
@@ -193,12 +223,15 @@ class RoomGuest(Caller, Generic[S]):
             return
         if self.match:
             for parcel in self.match.poll(now, read_input):
-                self._send(b"", parcel.message, parcel.urgent)
+                if self._tie is Tie.TIED and self._match_reign == self.reign:
+                    self._send(b"", parcel.message, parcel.urgent)
         if self.parting:
             return
-        if line.silence_s(now) > self.setup.give_up_s:
+        if line.waited_s(now) > self.setup.give_up_s:
             self._part(Parting.LOST, f"nothing came from the host for {self.setup.give_up_s:g} s")
-        elif self._leaving and not self._wishes.gone and self._is_through(line, now):
+        if self._tie is not Tie.TIED:
+            return
+        if self._leaving and not self._wishes.gone and self._is_through(line, now):
             self._wish(gone=True)
             self._gone_at = now
         version = self._wishes.version
@@ -217,7 +250,9 @@ class RoomGuest(Caller, Generic[S]):
         if self.match is None:
             return False
         new_frame = self.match.simulate(now)
-        self._sent_events.review(self.match, self._wishes.name)
+        for data in self.sent_events.review(self.match, self._wishes.name):
+            self.lost_events.append(data)
+            self.notices.append(LOST_NOTICE)
         return new_frame
 
     def due(self, now: float) -> float:

@@ -1,7 +1,7 @@
 """The side that listens. It keeps the room, seats its members, and tells them of it. `Schedule` has its matches."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Generic
 
@@ -10,19 +10,19 @@ from ...core.events import MAX_EVENT_BYTES, check_event_data
 from ...core.simulation import S
 from ...core.terms import Terms
 from ...core.timeline import Timeline
-from ..line import BEAT_S
+from ..line import BEAT_S, Line
 from ..match.base import ReadInput
 from ..match.host import HostMatch
 from ..match.scribe import MakeBot
 from ..setup import Setup, check_texts
 from ..views import HOST_ID, Ending, Member, Parting, Room, Senders
-from ..wire import Beat, Bulletin, Dismissal, Hello, Message, Refusal, Reply, Want, Wishes
+from ..wire import Beat, Bulletin, Dismissal, Hello, Message, Refusal, Reply, Want, Welcome, Wishes
 from .door import Door, Places
 from .peer import IDLE_S, Peer
 from .roster import Roster, Visitor
 from .schedule import Schedule
 from .seating import Candidate, plan_seats
-from .sent_events import SentEvents
+from .sent_events import LOST_NOTICE, SentEvents
 
 _REVIEW_S = 0.1
 _PING_EVERY_S = 2
@@ -46,8 +46,8 @@ class RoomHost(Peer, Generic[S]):
         self._roster = Roster(self.facts)
         self._door = Door(self.facts, self._roster, self.notices, self._remove)
         self._schedule = Schedule(setup, make_bot, self._roster)
-        self._sent_events = SentEvents(self.notices)
-        self.lost_events = self._sent_events.lost
+        self._sent_events = SentEvents()
+        self.lost_events: list[bytes] = []
         self._version = 0
         self._terms_version = 0
         self._now = 0.0
@@ -147,6 +147,9 @@ class RoomHost(Peer, Generic[S]):
     def knows(self, sender: bytes) -> bool:
         return self._roster.find(sender) is not None
 
+    def _lines(self) -> Iterator[Line]:
+        return (visitor.line for visitor in self._roster)
+
     # The room as others see it
 
     def _announce(self, room: Room) -> None:
@@ -160,7 +163,7 @@ class RoomHost(Peer, Generic[S]):
         candidates = [
             Candidate(guest.member, guest.connected(now), guest.last_played, guest.last_waited, guest.last_seat)
             for guest in guests
-            if guest.wishes.wants_seat
+            if guest.wishes.wants_seat and (guest.arrived or not guest.absent(now))  # none waits for a lost host
         ]
         if self._wishes.wants_seat:
             last_seat = self.match.seat if self.match else None
@@ -218,9 +221,16 @@ class RoomHost(Peer, Generic[S]):
     def _greet(self, sender: bytes, hello: Hello, now: float) -> None:
         newcomer = self._roster.find(sender) is None
         refusal = self._objection(hello) if newcomer else None
-        self._send(sender, refusal or self._door.answer(sender, hello, self._places(), now))
+        answer = refusal or self._door.answer(sender, hello, self._places(), now)
         visitor = self._roster.find(sender)
-        if newcomer and visitor and visitor.admitted:  # it has come back with its token
+        if visitor and isinstance(answer, Welcome):
+            if newcomer:
+                self._take_in(visitor, hello, now)
+            answer = replace(answer, reign=self.reign, eras=visitor.eras)
+        self._send(sender, answer, urgent=hello.copy is not None)
+
+    def _take_in(self, visitor: Visitor, hello: Hello, now: float) -> None:
+        if visitor.admitted:  # it has come back with its token
             self._schedule.take_back(visitor, now)
             self.notices.append(f"{visitor.wishes.name or 'the guest'} is back")
             self._publish()
@@ -237,6 +247,7 @@ class RoomHost(Peer, Generic[S]):
         if visitor.wishes.version < wishes.version < 2**32:
             unheard = wishes.events_sent - visitor.wishes.events_sent
             visitor.wishes = replace(wishes, name=plain_name(wishes.name))
+            visitor.take_offer(wishes.contact, wishes.willing)
             for data in wishes.events[-unheard:] if unheard > 0 else ():
                 self._take_event(visitor, data)
             self._publish()
@@ -265,7 +276,8 @@ class RoomHost(Peer, Generic[S]):
         for match in self._schedule:
             for parcel in match.poll(now, read_input):
                 assert parcel.to is not None
-                self._send(self._roster.guests[parcel.to].sender, parcel.message, parcel.urgent)
+                if (guest := self._roster.guests[parcel.to]).arrived:
+                    self._send(guest.sender, parcel.message, parcel.urgent)
 
     def _review(self, now: float) -> None:
         schedule = self._schedule
@@ -277,7 +289,7 @@ class RoomHost(Peer, Generic[S]):
         for visitor in self._roster:
             if measuring or not visitor.ping_ms:
                 visitor.ping_ms = round(visitor.line.round_trip_s * 1000)
-            if visitor.line.silence_s(now) > self.setup.give_up_s and not schedule.holds_seat(visitor.member):
+            if visitor.line.waited_s(now) > self.setup.give_up_s and not schedule.holds_seat(visitor.member):
                 self._remove(visitor, Dismissal(Parting.LOST, "the host heard nothing for too long"), now)
         match = self.match
         for guest in self._roster.guests.values():
@@ -288,7 +300,8 @@ class RoomHost(Peer, Generic[S]):
             self._closed_at = now
         self._publish()
         for guest in self._roster.guests.values():
-            self._inform(guest, now)
+            if guest.arrived:
+                self._inform(guest, now)
         self._review_at = now + _REVIEW_S
 
     def _shows_to_newcomers(self, match: HostMatch[S]) -> bool:
@@ -307,17 +320,31 @@ class RoomHost(Peer, Generic[S]):
         if fixture and guest.fixture_resender.is_due(fixture.match, now):
             guest.fixture_resender.sent(fixture.match, self._send(guest.sender, fixture), line, now)
         if guest.bulletin_seen < self._version and guest.bulletin_resender.is_due(self._version, now):
-            room = self.room
-            terms = room.terms if guest.bulletin_seen < self._terms_version else None
-            bulletin = Bulletin(self._version, room.members, terms, room.bots, room.senders, room.notes, room.playing)
-            guest.bulletin_resender.sent(self._version, self._send(guest.sender, bulletin), line, now)
+            size = self._send(guest.sender, self._bulletin_for(guest))
+            guest.bulletin_resender.sent(self._version, size, line, now)
+
+    def _bulletin_for(self, guest: Visitor) -> Bulletin:
+        room = self.room
+        return Bulletin(
+            version=self._version,
+            members=room.members,
+            terms=room.terms if guest.bulletin_seen < self._terms_version else None,
+            bots=room.bots,
+            senders=room.senders,
+            notes=room.notes,
+            playing=room.playing,
+            heirs=room.heirs,
+            migrations=room.migrations,
+        )
 
     def simulate(self, now: float) -> bool:
         new_frame = False
         for match in self._schedule:
             new_frame = match.simulate(now) and match is self.match
         if self.match:
-            self._sent_events.review(self.match, self._wishes.name)
+            for data in self._sent_events.review(self.match, self._wishes.name):
+                self.lost_events.append(data)
+                self.notices.append(LOST_NOTICE)
         if self.room.playing and self.match and self.match.outcome:
             self._publish()
         return new_frame

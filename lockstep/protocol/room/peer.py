@@ -1,17 +1,21 @@
 """What every end of a connection has in common: bytes and the time go in, packets come out."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 from ...core.errors import WireError, plain
 from ...core.simulation import S
 from .. import wire
-from ..codec import decode, encode
+from ..codec import decode_with_reign, encode
+from ..line import Line
 from ..match.base import Match, ReadInput
 from ..views import Room
 from ..wire import Message
 
 IDLE_S = 0.05
+_FROZEN_S = 1  # between two calls, beyond which the time is not held against anyone else
 
 
 class Packet(NamedTuple):
@@ -38,16 +42,34 @@ class Peer(ABC):
         self.facts = {"protocol": str(wire.PROTOCOL_VERSION), **facts}
         self.notices: list[str] = []  # for the caller to show and clear
         self.bytes_dropped = 0
+        self.reign = 0
+        self._called_at = math.inf
         self._outbox: list[Packet] = []
 
     def receive(self, sender: bytes, data: bytes, now: float) -> None:
+        self.note_time(now)
         try:
-            self._handle(sender, decode(data), now)
+            self.take(sender, *decode_with_reign(data), now)
         except WireError:
             self.bytes_dropped += len(data)
 
+    def note_time(self, now: float) -> None:
+        if now - self._called_at > _FROZEN_S:
+            for line in self._lines():
+                line.freezes.append((self._called_at + _FROZEN_S, now))
+        self._called_at = now
+
+    def _lines(self) -> Iterable[Line]:
+        return ()
+
+    def take(self, sender: bytes, message: Message, reign: int | None, now: float) -> None:
+        """As `receive`, of a message that has been decoded. It may raise WireError."""
+        if reign in (None, self.reign):
+            self._handle(sender, message, now)
+
     def poll(self, now: float, read_input: ReadInput) -> list[Packet]:
         """Everything to send now. Send it before calling `simulate`."""
+        self.note_time(now)
         self._speak(now, read_input)
         packets = self._outbox
         self._outbox = []
@@ -79,9 +101,9 @@ class Peer(ABC):
     @abstractmethod
     def _speak(self, now: float, read_input: ReadInput) -> None: ...
 
-    def _send(self, to: bytes, message: Message, urgent: bool = False) -> int:
+    def _send(self, to: bytes, message: Message, urgent: bool = False, reign: int | None = None) -> int:
         """Returns the message's size."""
-        data = encode(message)
+        data = encode(message, self.reign if reign is None else reign)
         self._outbox.append(Packet(to, data, urgent))
         return len(data)
 

@@ -12,12 +12,14 @@ from ...core.errors import plain_name
 from ...core.simulation import S
 from ...core.timeline import Timeline
 from .. import wire
+from ..match.guest import Replica
 from ..match.host import HostMatch
+from ..match.quorum import Quorum
 from ..match.scribe import MakeBot
 from ..pacing import bearable_rate
 from ..setup import Setup
 from ..views import Ending, Occupant, Room
-from ..wire import Fixture
+from ..wire import Copy, Era, Fixture
 from .roster import Roster, Visitor
 
 
@@ -37,8 +39,14 @@ class Schedule(Generic[S]):
         self._make_bot = make_bot
         self._roster = roster
         self._matches: dict[int, HostMatch[S]] = {}  # a spectator sees its match out, even after the next has begun
-        self._fixtures: dict[int, Fixture] = {}
+        self._reign = 0
+        self._quorum = Quorum()
         self._proposal: _Proposal[S] | None = None
+
+    def begin_reign(self, reign: int, numbered: int, quorum: Quorum) -> None:
+        self._reign = reign
+        self._quorum = quorum
+        self.numbered = numbered
 
     def __iter__(self) -> Iterator[HostMatch[S]]:
         return iter(self._matches.values())
@@ -84,7 +92,8 @@ class Schedule(Generic[S]):
         )
         self.numbered += 1
         step_us = min(int(step_s * 1e6), 10**9)
-        fixture = Fixture(self.numbered, terms, occupants, None, timeline.ledger.checksums[0], step_us)
+        eras = (Era(self._reign, 0),)
+        fixture = Fixture(self.numbered, terms, occupants, None, timeline.ledger.checksums[0], step_us, eras)
         self._proposal = _Proposal(fixture, timeline, room.host.id, {guest.member: guest.sender for guest in guests})
 
     def call_off(self) -> None:
@@ -106,9 +115,8 @@ class Schedule(Generic[S]):
         seats = {occupant.member: seat for seat, occupant in enumerate(fixture.occupants)}
         ours = replace(fixture, seat=seats.get(proposal.host))
         self._proposal = None
-        self.current = HostMatch(self._setup, ours, proposal.timeline, self._make_bot, now)
+        self.current = HostMatch(self._setup, ours, proposal.timeline, self._make_bot, now, self._quorum)
         self._matches[fixture.match] = self.current
-        self._fixtures[fixture.match] = fixture
         for player in willing:
             self.attach(player, self.current, seats[player.member], now)
         return True
@@ -127,6 +135,27 @@ class Schedule(Generic[S]):
         elif guest.wishes.wants_seat:
             guest.last_waited = match.number
 
+    def carry_on(self, earlier: Replica[S], now: float) -> HostMatch[S]:
+        """Host the match that we were a guest of. Its players keep their seats until they come."""
+        match = HostMatch(self._setup, earlier.fixture, earlier.timeline, self._make_bot, now, self._quorum)
+        self.current = self._matches[match.number] = match
+        guests = self._roster.guests
+        match.take_over(earlier, self._reign, {member: guest.line for member, guest in guests.items()}, now)
+        for guest in guests.values():
+            guest.match = match.number
+        return match
+
+    def resume(self, guest: Visitor, copy: Copy, now: float) -> None:
+        """It comes from an earlier host, with this copy of its last match."""
+        match = self.current
+        if match is None or copy.match != match.number:
+            self.take_back(guest, now)
+            return
+        guest.match = match.number
+        if guest.admitted and match.resume(guest.member, guest.wishes.name, guest.line, copy, now):
+            guest.eras = match.eras
+            guest.wishes = replace(guest.wishes, accepted=match.number)
+
     def take_back(self, guest: Visitor, now: float) -> None:
         """It has come back with its token, as a new process."""
         for match in self:
@@ -141,7 +170,7 @@ class Schedule(Generic[S]):
             fixture = self._proposal.fixture
             seat: int | None = [occupant.member for occupant in fixture.occupants].index(guest.member)
         elif (match := self.match_of(guest)) and (attendee := match.attendee(guest.member)):
-            fixture = self._fixtures[guest.match]
+            fixture = replace(match.fixture, eras=match.eras)
             seat = attendee.seat
         else:
             return None
@@ -150,4 +179,4 @@ class Schedule(Generic[S]):
     def forget_unwatched(self) -> None:
         in_use = {guest.match for guest in self._roster.guests.values()} | {self.current.number if self.current else 0}
         for number in self._matches.keys() - in_use:
-            del self._matches[number], self._fixtures[number]
+            del self._matches[number]

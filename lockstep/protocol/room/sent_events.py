@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ...core.events import MOST_UNLOGGED_EVENTS, Event, EventKind
 from ..match.base import Match
 
-_LOST_NOTICE = "the race ended before your event was logged, so it did not happen"
+LOST_NOTICE = "the race ended before your event was logged, so it did not happen"
 
 
 class _Sent(NamedTuple):
@@ -16,9 +16,7 @@ class _Sent(NamedTuple):
 
 
 class SentEvents:
-    def __init__(self, notices: list[str]) -> None:
-        self.lost: list[bytes] = []
-        self._notices = notices
+    def __init__(self) -> None:
         self._waiting: list[_Sent] = []
         self._read_through = 0
 
@@ -31,17 +29,23 @@ class SentEvents:
             self._read_through = match.ledger.agreed
         self._waiting.append(_Sent(match.ledger.agreed, name, data))
 
-    def review(self, match: Match[Any], name: str) -> None:
-        """Call after each of the match's frames."""
+    def review(self, match: Match[Any], name: str) -> list[bytes]:
+        """Call after each of the match's frames. Returns those that are now known to be lost."""
         if not self._waiting:
-            return
+            return []
         ledger = match.ledger
         self._waiting = self._not_among(ledger.events_in(self._read_through, ledger.agreed), match.seat, name)
         self._read_through = ledger.agreed
-        if match.outcome and self._waiting:
-            self.lost += [sent.data for sent in self._waiting]
-            self._notices += [_LOST_NOTICE] * len(self._waiting)
-            self._waiting = []
+        if match.outcome is None:
+            return []
+        lost = [sent.data for sent in self._waiting]
+        self._waiting = []
+        return lost
+
+    def missing_from(self, match: Match[Any], name: str) -> list[bytes]:
+        """Those to send again, since the log that a new host went on with lacks them."""
+        inherited = match.ledger.events_in(self._read_through, match.inherited_ticks)
+        return [sent.data for sent in self._not_among(inherited, match.seat, name)]
 
     def _not_among(self, events: Iterable[Event], seat: int | None, name: str) -> list[_Sent]:
         """The log knows a sender by its seat, and one that has none by its name."""

@@ -19,7 +19,7 @@ class DatagramPort:
 
     def send(self, data: bytes) -> bool:
         """Whether it fitted, and was queued."""
-        if len(data) <= MOST_DATAGRAM_BYTES:
+        if self.tunnel_port and len(data) <= MOST_DATAGRAM_BYTES:
             with contextlib.suppress(OSError):
                 return bool(self.socket.sendto(data, (LOOPBACK, self.tunnel_port)))
         return False

@@ -10,7 +10,7 @@ import iroh
 
 from ...core.errors import TransportError
 from ..address import Address
-from ..codes import relay_name
+from ..codes import RoomCode, parse_relay, relay_name
 from .messages import DIRECT, LOOPBACK, MOST_DATAGRAM_BYTES, RELAY_WAIT_S, RELAYED, Orders, Status
 
 ALPN = b"lockstep/tunnel/1"
@@ -93,6 +93,14 @@ def public_relays() -> list[str]:
     return iroh.RelayMode.default_mode().relay_map().urls()
 
 
+def relay_for(orders: Orders) -> str:
+    """That of a room which is open already."""
+    for url in orders.relays or public_relays():
+        if not orders.tag or RoomCode(orders.tag, "").names(url):
+            return url
+    raise TransportError("that code names a public relay that is not known here; both of you should update the game")
+
+
 def relay_config(url: str) -> iroh.RelayConfig:
     """Address discovery needs TLS. Asking a plain relay for it would only cost a timeout."""
     return iroh.RelayConfig(url=url, quic_port=_ADDRESS_DISCOVERY_PORT if url.startswith("https") else None)
@@ -125,6 +133,8 @@ def no_relay(orders: Orders) -> TransportError:
     which = f"the relay {relay_name(orders.relays[0])} did not answer" if orders.relays else "no public relay answered"
     return TransportError(
         f"{which} within {RELAY_WAIT_S} s: this machine is not on the internet, or the relay is down or blocked. "
+        "If the web works here, the cause may be a proxy, HTTPS inspection, a relay with a private certificate "
+        "authority, a wrong clock, or a version of the game that is too old for the relay. "
         "Hosting and joining by address need no relay"
     )
 
@@ -147,11 +157,25 @@ async def close(endpoint: iroh.Endpoint) -> None:
 
 
 async def survey(orders: Orders, reporter: Reporter) -> None:
-    endpoint = await bind(orders, orders.relays or public_relays())
+    relays = orders.relays or public_relays()
+    endpoint = await bind(orders, relays)
     relay = await reach_relay(endpoint, orders)
     addresses = endpoint.addr().direct_addresses()
-    reporter.update(relay=relay, relay_reached=True, addresses=addresses, bound_ports=bound_ports(endpoint))
+    others = await _addresses_by_another(endpoint, relay) if len(relays) > 1 else None
+    ports = bound_ports(endpoint)
+    reporter.update(relay=relay, relay_reached=True, addresses=addresses, other_addresses=others, bound_ports=ports)
     await close(endpoint)
+
+
+async def _addresses_by_another(endpoint: iroh.Endpoint, first: str) -> list[str] | None:
+    """How the same socket looks from a second relay. iroh compares the two itself, but its bindings do not say."""
+    await endpoint.remove_relay(first)
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(RELAY_WAIT_S):
+            while parse_relay(endpoint.addr().relay_url() or first) == parse_relay(first):
+                await asyncio.sleep(LOOK_EVERY_S)
+        return endpoint.addr().direct_addresses()
+    return None
 
 
 def selected_path(connection: iroh.Connection) -> iroh.PathSnapshot | None:

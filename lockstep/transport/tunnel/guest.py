@@ -11,8 +11,6 @@ from dataclasses import dataclass
 
 import iroh
 
-from ...core.errors import TransportError
-from ..codes import RoomCode
 from .endpoint import (
     ALPN,
     LOOK_EVERY_S,
@@ -22,7 +20,7 @@ from .endpoint import (
     bind,
     close,
     no_relay,
-    public_relays,
+    relay_for,
     route_of,
     selected_path,
     send_twice,
@@ -60,19 +58,11 @@ class _Line:
         return self.asked_at is None or time.monotonic() - self.asked_at < _UNANSWERED_S + 3 * self.round_trip_s
 
 
-def _relay_for(orders: Orders) -> str:
-    code = RoomCode(orders.tag, "")
-    for url in orders.relays or public_relays():
-        if code.names(url):
-            return url
-    raise TransportError("that code names a public relay that is not known here; both of you should update the game")
-
-
 class GuestEnd:
     def __init__(self, orders: Orders, reporter: Reporter) -> None:
         self._orders = orders
         self._reporter = reporter
-        self._relay = _relay_for(orders)
+        self._relay = relay_for(orders)
         self._host = iroh.SecretKey.from_bytes(bytes.fromhex(orders.key)).public()
         self._line: _Line | None = None
         self._connected = asyncio.Event()
@@ -108,7 +98,7 @@ class GuestEnd:
                 call = asyncio.create_task(self._call())
                 self._calls.add(call)
                 call.add_done_callback(self._calls.discard)
-            if not self._reporter.status.relay_reached and now - began > RELAY_WAIT_S:
+            if not (self._reporter.status.relay_reached or self._orders.patient) and now - began > RELAY_WAIT_S:
                 raise no_relay(self._orders)
             await asyncio.sleep(LOOK_EVERY_S)
 

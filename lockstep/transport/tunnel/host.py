@@ -18,6 +18,7 @@ from .endpoint import (
     close,
     public_relays,
     reach_relay,
+    relay_for,
     route_of,
     selected_path,
     send_twice,
@@ -29,7 +30,8 @@ _MOST_CONNECTIONS = 64
 _MOST_STREAMS = 16  # of each; a guest has one, and for a while one more after each redial
 _WINDOW_BYTES = 1 << 20
 _PASSWORD_WAIT_S = 10
-_RELAY_RETRY_S = 4  # enough to reach one where UDP is blocked
+# Each try for a lost relay, in turn. The long one is for a far relay where UDP is blocked: 3 s and four round trips.
+_RELAY_TRIES_S = (4, 4, 12)
 _GONE_S = 6  # even an idle connection has a packet every 5 s
 _QUIET_S = 1  # a guest speaks five times a second, so a connection that is quiet for this long is nobody's route
 
@@ -65,29 +67,32 @@ class HostEnd:
 
     async def run(self) -> None:
         key = bytes.fromhex(self._orders.key)
-        relays = self._orders.relays or public_relays()
+        patient = self._orders.patient
+        relays = [relay_for(self._orders)] if patient else self._orders.relays or public_relays()
         endpoint = await bind(self._orders, relays, key)
         try:
-            home = await reach_relay(endpoint, self._orders)
+            home = relays[0] if patient else await reach_relay(endpoint, self._orders)
             for url in relays:
                 if parse_relay(url) != parse_relay(home):  # the code names one, so iroh must not move to another
                     await endpoint.remove_relay(url)
             datagram_port = await self._datagrams.open(self._orders)
-            self._reporter.update(relay=home, relay_reached=True, datagram_port=datagram_port)
+            self._reporter.update(relay=home, relay_reached=not patient, datagram_port=datagram_port)
             self._tasks.start(self._watch_routes())
-            while True:
+            for try_s in itertools.cycle(_RELAY_TRIES_S):
                 self._tasks.start(self._take_calls(endpoint))
-                await self._until_cut_off(endpoint)
+                await self._until_cut_off(endpoint, try_s)
                 await close(endpoint)
                 endpoint = await bind(self._orders, [home], key)
         finally:
             await close(endpoint)
 
-    async def _until_cut_off(self, endpoint: iroh.Endpoint) -> None:
+    async def _until_cut_off(self, endpoint: iroh.Endpoint, try_s: float) -> None:
         """iroh backs off from a dead relay for longer than a race waits. A new endpoint asks again at once."""
         while True:
             try:
-                await asyncio.wait_for(endpoint.online(), _RELAY_RETRY_S)
+                await asyncio.wait_for(endpoint.online(), try_s)
+                self._reporter.update(relay_reached=True)
+                try_s = _RELAY_TRIES_S[0]
             except TimeoutError:
                 if all(time.monotonic() - guest.heard_at > _GONE_S for guest in self._guests.values()):
                     return

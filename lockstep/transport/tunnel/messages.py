@@ -22,8 +22,9 @@ class Orders:
     password: str = ""
     port: int = 0  # the room's, for a host
     datagram_port: int = 0  # the game's
-    tag: str = ""  # of the code, for a guest
+    tag: str = ""  # of the code, if there is one already
     public_ip: str | None = None  # for a relay that cannot tell it
+    patient: bool = False  # its room is under way, so it keeps to that room's relay and never gives it up
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Status:
     datagram_port: int = 0  # the tunnel's
     routes: list[str] = field(default_factory=list)  # one for each connection
     addresses: list[str] = field(default_factory=list)  # a survey's: where others may reach this machine
+    other_addresses: list[str] | None = None  # the same, as a second relay saw it; None if none did
     bound_ports: list[int] = field(default_factory=list)
     failure: str | None = None
 
