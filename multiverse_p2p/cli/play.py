@@ -20,6 +20,7 @@ def run(args: Namespace, report: MatchReport) -> None:
     if settings.notice:
         print(f"multiverse-p2p: {settings.notice}", file=sys.stderr)
     from_settings = {"bot": settings["bot"], "name": settings["name"], "other_names": settings.names[1:]}
+    from_settings["no_heir"] = not settings["heir"] and args.mode != "menu"  # the menu asks them for each room
     given = {name: value for name, value in vars(args).items() if name in FLAGS and value is not None}
     plan = settled(plan_of(**from_settings | given))
     if ":" in plan.driver:

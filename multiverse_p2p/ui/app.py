@@ -191,4 +191,4 @@ def run_window(
         if plan.mode == "menu":
             app.menu(plan, opened)
         elif dropped := app.play(plan):
-            app.menu(Plan(backend=plan.backend, choices=Choices(bot=plan.choices.bot)), dropped)
+            app.menu(Plan(backend=plan.backend, choices=Choices(bot=plan.choices.bot), no_heir=plan.no_heir), dropped)

@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 import pygame
 
-from lockstep import HOST_ID
-
 from ..matches.facts.names import SEAT_NAMES
 from ..matches.facts.room import RoomView
 from ..matches.facts.series import POINTS, Series
@@ -212,7 +210,7 @@ def roster(column: Column, room: RoomView) -> None:
             lines.append(Line(SEAT_COLOURS[seat], "Bot" if is_bot else "Empty seat", "" if is_bot else "waiting"))
             continue
         name = (member.name or SEAT_NAMES[seat]) + (" (you)" if member.id == room.own_id else "")
-        link = "host" if member.id == HOST_ID else f"{member.ping_ms} ms"
+        link = "host" if member is room.host else f"{member.ping_ms} ms"
         state = "Ready" if member.ready else "Not ready"
         if not member.connected:
             link = ""
@@ -221,7 +219,7 @@ def roster(column: Column, room: RoomView) -> None:
     for member in room.members:
         if member.seat is None:
             name = (member.name or "A spectator") + (" (you)" if member.id == room.own_id else "")
-            link = "host" if member.id == HOST_ID else f"{member.ping_ms} ms"
+            link = "host" if member is room.host else f"{member.ping_ms} ms"
             lines.append(Line(DIM, name, link, "In line" if member.wants_seat else "Watching", DIM))
     column.lines(lines, 5.2 if len(lines) <= 6 else 4.4)
 

@@ -7,7 +7,7 @@ from ..matches.facts import events
 from ..matches.facts.names import SEAT_NAMES
 from ..matches.facts.room import Happening, Invitation
 from ..matches.facts.series import Series
-from ..matches.facts.view import BestLap, Calling, Pace
+from ..matches.facts.view import BestLap, Calling, NewHost, Pace
 from . import words
 
 _LONG_COMPILATION = 20  # functions
@@ -54,6 +54,10 @@ def _line(event: events.Event) -> str:
             return words.happening_line(event)
         case Series():
             return words.series_line(event)
+        case events.SeriesStopped():
+            return words.series_stopped_line(event.series, event.host_left)
+        case NewHost():
+            return words.new_host_line(event)
         case BestLap():
             return words.best_lap_message(event)
         case events.ReplayCutShort():

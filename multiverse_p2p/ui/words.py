@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lockstep import Address, EventKind, Listing
 
+from ..matches.facts.names import SEAT_NAMES
 from ..matches.facts.room import Happening, Invitation
 from ..matches.facts.series import Series
 from ..matches.facts.view import (
@@ -13,6 +14,7 @@ from ..matches.facts.view import (
     Calling,
     Gap,
     NetworkFigures,
+    NewHost,
     Pace,
     RaceView,
     Result,
@@ -147,6 +149,17 @@ def series_line(series: Series) -> str:
     return f"After {series.scored} of {series.races} races: {points}"
 
 
+def series_stopped_line(series: Series, host_left: bool) -> str:
+    why = "The host has closed the room" if host_left else "Every rival has left"
+    return f"{why}, so the series stops after {series.scored} of {series.races} races"
+
+
+def new_host_line(host: NewHost) -> str:
+    if host.is_us:
+        return "You are the host now"
+    return f"{host.name or ('Another player' if host.seat is None else SEAT_NAMES[host.seat])} is the host now"
+
+
 def pace_notice(pace: Pace) -> str:
     lines = []
     if pace.tick_rate is not None:
@@ -180,6 +193,8 @@ def verdict(result: Result) -> str:
         return "Dead heat"
     if result.end_reason == "lost":
         return "Connection lost"
+    if result.end_reason == "host_left":
+        return "The host left the race"
     if result.end_reason == "desync":
         return "Out of sync"
     return "Race ended" if state.standings else "Drive ended"
@@ -200,12 +215,16 @@ def headline(view: View) -> str:
 def _race_status(view: RaceView) -> str:
     connection = view.connection
     if connection.giving_up_in_s is not None:
+        if view.room and view.room.seeking:
+            return f"The host is gone; looking for a new one for {connection.giving_up_in_s:.0f} s more"
         return f"Connection interrupted; waiting {connection.giving_up_in_s:.0f} s more"
+    if connection.new_host:
+        return new_host_line(connection.new_host)
     if connection.rejoining:
         return "Rejoining the race"
     if view.paused:
         return "P: go on" if view.racing else "The players have paused the race"
-    return _PAUSE_WISHES[connection.pause_wish]
+    return _PAUSE_WISHES[connection.pause_wish] or (connection.notice and sentence(connection.notice))
 
 
 def lines(view: View) -> list[str]:

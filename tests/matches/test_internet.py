@@ -69,6 +69,39 @@ def test_one_code_brings_a_player_and_a_spectator_and_nobody_else(party, relay, 
     }
 
 
+def tunnels_of(match):
+    """The processes of its front door, or of its line to the host."""
+    first = match._link.transport._first
+    return (first.tunnel if isinstance(first, OnlineDialler) else first)._child._process
+
+
+@needs_iroh
+def test_a_race_goes_on_when_both_tunnels_die(party, relay):
+    host = party.host(online=True, relay=RELAY, ticks=40)
+    guest = party.join("Bo", code=host.view.invitation.room_code)
+    party.until(lambda: guest.view.state.tick > 5)
+    killed = [tunnels_of(match) for match in (host, guest)]
+    for process in killed:
+        process.kill()
+    assert {(report.ticks, report.end_reason) for report in party.finish()} == {(40, "tick_limit")}
+    assert all(tunnels_of(match) not in killed for match in (host, guest))
+
+
+@needs_iroh
+def test_an_heir_takes_the_code_over_and_a_newcomer_joins_with_it(party, relay):
+    host = party.host(online=True, relay=RELAY, seats=4)
+    code = host.view.invitation.room_code
+    heir = party.join("Bo", code=code)
+    other = party.join("Cy", code=code, no_heir=True)
+    party.until(
+        lambda: host.view.room.hands_over and host._peer._reaches_an_heir(host._peer.host.will, time.perf_counter())
+    )
+    party.leave(host)
+    party.until(lambda: other.view.room.host.name == "Bo")
+    assert heir.view.room.invitation.room_code == code
+    assert [one.name for one in party.join("Di", code=code).view.room.members] == ["Bo", "Cy", "Di"]
+
+
 @needs_iroh
 def test_a_room_that_does_not_answer_is_told_from_a_relay_that_does_not(party, relay):
     report = {}
@@ -99,6 +132,8 @@ def test_a_host_keeps_one_of_several_relays_and_its_code_names_that_one(party, r
             Child(Orders("guest", relays, keys.host.hex(), tag=code.tag, datagram_port=9))
         ) as guest:
             assert guest.wait_until(lambda status: status.routes).relay == code.relay
+    with contextlib.closing(Child(Orders("survey", relays))) as survey:
+        assert survey.wait_until(lambda status: status.relay_reached).other_addresses
 
 
 @needs_iroh
@@ -143,14 +178,18 @@ def test_only_an_open_room_that_the_network_can_reach_is_listed(party, monkeypat
 @pytest.mark.parametrize(
     ("own", "told", "route", "reason"),
     [
-        ("192.168.1.2", ["198.51.100.1:5000"], "direct", "keeps the game's port"),
-        ("192.168.1.2", ["198.51.100.1:61234"], "relay", "changes the game's port"),
+        ("192.168.1.2", [5000], "direct", "keeps the game's port"),
+        ("192.168.1.2", [61234], "direct", "which one relay cannot show"),
+        ("192.168.1.2", [61234, 61234], "direct", "the same one to two relays"),
+        ("192.168.1.2", [61234, 40000], "relay", "another port for each destination"),
         ("192.168.1.2", [], "relay", "UDP is blocked"),
         ("192.0.0.9", [], "direct", "of its own"),
     ],
 )
 def test_the_route_to_expect(own, told, route, reason):
-    expected = outlook([f"{own}:5000", *told], [5000], [ipaddress.ip_address(own)])
+    """`told` has the port that each relay saw."""
+    seen = [f"198.51.100.1:{port}" for port in told]
+    expected = outlook([f"{own}:5000", *seen[:1]], [5000], [ipaddress.ip_address(own)], seen[1:])
     assert expected.route == route and reason in expected.reason
 
 

@@ -9,9 +9,12 @@ from party import Party
 from toy_world import RingWorld
 
 from lockstep import EventKind, Parting, Terms, Timeline, read_replay
+from multiverse_p2p.matches.facts.choices import Choices
+from multiverse_p2p.matches.facts.events import SeriesStopped
 from multiverse_p2p.matches.facts.series import Entry, Series
 from multiverse_p2p.matches.loops.match import Command
 from multiverse_p2p.tracks.loading import load_track
+from multiverse_p2p.ui import words
 from multiverse_p2p.worlds.conditions import Conditions
 from multiverse_p2p.worlds.loading import race_in
 from multiverse_p2p.worlds.protocols import TrackWorld
@@ -21,8 +24,6 @@ from multiverse_p2p.worlds.protocols import TrackWorld
 def party(ring, monkeypatch):
     monkeypatch.setattr("multiverse_p2p.matches.facts.choices.COUNTDOWN_TICKS", 3)
     monkeypatch.setattr("multiverse_p2p.matches.opening._warm_step_s", lambda race: 0.001)
-    # The guests share this process, and must not take each other's tokens for those of a crash.
-    monkeypatch.setattr("multiverse_p2p.matches.loops.seat_token._is_orphan", lambda path: False)
     with contextlib.ExitStack() as stack:
         yield Party(stack)
 
@@ -106,7 +107,7 @@ def test_a_bot_takes_the_car_of_one_who_retires(party):
     assert [(one.kind, one.name) for one in host.view.happenings] == [(EventKind.LEFT, "Cy")]
 
 
-def test_an_error_in_the_guest_forfeits_nothing_and_keeps_its_token(party, monkeypatch):
+def test_an_error_in_the_guest_forfeits_nothing_and_keeps_its_token(party):
     host = party.host()
     guest = party.join("Bo")
     party.until(lambda: guest.view.state.tick > 5)
@@ -114,10 +115,84 @@ def test_an_error_in_the_guest_forfeits_nothing_and_keeps_its_token(party, monke
     with pytest.raises(ZeroDivisionError), contextlib.closing(guest):
         party.until(lambda: False)
     party.matches.remove(guest)
-    monkeypatch.setattr("multiverse_p2p.matches.loops.seat_token._is_orphan", lambda path: True)
     party.join("Bo")
     assert [(report.end_reason, report.seat) for report in party.finish()] == [("finished", 0), ("finished", 1)]
     assert host.report.winner == 1 and guest.report.winner is None
+
+
+def test_a_series_its_bots_its_sky_and_its_replays_outlive_the_host(party, weathered):
+    host = party.host(seats=4, bots=1, races=2, bot="hard", ticks=60)
+    fan = party.join("Fan", "watch")
+    decliner = party.join("Bo", no_heir=True)
+    heir = party.join("Cy")
+    party.until(lambda: fan.view.state.tick > 3)
+    host.change_world(Conditions("rain"))
+    party.until(lambda: heir.view.happenings)
+    party.leave(host)
+    party.until(lambda: fan.concluded)
+    first = read_replay(Path(fan.report.replay))
+    reports = party.finish()
+    assert (host.report.end_reason, host.report.ticks > 0) == ("left", True)
+    assert {(report.migrations, report.checksum, report.error) for report in reports} == {
+        (1, reports[0].checksum, None)
+    }
+    assert (heir.choices.bot, heir.choices.races, decliner.choices) == ("hard", 2, None)
+    assert decliner._link.transport.address is None, "it opened a port"
+    kinds = [(event.kind, event.name) for events in first.events.values() for event in events]
+    assert kinds[-2:] == [(EventKind.INPUT, "Ada"), (EventKind.LEFT, "Ada")]
+    assert list(first.states(race_in(fan.world)))[-1].tick == first.outcome["ticks"] > host.report.ticks
+    series = fan.view.series
+    assert (series.scored, sum(entry.points for entry in series.table)) == (2, 40)
+
+
+def test_a_host_that_crashed_reports_what_was_agreed_and_comes_back_to_its_seat(party, monkeypatch):
+    monkeypatch.setattr("lockstep.protocol.succession.guest.ADRIFT_S", 0.7)
+    host = party.host(seats=3, ticks=75, laps=9)
+    heir = party.join("Bo")
+    party.join("Cy")
+    party.until(lambda: heir.view.state.tick > 15 and heir._peer.room.heirs)
+    party.crash(host)
+    assert host.report.ticks > 0 and host.report.checksum
+    party.until(lambda: heir.view.room.invitation)
+    assert "You are the host now" in words.lines(heir.view)
+    party.address = heir.view.room.invitation.addresses[0]
+    party.join("Ada")
+    assert [(one.seat, one.ticks, one.migrations) for one in party.finish()] == [(1, 75, 1), (2, 75, 1), (0, 75, 1)]
+
+
+def test_guests_are_told_that_the_host_left_and_that_the_series_stops(party):
+    host = party.host(seats=3, bots=1, races=2)
+    guest = party.join("Bo", no_heir=True)
+    party.until(lambda: guest.view.state.tick > 3)
+    party.leave(host)
+    party.until(lambda: guest.done and guest.view.room.parting)
+    assert (guest.report.end_reason, words.headline(guest.view)) == ("host_left", "The host left the race")
+    assert party.stops == [SeriesStopped(Series(2), host_left=True)]
+
+
+def test_a_host_is_told_that_its_series_has_lost_its_last_rival(party):
+    host = party.host(races=3)
+    guest = party.join("Bo")
+    party.until(lambda: guest.view.state.tick > 3)
+    party.leave(guest)
+    party.finish()
+    assert party.stops == [SeriesStopped(host.view.series, host_left=False)]
+
+
+def test_a_player_who_leaves_a_series_and_returns_keeps_one_row():
+    series = (
+        Series(4).after([Entry("1", "Bo"), Entry("0", "Ada")]).after([Entry("0", "Ada"), Entry("7", "Bo")], {"0", "7"})
+    )
+    assert [(entry.name, entry.points) for entry in series.table] == [("Ada", 16), ("Bo", 16)]
+    assert len(series.after([Entry("8", "Bo")], {"0", "7", "8"}).table) == 3, "a namesake who is here too"
+
+
+@pytest.mark.parametrize(
+    "note", ["", "[]", '{"bot": "x"}', '{"seats": "a"}', '{"bots": 9}', '{"weather": 3}', '{"a": 1}']
+)
+def test_a_note_that_gives_no_race_is_no_choices(note):
+    chosen = Choices(laps=2, seats=3, bots=1, bot="hard", weather="fog", races=5, grid=(2, 0, 1))
+    assert (Choices.from_note(note, None), Choices.from_note(chosen.to_note(), None)) == (None, chosen)
 
 
 def test_an_unknown_race_option_is_an_error(ring):

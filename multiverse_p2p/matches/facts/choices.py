@@ -1,11 +1,13 @@
 """What can be chosen about a race. The flags, the menu and a room's host all fill in this one class."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 from lockstep import Terms
 
+from ...drivers.bots import STRENGTHS
 from ...system.fixed import TICK_RATE
 from ...tracks.built_in import BUILT_IN, built_in
 from ...tracks.document import Track
@@ -76,6 +78,24 @@ class Choices:
         laps = replace(self, track=track).race_laps
         grid = self.grid if len(self.grid) == self.race_seats else ()
         return race_terms(seed, laps, self.race_seats, track, self.conditions, tick_limit, COUNTDOWN_TICKS, grid)
+
+    def to_note(self) -> str:
+        """For an heir. The track is in the room's terms."""
+        return json.dumps({field.name: getattr(self, field.name) for field in fields(self) if field.name != "track"})
+
+    @classmethod
+    def from_note(cls, note: str, track: Track | None) -> Self | None:
+        """None for a note that does not give a race."""
+        try:
+            noted: dict[str, Any] = {
+                name: tuple(value) if type(value) is list else value for name, value in json.loads(note).items()
+            }
+            choices = cls(**noted, track=track)
+            replace(choices, random_tracks=False).terms(0, 0)
+            is_sound = choices.bot in STRENGTHS and choices.bots in range(choices.race_seats) and choices.races > 0
+        except (ValueError, TypeError, AttributeError, RecursionError):
+            return None
+        return choices if is_sound else None
 
     def after_race(self, order: Sequence[int], abilities: Abilities) -> Self:
         """The winner starts the next one last."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .room import Happening, Invitation
 from .series import Series
-from .view import BestLap, Calling, Pace, Result
+from .view import BestLap, Calling, NewHost, Pace, Result
 
 CHANGE_NOT_MADE = "that change was not made: the race is over, or takes no more changes from you just now"
 
@@ -64,6 +64,12 @@ class RaceEnded:
 
 
 @dataclass(frozen=True)
+class SeriesStopped:
+    series: Series
+    host_left: bool  # or else every rival has
+
+
+@dataclass(frozen=True)
 class ReplayCutShort:
     pass
 
@@ -106,6 +112,8 @@ Event = (
     | Happening
     | RaceEnded
     | Series
+    | SeriesStopped
+    | NewHost
     | BestLap
     | ReplayCutShort
     | EarlierFileMoved

@@ -19,6 +19,7 @@ class MatchReport:
     desyncs: int = 0
     repairs: int = 0
     snapshots: int = 0
+    migrations: int = 0  # how often the room's host has changed
     follow_mode: bool = False
     input_delay: int = 0
     bytes_sent: int = 0

@@ -40,8 +40,14 @@ class RoomView:
     routes: tuple[str, ...] | None  # across the internet: ours, or on the host each guest's
     choices: Choices | None = None  # only the host has these three
     invitation: Invitation | None = None
+    hands_over: bool = False  # our leaving would not close the room
+    seeking: bool = False  # the host is lost, and another is looked for
     notices: tuple[str, ...] = ()  # on callers that were turned away, and on choices that were refused
     parting: Parting | None = None  # why we are no longer in the room
+
+    @property
+    def host(self) -> Member:
+        return self.members[0]
 
     @property
     def own(self) -> Member | None:

@@ -1,7 +1,7 @@
 """Points over several races. The host keeps them, and the room's notes carry them to everyone."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -33,12 +33,17 @@ class Series:
     def under_way(self) -> bool:
         return 0 < self.scored < self.races
 
-    def after(self, finishers: Sequence[Entry]) -> "Series":
-        """One more race, whose finishers are in their order. Wins part equal points, and then that order does."""
+    def after(self, finishers: Sequence[Entry], present: Collection[str] = ()) -> "Series":
+        """One more race, whose finishers are in their order. Wins part equal points, and then that order does.
+
+        One who has left and come back has a new key, so a newcomer gets the points of a namesake who is not `present`.
+        """
         before = {entry.key: entry for entry in self.table}
+        taken = {*present, *(finisher.key for finisher in finishers)}
         table = []
         for place, finisher in enumerate(finishers):
-            so_far = before.pop(finisher.key, finisher)
+            namesakes = (key for key, entry in before.items() if entry.name == finisher.name and key not in taken)
+            so_far = before.pop(finisher.key if finisher.key in before else next(namesakes, finisher.key), finisher)
             wins = so_far.wins + 1 if place == 0 else so_far.wins
             table.append(finisher._replace(points=so_far.points + POINTS[place], wins=wins))
         table += before.values()

@@ -93,6 +93,12 @@ class NetworkFigures(NamedTuple):
     routes: tuple[str, ...] | None = None  # as in the room's view
 
 
+class NewHost(NamedTuple):
+    name: str
+    seat: int | None  # in the next race
+    is_us: bool
+
+
 class Connection(NamedTuple):
     """What a race in a room has, and one on one machine has not."""
 
@@ -101,6 +107,8 @@ class Connection(NamedTuple):
     pause_wish: Wish = Wish.NOBODY
     rejoining: bool = False
     giving_up_in_s: float | None = None  # while it is interrupted
+    new_host: NewHost | None = None  # these two, for a few seconds
+    notice: str = ""
 
 
 NO_CONNECTION = Connection()

@@ -6,11 +6,11 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lockstep import Ending
+from lockstep import Ending, Event
 
 from ...worlds.race import Race
 from ..facts.events import Announce, ConnectionChanged, StatesDiffered
-from ..facts.report import MatchReport
+from ..facts.report import MatchReport, best_laps_s
 from ..facts.room import Happening, happenings_in
 from ..facts.view import Pace
 from ..saved.recording import Recorder
@@ -30,15 +30,18 @@ class Commentary:
         self.happenings: list[Happening] = []
         self._race = race
         self._names = names
-        self._events_seen = 0
+        self._events: list[Event] = []
         self._desyncs_seen = 0
 
     def follow(self, play: Play) -> None:
         self._note_pace(pace_of(play, self._race))
-        for happening in happenings_in(self._race, play.events[self._events_seen :], self._names):
-            self.happenings.append(happening)
-            self._announce(happening)
-        self._events_seen = len(play.events)
+        if (events := play.events) != self._events:  # a new host's log may lack the last few
+            self._events = events
+            before = self.happenings
+            self.happenings = list(happenings_in(self._race, events, self._names))
+            for place, happening in enumerate(self.happenings):
+                if before[place : place + 1] != [happening]:
+                    self._announce(happening)
         if play.repairs.desyncs > self._desyncs_seen:
             self._desyncs_seen = play.repairs.desyncs
             self._announce(StatesDiffered(play.repairs.suspect))
@@ -69,6 +72,16 @@ def report_figures(play: Play, report: MatchReport) -> None:
     report.snapshots = play.repairs.snapshots
     report.input_delay = 0 if play.seat is None else play.delay
     report.follow_mode = play.follow_mode and play.seat is not None
+
+
+def report_so_far(play: Play, report: MatchReport) -> None:
+    """Of a race that goes on without us: what was agreed, and no result."""
+    agreed = play.ledger.agreed
+    report_figures(play, report)
+    report.ticks = agreed
+    report.checksum = f"{play.ledger.checksums[agreed]:016x}"
+    report.best_laps = best_laps_s(play.timeline.agreed_state)
+    report.winner = report.standings = None
 
 
 def error_of(play: Play, ending: Ending, report: MatchReport, recorder: Recorder, hosting: bool) -> str | None:

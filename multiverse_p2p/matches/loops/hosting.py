@@ -1,134 +1,114 @@
-"""The host's part in a room: its choices, when a race starts, and the series' points."""
+"""The host's part in a room: its choices, when a race starts, and the series' points.
 
+All of it is kept in the room's notes, which everyone has, so that an heir goes on from where the last host was.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
 
-from lockstep import Announcement, Ending, Link, Outcome, RoomHost, Senders
+from lockstep import Announcement, Ending, RoomHost, Senders
 
-from ...worlds.race import Race
 from ...worlds.state import State
+from ...worlds.world import Abilities
 from ..facts.choices import Choices
-from ..facts.events import Announce, PeerNotice
+from ..facts.events import Announce, SeriesStopped
 from ..facts.names import bot_name
-from ..facts.report import MatchReport
-from ..facts.room import Invitation, RoomView
+from ..facts.room import Invitation
 from ..facts.series import Entry, Series
-from ..facts.view import WaitingView
-from .online import UNATTENDED_NOTE, OnlineMatch, Player
-from .room_facts import SERIES_NOTE, Play
+from .doorway import Doorway
+from .room_facts import CHOICES_NOTE, CLOSED_NOTE, SERIES_NOTE, Play, choices_in, series_in
 
 
-class HostedMatch(OnlineMatch):
+class Hosting:
     """A race starts when its seats are taken and everyone in them is ready."""
 
-    def __init__(
-        self,
-        race: Race,
-        report: MatchReport,
-        announce: Announce,
-        link: Link[RoomHost[State]],
-        player: Player,
-        *,
-        choices: Choices,
-        invitation: Invitation,
-        listing: Announcement | None = None,
-    ) -> None:
-        super().__init__(race, report, announce, link, player, seats=(0,))
-        self.choices = choices
-        self._host = link.peer
-        self._invitation = invitation
-        self._listing = listing
+    def __init__(self, host: RoomHost[State], abilities: Abilities, doorway: Doorway, announce: Announce) -> None:
+        self.host = host
+        self.choices = choices_in(host.room)
+        self.invitation: Invitation | None = None
+        self._abilities = abilities
+        self._doorway = doorway
+        self._announce = announce
+        self._listing: Announcement | None = None
+        self._listed = False
         self._fill_with_bots = False
-        terms = self._host.room.terms
-        self._post(Series())
-        self._apply(choices, terms.seed)
-        self.view = replace(self.view, state=race.for_terms(terms).start(terms.seed, terms.options))
+        self._stop_announced = False
 
     def choose(self, choices: Choices) -> None:
-        """For the next race. Choices that the world cannot honour change nothing, and a notice says why."""
-        self._orders.put(lambda: self._try(choices))
-
-    def remove(self, member: int) -> None:
-        self._orders.put(lambda: self._host.remove(member))
+        """Raises ValueError for choices that the world cannot honour, which then change nothing."""
+        self._apply(choices, self.host.room.terms.seed)
 
     def start_with_bots(self) -> None:
-        """We are ready, and will not wait for the seats that are still empty."""
-        self._orders.put(self._stop_waiting)
-
-    def _stop_waiting(self) -> None:
         self._fill_with_bots = True
-        self._host.set_ready(True)
-
-    def _try(self, choices: Choices) -> None:
-        try:
-            self._apply(choices, self._host.room.terms.seed)
-        except ValueError as error:
-            self._notices.append(str(error))
-            self._announce(PeerNotice(str(error)))
+        self.host.set_ready(True)
 
     def _apply(self, choices: Choices, seed: int) -> None:
-        host = self._host
+        host = self.host
         host.set_terms(choices.terms(seed, host.room.terms.tick_limit), choices.bots)
         host.set_senders(Senders.SPECTATORS if choices.spectators_change_conditions else Senders.HOST)
-        series = self._series()
+        series = series_in(host.room)
         if series.races != choices.races:
             keeps_points = series.under_way and series.scored < choices.races
-            self._post(replace(series, races=choices.races) if keeps_points else Series(choices.races))
+            series = replace(series, races=choices.races) if keeps_points else Series(choices.races)
+        self._note({SERIES_NOTE: series.to_note(), CHOICES_NOTE: choices.to_note()})
         self.choices = choices
 
-    def _post(self, series: Series) -> None:
-        notes = {SERIES_NOTE: series.to_note()}
-        if self._player.ready_at_once:
-            notes[UNATTENDED_NOTE] = "yes"
-        self._host.set_notes(notes)
+    def _note(self, notes: dict[str, str]) -> None:
+        self.host.set_notes(self.host.room.notes | notes)
 
     def _has_rivals(self) -> bool:
-        room = self._host.room
+        room = self.host.room
         return not room.empty_seats or any(member.seat is not None for member in room.members[1:])
 
-    def _more_to_come(self) -> bool:
-        return self._series().under_way and self._has_rivals() and not self.report.error
+    @property
+    def more_to_come(self) -> bool:
+        return series_in(self.host.room).under_way and self._has_rivals()
 
-    def _keep_room(self) -> None:
-        host = self._host
-        if self._listing:
-            room = host.room
-            self._listing.describe(room.members[0].name, room.empty_seats, room.playing)
-        if not host.can_start:
-            return
-        series = self._series()
-        if not host.room.empty_seats or self._fill_with_bots or (series.under_way and self._has_rivals()):
+    def keep_room(self) -> None:
+        host = self.host
+        self._invite()
+        series = series_in(host.room)
+        is_stopped = series.under_way and not (host.room.playing or self._has_rivals())
+        if is_stopped and not self._stop_announced:
+            self._announce(SeriesStopped(series, host_left=False))
+        self._stop_announced = is_stopped
+        if host.can_start and (not host.room.empty_seats or self._fill_with_bots or self.more_to_come):
             if series.over:
-                self._post(Series(series.races))
-            name = bot_name(self.choices.bot) if self.world.abilities.cars else ""
+                self._note({SERIES_NOTE: Series(series.races).to_note()})
+            name = bot_name(self.choices.bot) if self._abilities.cars else ""
             host.start([name] * self.choices.race_seats)
 
-    def _end(self, play: Play, outcome: Outcome) -> None:
+    def _invite(self) -> None:
+        room = self.host.room
+        invitation = self._doorway.invitation()
+        if invitation != self.invitation:
+            self.invitation = invitation
+            self._announce(invitation)
+            self.close()
+        if not (self._listed or room.playing):  # starting a listing would hold a race up
+            self._listed = True
+            self._listing = self._doorway.list_room()
+        if self._listing:
+            self._listing.describe(room.host.name, room.empty_seats, room.playing)
+
+    def close_race(self, play: Play, names: Sequence[str], order: Sequence[int]) -> None:
+        """Score a race that has ended and set the next one up, unless this host or an earlier one has."""
+        notes = self.host.room.notes
+        if play.outcome is None or notes.get(CLOSED_NOTE) == str(play.number):
+            return
         self._fill_with_bots = False
-        if outcome.ending is Ending.FINISHED or outcome.forfeit_winner is not None:
-            self._score(play, outcome)
-        super()._end(play, outcome)
-        if self._series().races > 1:
-            self._announce(self._series())
-        following = self.choices.after_race(self.report.standings or (), self.world.abilities)
-        self._apply(following, (play.timeline.terms.seed + 1) % 2**64)
-
-    def _score(self, play: Play, outcome: Outcome) -> None:
-        order = self._standings(play.timeline.agreed_state, outcome.forfeit_winner) or []
-        keys = [f"bot {seat}" if one.member is None else str(one.member) for seat, one in enumerate(play.occupants)]
-        self._post(self._series().after([Entry(keys[seat], self.names[seat]) for seat in order]))
-
-    def _room_view(self) -> RoomView | None:
-        view = super()._room_view()
-        return view and replace(
-            view, choices=self.choices, invitation=self._invitation, notices=tuple(self._notices[-5:])
-        )
-
-    def _waiting_view(self, view: WaitingView) -> WaitingView:
-        own_name = self._host.room.members[0].name
-        names = tuple(own_name or name for name in view.names)  # only our own seat's is shown
-        return replace(view, names=names, invitation=self._invitation)
+        series = series_in(self.host.room)
+        if play.outcome.ending is Ending.FINISHED or play.outcome.forfeit_winner is not None:
+            keys = [f"bot {seat}" if one.member is None else str(one.member) for seat, one in enumerate(play.occupants)]
+            present = {str(member.id) for member in self.host.room.members if member.connected}
+            series = series.after([Entry(keys[seat], names[seat]) for seat in order], present)
+        self._note({SERIES_NOTE: series.to_note(), CLOSED_NOTE: str(play.number)})
+        if series.races > 1:
+            self._announce(series)
+        self._apply(self.choices.after_race(order, self._abilities), (play.timeline.terms.seed + 1) % 2**64)
 
     def close(self) -> None:
         if self._listing:
             self._listing.close()
-        super().close()
+        self._listing = None
+        self._listed = False

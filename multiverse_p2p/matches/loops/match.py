@@ -175,11 +175,16 @@ class MatchLoop(ABC):
         self._announce(RaceEnded(self._result(state), checksum))
 
     def _conclude(
-        self, timeline: Timeline[State], ending: Ending, forfeit_winner: int | None = None, we_left: bool = False
+        self,
+        timeline: Timeline[State],
+        ending: Ending,
+        forfeit_winner: int | None = None,
+        we_left: bool = False,
+        host_left: bool = False,
     ) -> None:
         """Take the result from the agreed ticks alone."""
         state = timeline.agreed_state
-        reason = ending.name.lower()
+        reason = "host_left" if host_left else ending.name.lower()
         winner = state.winner
         if ending is Ending.FINISHED and not state.over:
             reason = "tick_limit"

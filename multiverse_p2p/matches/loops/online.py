@@ -1,28 +1,41 @@
 """One race after another in a room, as anyone in it sees them: host or guest, in a seat or watching."""
 
+import math
 import queue
 import time
-from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
-from lockstep import InRoom, Link, Outcome
+from lockstep import Ending, Link, Outcome, Parting, Roommate
 
 from ...worlds.changes import AnyChange
 from ...worlds.race import Race
 from ...worlds.state import State
+from ..facts.choices import Choices
 from ..facts.events import CHANGE_NOT_MADE, Announce, PeerNotice, RaceBegan
 from ..facts.report import MatchReport
 from ..facts.room import RoomView
-from ..facts.series import Series
-from ..facts.view import CourseView, RaceView, WaitingView
+from ..facts.view import CourseView, NewHost, RaceView, WaitingView
 from ..saved.recording import Recorder
-from .commentary import Commentary, error_of, report_figures
+from .commentary import Commentary, error_of, report_figures, report_so_far
+from .contact import Call
+from .doorway import Doorway
+from .hosting import Hosting
+from .joining import Joining
 from .match import Command, MakeDriver, MatchLoop, countdown_s
-from .room_facts import Play, connection_of, rematch_wish, room_view, sequel_of, series_in
+from .room_facts import (
+    UNATTENDED_NOTE,
+    Play,
+    connection_of,
+    ended_by_host,
+    rematch_wish,
+    room_view,
+    sequel_of,
+    series_in,
+)
+from .seat_token import TokenFile
 
-UNATTENDED_NOTE = "unattended"  # the host's first race starts as soon as its seats are taken
+_NEWS_S = 4  # that a race shows a notice or a new host for
 
 
 @dataclass(frozen=True)
@@ -35,30 +48,86 @@ class Player:
     ready_at_once: bool  # for the first race
 
 
+@dataclass(frozen=True)
+class Membership:
+    """Our place in a room."""
+
+    link: Link[Roommate[State]]
+    doorway: Doorway
+    token_file: TokenFile
+    call: Call | None = None  # by which we came, unless we opened it
+
+
 class OnlineMatch(MatchLoop):
-    """Its public methods, other than `pump`, `close` and `abandon`, may be called from any thread."""
+    """Its public methods, other than `pump`, `close` and `abandon`, may be called from any thread.
+
+    Its role changes with the room's host. What only a host may do does nothing at other times.
+    """
 
     def __init__(
         self,
         race: Race,
         report: MatchReport,
         announce: Announce,
-        link: Link[Any],
         player: Player,
+        membership: Membership,
         seats: tuple[int, ...],
     ) -> None:
         super().__init__(race, report, seats, announce)
-        self._link = link
-        self._peer: InRoom[State] = link.peer
+        self._link = membership.link
+        self._peer = membership.link.peer
+        self._membership = membership
         self._player = player
+        self._role = self._new_role(membership.call)
         self._orders: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._play: Play | None = None
         self._driver = player.make_driver(0, 0)
         self._notices: list[str] = []
+        self._noticed_at = -math.inf
+        self._host_id: int | None = None
+        self._new_host_at = -math.inf
         self._commentary = Commentary(race, announce)
         self._failed = False
         self._peer.set_ready(player.ready_at_once)
         self.view = WaitingView(self.world, self.view.state, seats)
+
+    def open_room(self, choices: Choices) -> None:
+        """As its first host, before the first pump."""
+        role = self._role
+        assert isinstance(role, Hosting)
+        if self._player.ready_at_once:
+            role.host.set_notes({UNATTENDED_NOTE: "yes"})
+        role.choose(choices)
+        role.keep_room()
+        terms = role.host.room.terms
+        self.view = replace(self.view, state=self.race.for_terms(terms).start(terms.seed, terms.options))
+
+    @property
+    def choices(self) -> Choices | None:
+        """For the next race, while we are the host."""
+        role = self._role
+        return role.choices if isinstance(role, Hosting) else None
+
+    def choose(self, choices: Choices) -> None:
+        """Choices that the world cannot honour change nothing, and a notice says why."""
+        self._order_host(lambda role: role.choose(choices))
+
+    def remove(self, member: int) -> None:
+        self._order_host(lambda role: role.host.remove(member))
+
+    def start_with_bots(self) -> None:
+        """We are ready, and will not wait for the seats that are still empty."""
+        self._order_host(Hosting.start_with_bots)
+
+    def _order_host(self, order: Callable[[Hosting], None]) -> None:
+        def obey() -> None:
+            try:
+                if isinstance(self._role, Hosting):
+                    order(self._role)
+            except ValueError as error:
+                self._peer.notices.append(str(error))
+
+        self._orders.put(obey)
 
     def set_ready(self, ready: bool) -> None:
         self._orders.put(lambda: self._peer.set_ready(ready))
@@ -86,17 +155,9 @@ class OnlineMatch(MatchLoop):
     def done(self) -> bool:
         return self.concluded and not self._more_to_come() and self._peer.settled(time.perf_counter())
 
-    @abstractmethod
     def _more_to_come(self) -> bool:
         """Whether the race that has ended was not the last of its series."""
-
-    @abstractmethod
-    def _keep_room(self) -> None:
-        """What this role does on every pump."""
-
-    @abstractmethod
-    def _waiting_view(self, view: WaitingView) -> WaitingView:
-        """Before the first race."""
+        return self._role.more_to_come and not self.report.error
 
     def _handle_command(self, command: Command, amount: float) -> None:
         play = self._play
@@ -125,7 +186,9 @@ class OnlineMatch(MatchLoop):
         new_frame = self._link.pump(self._read_input)
         while self._peer.notices:
             self._notices.append(self._peer.notices.pop(0))
+            self._noticed_at = time.perf_counter()
             self._announce(PeerNotice(self._notices[-1]))
+        self._follow_host()
         self._follow_room()
         play = self._play
         if play and not self.concluded and (new_frame or play.outcome):
@@ -133,17 +196,62 @@ class OnlineMatch(MatchLoop):
         self._keep_room()
         if play is None:
             before = self.view
-            self.view = self._waiting_view(WaitingView(self.world, before.state, self.seats, room=self._room_view()))
+            self.view = self._waiting_view()
             return self.view != before
-        if new_frame:
+        if new_frame or (self.concluded and self.view.room != self._room_view()):
             self.view = self._view_of(play)
-        return new_frame
+            return True
+        return False
+
+    # The room
+
+    def _new_role(self, call: Call | None = None) -> Hosting | Joining:
+        if host := self._peer.host:
+            return Hosting(host, self.world.abilities, self._membership.doorway, self._announce)
+        assert self._peer.guest
+        return Joining(self._peer.guest, call, self._announce)
+
+    def _follow_host(self) -> None:
+        peer = self._peer
+        role = self._role
+        if isinstance(role, Hosting) and role.host is not peer.host:
+            role.close()
+            self._role = self._new_role()
+        elif isinstance(role, Joining) and role.guest is not peer.guest:
+            self._role = self._new_role()
+        if peer.room and peer.room.host.id != self._host_id:
+            if self._host_id is not None:
+                self._new_host_at = time.perf_counter()
+                self._announce(self._new_host())
+            self._host_id = peer.room.host.id
+        self.report.migrations = peer.room.migrations if peer.room else 0
+
+    def _new_host(self) -> NewHost:
+        assert self._peer.room
+        host = self._peer.room.host
+        return NewHost(host.name, host.seat, is_us=host.id == self._peer.member)
+
+    def _keep_room(self) -> None:
+        role = self._role
+        self._membership.token_file.keep(self._peer.token, self._membership.doorway.names())
+        if isinstance(role, Hosting):
+            self._close_race()
+            role.keep_room()
+            return
+        role.keep_room(self._play is not None, self.concluded)
+        if self.concluded:
+            self.report.error = self.report.error or role.error
+
+    def _close_race(self) -> None:
+        if isinstance(self._role, Hosting) and self._play and self.concluded:
+            self._role.close_race(self._play, self.names, self.report.standings or ())
 
     # A race
 
     def _follow_room(self) -> None:
         play = self._peer.match
-        if play is None or play is self._play:
+        if play is None or (self._play and play.timeline is self._play.timeline):
+            self._play = play  # under a new host, perhaps
             return
         timeline = play.timeline
         assert isinstance(timeline.simulation, Race)
@@ -171,23 +279,41 @@ class OnlineMatch(MatchLoop):
             self._end(play, play.outcome)
 
     def _end(self, play: Play, outcome: Outcome) -> None:
-        self._conclude(play.timeline, outcome.ending, outcome.forfeit_winner, we_left=play.leaving)
+        guest = self._peer.guest
+        host_left = ended_by_host(play, self._peer.room) and not (guest and guest.parting is Parting.REMOVED)
+        self._conclude(play.timeline, outcome.ending, outcome.forfeit_winner, play.leaving, host_left)
         report_figures(play, self.report)
         self._player.recorder.finish(play.timeline, self.report)
         if not self._commentary.bot_drove(play.seat):
             self._keep_record(play.timeline.agreed_state)
-        if error := error_of(play, outcome.ending, self.report, self._player.recorder, hosting=not self._peer.member):
+        if error := error_of(play, outcome.ending, self.report, self._player.recorder, hosting=guest is None):
             self.report.error = error
+        self._close_race()
         if not self._player.human and self._more_to_come():
             self._peer.set_ready(True)
 
     # Views
 
-    def _series(self) -> Series:
-        return series_in(self._peer.room)
-
     def _room_view(self) -> RoomView | None:
-        return room_view(self._peer, self.world, self._link.transport.routes)
+        view = room_view(self._peer, self.world, self._link.transport.routes)
+        role = self._role
+        if view is None:
+            return None
+        notices = tuple(self._notices[-5:])
+        if isinstance(role, Joining):
+            return replace(view, notices=notices, parting=role.guest.parting, seeking=self._peer.seeking)
+        hands_over = self._peer.would_hand_over
+        return replace(view, notices=notices, choices=role.choices, invitation=role.invitation, hands_over=hands_over)
+
+    def _waiting_view(self) -> WaitingView:
+        room = self._room_view()
+        role = self._role
+        view = WaitingView(self.world, self.view.state, self.seats, room=room)
+        own_name = room.own.name if room and room.own else self._peer.setup.name
+        names = tuple(own_name or name for name in view.names)  # only our own seat's is shown
+        if isinstance(role, Hosting):
+            return replace(view, names=names, invitation=role.invitation)
+        return replace(view, names=names, calling=role.calling())
 
     def _view_of(self, play: Play) -> CourseView:
         room = self._room_view()
@@ -197,10 +323,16 @@ class OnlineMatch(MatchLoop):
             view = self._results_view(play.timeline.agreed_state, sequel, rematch_wish(room))
         else:
             view = self._live_view(play, room)
-        return replace(view, room=room, series=self._series(), happenings=tuple(self._commentary.happenings))
+        return replace(
+            view, room=room, series=series_in(self._peer.room), happenings=tuple(self._commentary.happenings)
+        )
 
     def _live_view(self, play: Play, room: RoomView | None) -> RaceView:
-        connection = connection_of(play, self._link.transport.routes, time.perf_counter())
+        now = time.perf_counter()
+        connection = connection_of(play, self._link.transport.routes, now)._replace(
+            new_host=self._new_host() if now - self._new_host_at < _NEWS_S else None,
+            notice=self._notices[-1] if now - self._noticed_at < _NEWS_S else "",
+        )
         interrupted = connection.giving_up_in_s is not None
         if play.tick:
             self._commentary.note_connection(interrupted)
@@ -217,23 +349,34 @@ class OnlineMatch(MatchLoop):
     # Going
 
     def abandon(self) -> None:
-        """Stop as a crash would: a guest's seat is kept for it, and nobody forfeits."""
+        """Stop as a crash would: our seat is kept for us, and nobody forfeits."""
         self._failed = True
         self.close()
 
     def close(self) -> None:
         """After an error of our own, this is `abandon`."""
+        peer = self._peer
+        is_unattended = peer.room is not None and UNATTENDED_NOTE in peer.room.notes
+        peer.hands_over = not (is_unattended and self.concluded and not self._more_to_come())
         try:
+            if isinstance(self._role, Hosting):
+                self._role.close()
             if not self._failed:
                 self._link.close()
         finally:
             self._link.abandon()
             self.report.bytes_sent = self._link.transport.bytes_sent
+            self._finish_report()
+
+    def _finish_report(self) -> None:
         play = self._play
-        if play is None or self.concluded:
-            return
-        if play.outcome:
-            self._end(play, play.outcome)
-        else:
-            report_figures(play, self.report)
-            self._player.recorder.abandon(play.timeline, self.report)
+        if play and self._peer.match and self._peer.match.timeline is play.timeline:
+            play = self._play = self._peer.match
+        if play and not self.concluded:
+            if play.outcome:
+                self._end(play, play.outcome)
+            else:
+                report_so_far(play, self.report)
+                self._player.recorder.abandon(play.timeline, self.report)
+        may_return = self._failed or bool(play and play.outcome and play.outcome.ending is Ending.LOST)
+        self._membership.token_file.close(may_return)

@@ -2,22 +2,43 @@
 
 import contextlib
 
-from lockstep import HOST_ID, InRoom, Match, Room, Senders, bearable_rate
+from lockstep import Ending, InRoom, Match, Room, Senders, bearable_rate
 
 from ...system.fixed import TICK_RATE
 from ...worlds.race import Race, conditions_in, track_in
 from ...worlds.state import State
 from ...worlds.world import AnyWorld
+from ..facts.choices import Choices
 from ..facts.room import RoomView
 from ..facts.series import Series
 from ..facts.view import Connection, NetworkFigures, Pace, Sequel, Wish
 
 SERIES_NOTE = "series"
+CHOICES_NOTE = "choices"
+CLOSED_NOTE = "closed"  # the number of the last match that the series and the next terms take account of
+UNATTENDED_NOTE = "unattended"  # the first race starts as soon as its seats are taken, and the room ends with the last
 Play = Match[State]
 
 
 def series_in(room: Room | None) -> Series:
     return Series.from_note(room.notes.get(SERIES_NOTE, "")) if room else Series()
+
+
+def choices_in(room: Room) -> Choices:
+    track = None
+    with contextlib.suppress(ValueError):
+        track = track_in(room.terms)
+    noted = Choices.from_note(room.notes.get(CHOICES_NOTE, ""), track)
+    return noted or Choices(seats=room.terms.seats, bots=room.bots, track=track)
+
+
+def ended_by_host(play: Play, room: Room | None) -> bool:
+    """Whether the race is off because the host left it, and nobody took over."""
+    outcome = play.outcome
+    if outcome is None or room is None or outcome.ending is not Ending.LEFT or play.leaving:
+        return False
+    was_host = outcome.leaver is None or play.occupants[outcome.leaver].member == room.host.id
+    return was_host and outcome.forfeit_winner is None
 
 
 def room_view(peer: InRoom[State], world: AnyWorld, routes: tuple[str, ...] | None) -> RoomView | None:
@@ -30,7 +51,7 @@ def room_view(peer: InRoom[State], world: AnyWorld, routes: tuple[str, ...] | No
         track = track_in(room.terms)
         conditions = conditions_in(room.terms.options)
     watching = peer.match is not None and peer.match.seat is None
-    may_send = peer.member == HOST_ID or (watching and room.senders >= Senders.SPECTATORS)
+    may_send = peer.member == room.host.id or (watching and room.senders >= Senders.SPECTATORS)
     return RoomView(
         members=room.members,
         own_id=peer.member,

@@ -1,14 +1,15 @@
 """From a plan to a room that is hosted or joined."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from lockstep import (
     Link,
     Listener,
     OnlineListener,
-    RoomGuest,
-    RoomHost,
+    Roommate,
     Setup,
+    Switchboard,
     Tamper,
     Terms,
     new_invite,
@@ -23,13 +24,12 @@ from ...worlds.world import AnyWorld
 from ..facts.choices import Choices
 from ..facts.events import Announce
 from ..facts.report import MatchReport
-from ..facts.room import Invitation
-from ..setup.lobby import list_room, public_ip, reachable_at
+from ..setup.lobby import public_ip
 from ..setup.plan import Plan
-from .contact import Contact
-from .hosting import HostedMatch
-from .joining import JoinedMatch
-from .online import Player
+from .contact import Call, Contact
+from .doorway import Doorway
+from .online import Membership, OnlineMatch, Player
+from .room_facts import choices_in
 from .seat_token import TokenFile
 
 
@@ -52,7 +52,7 @@ def make_setup(plan: Plan, race: Race, step_s: float) -> Setup[State]:
     facts = {"world": world.bundle.identity}
     if world.abilities.exact:
         facts["world signature"] = world.bundle.signature
-    if plan.mode == "host" or (plan.mode == "join" and plan.driver == "bot"):
+    if plan.mode != "watch":
         make_bot(world, 0)(world.start())  # whatever a bot must compile, it does not do so in mid-race
     return Setup(
         race,
@@ -66,14 +66,26 @@ def make_setup(plan: Plan, race: Race, step_s: float) -> Setup[State]:
     )
 
 
-def _listen(plan: Plan, host: RoomHost[State]) -> tuple[Listener, Invitation]:
+def _bots(race: Race, peer: Callable[[], Roommate[State]]) -> Callable[[Terms, int], Callable[[State], bytes]]:
+    """Of the strength that the room's choices give, whoever is its host by then."""
+
+    def seat_bot(terms: Terms, seat: int) -> Callable[[State], bytes]:
+        room = peer().room
+        assert room
+        bot = make_bot(race.world, seat, choices_in(room).bot, terms.seed)
+        return lambda state: bot(state).to_bytes()
+
+    return seat_bot
+
+
+def _listen(plan: Plan, peer: Roommate[State]) -> tuple[Listener, Plan]:
+    """The plan that it returns has the code, or the port and the invite, that the room has got."""
     if plan.online:
-        online = OnlineListener(host.knows, plan.relay, public_ip())
-        return online, Invitation((), None, plan.world, online.code, plan.from_menu)
+        online = OnlineListener(peer.knows, plan.relay, public_ip())
+        return online, replace(plan, code=online.code)
     invite = new_invite() if plan.invite == "" else plan.invite
-    listener = Listener(plan.address, host.knows, invite)
-    addresses = reachable_at(plan.address._replace(port=listener.port))
-    return listener, Invitation(addresses, invite, plan.world, from_menu=plan.from_menu)
+    listener = Listener(plan.address, peer.knows, invite)
+    return listener, replace(plan, address=plan.address._replace(port=listener.port), invite=invite)
 
 
 def host_room(
@@ -84,34 +96,38 @@ def host_room(
     seed: int,
     report: MatchReport,
     announce: Announce,
-) -> HostedMatch:
+) -> OnlineMatch:
     race = setup.simulation
     assert isinstance(race, Race)
-
-    def seat_bot(terms: Terms, seat: int) -> Callable[[State], bytes]:
-        bot = make_bot(race.world, seat, match.choices.bot, terms.seed)
-        return lambda state: bot(state).to_bytes()
-
     # With no window and one race, a player who found no seat would wait for nothing.
     queue = not plan.headless or choices.races > 1
     try:
-        host = RoomHost(setup, choices.terms(seed, plan.ticks or 0), choices.bots, seat_bot, queue)
+        terms = choices.terms(seed, plan.ticks or 0)
+        peer: Roommate[State] = Roommate.hosting(
+            setup, terms, choices.bots, _bots(race, lambda: peer), queue, not plan.no_heir
+        )
     except ValueError as error:
         raise MultiverseError(str(error)) from error
-    listener, invitation = _listen(plan, host)
-    announce(invitation)
-    listing = None if invitation.code or invitation.room_code else list_room(listener.address)
-    link = Link(host, listener)
-    match = HostedMatch(race, report, announce, link, player, choices=choices, invitation=invitation, listing=listing)
+    listener, plan = _listen(plan, peer)
+    switchboard = Switchboard(peer, listener)
+    membership = Membership(Link(peer, switchboard), Doorway(plan, peer, switchboard), TokenFile(setup.name, False))
+    match = OnlineMatch(race, report, announce, player, membership, seats=(0,))
+    match.open_room(choices)
     return match
 
 
 def join_room(
     contact: Contact, setup: Setup[State], player: Player, report: MatchReport, announce: Announce
-) -> JoinedMatch:
+) -> OnlineMatch:
     race = setup.simulation
     assert isinstance(race, Race)
-    watching = contact.plan.mode == "watch"
-    token_file = TokenFile(contact.room, setup.name, watching)
-    link = Link(RoomGuest(setup, token_file.claim(), wants_seat=not watching), contact.dialler)
-    return JoinedMatch(race, report, announce, link, player, contact=contact, token_file=token_file, watching=watching)
+    plan = contact.plan
+    watching = plan.mode == "watch"
+    token_file = TokenFile(setup.name, watching)
+    token = token_file.claim(contact.room)
+    peer: Roommate[State] = Roommate.joining(setup, token, not watching, _bots(race, lambda: peer), not plan.no_heir)
+    assert peer.guest
+    switchboard = Switchboard(peer, contact.dialler)
+    call = Call(peer.guest, contact.dialler, contact, announce)
+    membership = Membership(Link(peer, switchboard), Doorway(plan, peer, switchboard), token_file, call)
+    return OnlineMatch(race, report, announce, player, membership, seats=(0, 1) if watching else (1,))

@@ -22,7 +22,7 @@ from .match import Command, MatchLoop, Metronome
 SPEEDS = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 _SEEK_SLICE_S = 0.15  # drawing more often would slow a long seek
 _PLAY_SLICE_S = 0.8 / TICK_RATE
-_ENDINGS = ("finished", "tick_limit", "forfeit", "left", "lost", "desync")
+_ENDINGS = ("finished", "tick_limit", "forfeit", "left", "host_left", "lost", "desync")
 
 
 class ReplayMatch(MatchLoop):

@@ -41,6 +41,7 @@ class Plan:
     lanes: int | None = None
     input_delay: int | None = None
     corrupt_at: int | None = None
+    no_heir: bool = False  # we open no port as a guest, and never take a room over
     from_menu: bool = False  # so that no message speaks of flags
     test_drive: bool = False  # from the editor: it leaves no replay and no record
 

@@ -79,6 +79,7 @@ _KEYS = {
     "third name": _Key("", plain_name),
     "fourth name": _Key("", plain_name),
     "bot": _Key("medium", _one_of(STRENGTHS), ", ".join(STRENGTHS)),
+    "heir": _Key("yes", _switch, "Whether you take a room over if its host goes, which opens a port"),
     "volume": _Key("60", _number(0, 100), "Percent"),
     "full screen": _Key("no", _switch, "F11 changes it while playing"),
     "picture": _Key(

@@ -79,7 +79,7 @@ class Home:
         names = self.window.settings.names
         name = self.base.name or names[0]
         plan = replace(self.base, mode=mode, choices=Choices(), name=name, other_names=names[1:], from_menu=True)
-        return replace(plan, **changes)
+        return replace(plan, no_heir=plan.no_heir or not self.window.settings["heir"], **changes)
 
     def start(self, mode: str, **changes: Any) -> None:
         """A race as it has been chosen. People start behind the bots, but a room fills its own seats."""

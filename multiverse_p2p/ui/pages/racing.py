@@ -9,7 +9,6 @@ from pathlib import Path
 import pygame
 
 from ...matches.facts.view import CourseView, RaceView, ResultsView, Sequel, View, is_moving, is_racing
-from ...matches.loops.hosting import HostedMatch
 from ...matches.loops.local import LocalMatch
 from ...matches.loops.match import Command, MatchLoop
 from ...matches.loops.offline import OfflineMatch
@@ -22,7 +21,7 @@ from .choices import keep_items, race_items, shown_track, sky_items
 from .items import Action, Button, Item
 from .menu import Page, Pages
 from .moves import Move
-from .room import RoomPage, ready_items, remove_items, spectators_item, status
+from .room import RoomPage, leave_label, ready_items, remove_items, spectators_item, status
 from .settings import SettingsPage
 
 _DEAF_S = 0.8  # as the results come up, the keys are still being used to drive
@@ -57,7 +56,7 @@ class Remote:
 
     def leave_item(self) -> Button:
         if isinstance(self.match, OnlineMatch):
-            return Button("Close the room" if isinstance(self.match, HostedMatch) else "Leave the room", self.leave)
+            return Button(leave_label(self.match.view.room), self.leave)
         return Button("Back to the editor" if self.plan.test_drive else "Leave", self.leave)
 
 
@@ -82,14 +81,14 @@ class MenuPage(Page):
         if isinstance(view, RaceView) and view.racing:
             label = "End the pause" if view.paused else "Ask for a pause, or agree"
             items.append(Button(label, partial(self._then, partial(match.tell, Command.PAUSE))))
-        if isinstance(match, HostedMatch) and match.world.abilities.conditions:
-            items.append(spectators_item(match))
+        if (choices := match.choices) and match.world.abilities.conditions:
+            items.append(spectators_item(match, choices))
         if view.room:
             items += remove_items(self.pages, match, view.room)
             if view.room.own and not view.room.own.wants_seat:
                 items.append(Button("Take a seat next time", partial(self._then, partial(match.set_wants_seat, True))))
         if is_racing(view):
-            label = "End this race" if isinstance(match, HostedMatch) else "Give up this race"
+            label = "End this race" if match.choices else "Give up this race"
             items.append(Button(label, partial(self._then, match.retire), hint="You stay in the room"))
         return items
 

@@ -6,12 +6,11 @@ from functools import partial
 
 import pygame
 
-from lockstep import HOST_ID, Member, Parting
+from lockstep import Member, Parting
 
 from ...matches.facts.choices import Choices
 from ...matches.facts.names import SEAT_NAMES
 from ...matches.facts.room import Invitation, RoomView
-from ...matches.loops.hosting import HostedMatch
 from ...matches.loops.online import OnlineMatch
 from .. import boards, words
 from ..text import GOLD, RED, WHITE, write
@@ -36,8 +35,12 @@ def _name_of(member: Member) -> str:
 def status(room: RoomView) -> str:
     if room.parting:
         return PARTINGS.get(room.parting, "You are no longer in the room")
+    if room.seeking:
+        return "The host is gone; looking for a new one"
     if room.playing:
         return "A race is under way"
+    if room.series.under_way and room.empty_seats and len(room.members) == 1:
+        return words.series_stopped_line(room.series, host_left=False)
     waited_for = [member for member in room.members if member.seat is not None and not member.ready]
     if room.empty_seats and not room.series.under_way:
         return f"Waiting for {room.empty_seats} more"
@@ -59,7 +62,7 @@ def ready_items(match: OnlineMatch, room: RoomView) -> list[Item]:
         items.append(
             Button("Take a seat", partial(match.set_wants_seat, True), hint="At once, or in your turn", key="ready")
         )
-    if isinstance(match, HostedMatch) and room.empty_seats:
+    if room.choices and room.empty_seats:
         items.append(Button("Start with bots", match.start_with_bots, hint="They take the seats that are still empty"))
     return items
 
@@ -67,7 +70,7 @@ def ready_items(match: OnlineMatch, room: RoomView) -> list[Item]:
 class _RemovePage(Page):
     title = "Remove someone"
 
-    def __init__(self, pages: Pages, match: HostedMatch) -> None:
+    def __init__(self, pages: Pages, match: OnlineMatch) -> None:
         super().__init__(pages)
         self._match = match
 
@@ -77,7 +80,7 @@ class _RemovePage(Page):
 
     def items(self) -> list[Item]:
         room = self._match.view.room
-        guests = [member for member in room.members if member.id != HOST_ID] if room else []
+        guests = room.members[1:] if room else ()
         buttons = [Button(_name_of(guest), partial(self._remove, guest.id), key=str(guest.id)) for guest in guests]
         return [Button("Nobody", self.back), *buttons]
 
@@ -87,17 +90,21 @@ class _RemovePage(Page):
 
 
 def remove_items(pages: Pages, match: OnlineMatch, room: RoomView) -> list[Item]:
-    if not isinstance(match, HostedMatch) or len(room.members) == 1:
+    if room.choices is None or len(room.members) == 1:
         return []
     return [Button("Remove someone", lambda: pages.open(_RemovePage(pages, match)))]
 
 
-def spectators_item(match: HostedMatch) -> Item:
+def leave_label(room: RoomView | None) -> str:
+    return "Close the room" if room and room.choices and not room.hands_over else "Leave the room"
+
+
+def spectators_item(match: OnlineMatch, choices: Choices) -> Item:
     def allow(on: bool) -> None:
-        match.choose(replace(match.choices, spectators_change_conditions=on))
+        match.choose(replace(choices, spectators_change_conditions=on))
 
     hint = "Whether spectators may change the weather and the time in mid-race"
-    return switch("Spectators' sky", match.choices.spectators_change_conditions, allow, hint)
+    return switch("Spectators' sky", choices.spectators_change_conditions, allow, hint)
 
 
 def _draw_invitation(column: boards.Column, invitation: Invitation) -> None:
@@ -156,10 +163,10 @@ class RoomPage(Page):
 
         return replace(field, value=own.name if own else "", change=rename, placeholder="")
 
-    def _host_items(self, match: HostedMatch, choices: Choices) -> list[Item]:
+    def _host_items(self, match: OnlineMatch, choices: Choices) -> list[Item]:
         items = race_items(self.pages, "host", match.world.abilities, choices, match.choose)
         if match.world.abilities.conditions:
-            items.append(spectators_item(match))
+            items.append(spectators_item(match, choices))
         room_code = self._room.invitation and self._room.invitation.room_code
         return [Button("Copy the code" if room_code else "Copy the invitation", self._copy), *items]
 
@@ -171,12 +178,12 @@ class RoomPage(Page):
             "Room" if series.races == 1 else f"Race {1 if series.over else series.scored + 1} of {series.races}"
         )
         self.subtitle = status(room)
-        leave = Button("Close the room" if room.choices else "Leave the room", self._leave, key="leave")
+        leave = Button(leave_label(room), self._leave, key="leave")
         if room.parting:
             return [leave]
         items = ready_items(match, room)
-        if isinstance(match, HostedMatch):
-            items += self._host_items(match, match.choices)
+        if choices := match.choices:
+            items += self._host_items(match, choices)
         if room.own and room.own.wants_seat:
             items.append(Button("Only watch", partial(match.set_wants_seat, False)))
         items += remove_items(self.pages, match, room)

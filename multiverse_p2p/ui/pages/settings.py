@@ -231,6 +231,12 @@ class SettingsPage(Page):
                 lambda to: window.change({"picture": to}),
                 hint=picture_hint,
             ),
+            switch(
+                "Take rooms over",
+                window.settings["heir"],
+                lambda on: window.change({"heir": "yes" if on else "no"}),
+                "If a room's host goes, you may be the next. It opens a port",
+            ),
             switch("Full screen", window.full_screen, lambda on: window.change({"full screen": "yes" if on else "no"})),
             self._bindings("Keys", KEYBOARDS[0]),
             self._bindings("Second keys", KEYBOARDS[1]),
