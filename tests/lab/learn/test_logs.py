@@ -88,6 +88,12 @@ def test_any_units_axes_and_signs_give_the_same_drive(tmp_path, seed):
     assert_same(rows_of(path, flags), rows)
 
 
+def test_crashes_do_not_hide_that_z_points_down(tmp_path):
+    rows = race()
+    rows[::50, 5] += 0.3 * np.resize([1, -1], len(rows[::50]))
+    assert_same(rows_of(write_log(tmp_path / "a.csv", rows * [1, 1, -1, -1, -1, 1, 1, 1, 1, 1])), rows)
+
+
 def test_a_quaternion_with_y_up_and_the_nose_along_z(tmp_path):
     rows = race()
     body = Rotation.from_euler("ZYX", rows[:, 4:7] * [1, -1, 1]).as_matrix()[:, :, [1, 2, 0]]

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from ....system.errors import MultiverseError
 from ....system.fixed import Floats
 from .columns import QUATERNION, Log
-from .samples import Samples, ahead_and_left, correlation
+from .samples import Samples, ahead_and_left, correlation, rank_correlation
 from .units import RADIANS, size_of
 
 LEAST_AGREEMENT = 0.6  # the mean cosine between the nose and the direction of travel
@@ -64,8 +64,9 @@ def _yaw(log: Log, samples: Samples, notes: list[str]) -> tuple[float, float]:
 
 def _pitch_evidence(samples: Samples, yaws: Floats, pitches: Floats) -> float:
     """The nose follows the slope; on the flat, it dips under braking."""
-    by_slope = correlation(pitches, samples.slopes(yaws))
-    return by_slope if abs(by_slope) > _SURE else correlation(pitches, ahead_and_left(samples.accelerations, yaws)[0])
+    by_slope = rank_correlation(pitches, samples.slopes(yaws))
+    by_braking = rank_correlation(pitches, ahead_and_left(samples.accelerations, yaws)[0])
+    return max(by_slope, by_braking, key=abs)
 
 
 def _roll_evidence(samples: Samples, yaws: Floats, rolls: Floats) -> float:
@@ -155,5 +156,5 @@ def is_upside_down(samples: Samples, angles: Floats) -> bool:
     """Beyond the slope, a car's nose rises as it gathers speed and dips as it brakes."""
     yaws, pitches, _ = angles.T
     slopes = samples.slopes(yaws)
-    squat = correlation(pitches - slopes, ahead_and_left(samples.accelerations, yaws)[0])
-    return correlation(pitches, slopes) > 0.8 and squat < -_SURE
+    squat = rank_correlation(pitches - slopes, ahead_and_left(samples.accelerations, yaws)[0])
+    return rank_correlation(pitches, slopes) > 0.5 and squat < -_SURE

@@ -8,7 +8,7 @@ import numpy as np
 from ....system.errors import MultiverseError
 from ....system.fixed import Floats
 from .columns import Log
-from .samples import Samples, ahead_and_left, correlation
+from .samples import Samples, ahead_and_left, correlation, rank_correlation
 from .stretches import Stretch
 from .units import RADIANS, range_of
 
@@ -79,7 +79,7 @@ def _steering(log: Log, values: Floats, turning: Floats, turning_values: Floats)
         else:
             ends = (-_top(max(high, -low), _STEERING_TOPS), _top(max(high, -low), _STEERING_TOPS))
     # Ranks, since a slow car takes much more lock than a fast one.
-    rightwards = correlation(turning_values.argsort().argsort(), turning.argsort().argsort()) if high > low else 0
+    rightwards = rank_correlation(turning_values, turning)
     if high == low or (abs(rightwards) < _SURE and not column.signed):
         raise MultiverseError(
             f"in {log.name}, the car does not turn with '{column.heading}'; name the steering with "
@@ -94,7 +94,7 @@ def ranges_of(log: Log, stretches: Sequence[Stretch], samples: Samples, yaws: Fl
 
     gaining, leftwards = ahead_and_left(samples.accelerations, yaws)
     throttles = everywhere("throttle")
-    if not np.ptp(throttles) and not throttles.any():
+    if not throttles.any():
         raise MultiverseError(
             f"in {log.name}, '{log.columns['throttle'].heading}' is always 0; "
             "name the throttle with --column throttle=HEADING"

@@ -51,7 +51,7 @@ def _drives(logs: Mapping[Take, Log], hints: LogHints, notes: list[str]) -> dict
     alike: defaultdict[frozenset[object], dict[Take, Log]] = defaultdict(dict)
     for take, log in logs.items():
         alike[frozenset(log.columns.items())][take] = log
-    drives = {}
+    drives: dict[Take, tuple[Drive, ...]] = {}
     for group in alike.values():
         reading = read_drives(group, hints)
         if not hints.handed and _seems_mirrored(reading):
@@ -114,7 +114,7 @@ def _check_clocks(drives: Mapping[Take, tuple[Drive, ...]]) -> None:
 
 
 def find_recordings(folder: Path, hints: LogHints | None = None, least_seconds: float = LEAST_SECONDS) -> Footage:
-    """Decodes one frame of each video, and the start of one where the logs' axes may be mirrored."""
+    """Decodes one frame of each video, and the start of up to three where the logs' axes may be mirrored."""
     hints = hints or LogHints()
     notes: list[str] = []
     takes = takes_in(folder, notes)

@@ -47,6 +47,11 @@ def correlation(one: Floats, other: Floats) -> float:
     return float(one @ other / spread) if spread > 1e-9 else 0.0
 
 
+def rank_correlation(one: Floats, other: Floats) -> float:
+    """A few crashes do not sway it."""
+    return correlation(*(np.searchsorted(np.sort(values), values).astype(float) for values in (one, other)))
+
+
 def samples_of(stretches: Sequence[Stretch]) -> Samples:
     places, velocities, accelerations = [], [], []
     values: dict[str, list[Floats]] = {role: [] for role in stretches[0].values}

@@ -144,8 +144,8 @@ def _framing(video: Path, _version: tuple[int, int]) -> Framing:
     columns = width - 2 * _bar(lit_columns > lit_columns.max() / 3)
     quarter_turns = round(first.rotation / 90) % 4
     columns_per_row = (1 / _ASPECT if quarter_turns % 2 else _ASPECT) / pixel_aspect
-    rows, columns = min(rows, columns / columns_per_row), min(columns, rows * columns_per_row)
-    return Framing(width, height, _middle(height, rows), _middle(width, columns), quarter_turns)
+    kept_rows, kept_columns = min(rows, columns / columns_per_row), min(columns, rows * columns_per_row)
+    return Framing(width, height, _middle(height, kept_rows), _middle(width, kept_columns), quarter_turns)
 
 
 class Converter:
@@ -167,7 +167,8 @@ class Converter:
 
     def glance(self, shot: Shot) -> Bytes:
         """A few of its pixels in grey, which is enough to tell whether it repeats another."""
-        return self._grey.reformat(shot.frame, 128, 96, "gray", interpolation="POINT", threads=1).to_ndarray()
+        grey = self._grey.reformat(shot.frame, 128, 96, "gray", interpolation="POINT", threads=1)
+        return np.asarray(grey.to_ndarray(), np.uint8)
 
 
 def frames(
