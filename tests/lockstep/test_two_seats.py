@@ -91,7 +91,8 @@ def test_a_mismatch_names_the_item_and_both_values_on_both_sides(item, ours):
     other = network.add(b"other", Guest(Setup(host.setup.simulation, {"game": "toy", item: "9"})))
     network.run(2)
     assert other.refusal == f"the {item} differs: the host has {ours}, the guest 9"
-    assert host.notices == [f"turned a guest away, because {other.refusal}"]
+    advice = "; update the game on this machine" if item == "protocol" else ""
+    assert host.notices == [f"turned a guest away, because {other.refusal}{advice}"]
     finish(network, host, network.add(b"guest", Guest(setup())))
 
 

@@ -44,6 +44,7 @@ class Caller(Peer):
         self.excuse = mismatch(refusal.facts, self.facts) or plain(refusal.reason)
         if is_older(refusal.facts):
             self.excuse += "; the host must update the game"
+        if refusal.facts.get("protocol") in ("1", "2"):
             # Such a host shows its player the facts that differ, and nothing else.
             advice = f"{wire.PROTOCOL_VERSION}; update the game on this machine"
             self._send(b"", self._hello(self.facts | {"protocol": advice}))

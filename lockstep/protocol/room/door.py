@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .. import wire
 from ..views import Parting
 from ..wire import Dismissal, Hello, Refusal, Welcome
-from .peer import is_older, mismatch
+from .peer import is_newer, is_older, mismatch
 from .roster import Roster, Visitor
 
 _MOST_NOTICES = 20
@@ -41,7 +41,8 @@ class Door:
         if difference := mismatch(self._facts, hello.facts):
             if difference not in self._explained and len(self._explained) < _MOST_NOTICES:
                 self._explained.add(difference)
-                self._notices.append(f"turned a guest away, because {difference}")
+                advice = "; update the game on this machine" if is_newer(hello.facts) else ""
+                self._notices.append(f"turned a guest away, because {difference}{advice}")
             if is_older(hello.facts):  # it shows our reason only if it sees no fact that differs
                 return Refusal(f"{difference}; update the game on this machine", hello.facts, True)
             return self._roster.refusal(difference)

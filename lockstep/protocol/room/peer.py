@@ -37,6 +37,10 @@ def is_older(facts: dict[str, str]) -> bool:
     return facts.get("protocol") in [str(version) for version in range(1, wire.PROTOCOL_VERSION)]
 
 
+def is_newer(facts: dict[str, str]) -> bool:
+    return facts.get("protocol") in [str(version) for version in range(wire.PROTOCOL_VERSION + 1, 256)]
+
+
 class Peer(ABC):
     def __init__(self, facts: dict[str, str]) -> None:
         self.facts = {"protocol": str(wire.PROTOCOL_VERSION), **facts}
