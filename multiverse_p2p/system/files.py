@@ -175,16 +175,19 @@ def set_aside(path: Path) -> Path | None:
     return None
 
 
+def check_new_folder(path: Path) -> None:
+    target = real_path(path)
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise MultiverseError(f"{path} already exists, and replays may need what is there; choose another --out")
+
+
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """A hidden folder to fill, which gets its name only once it is whole."""
     target = real_path(path)
     with partial_beside(target) as partial:
         try:
-            if target.exists() and (not target.is_dir() or any(target.iterdir())):
-                raise MultiverseError(
-                    f"{path} already exists, and replays may need what is there; choose another --out"
-                )
+            check_new_folder(path)
             partial.mkdir(parents=True)
         except OSError as error:
             raise MultiverseError(f"cannot write {path}: {cause(error)}") from error

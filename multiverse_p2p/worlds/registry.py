@@ -11,7 +11,7 @@ from ..system.errors import WorldError
 if TYPE_CHECKING:
     from .world import AnyWorld
 
-GUIDED, FRAMES_ONLY, IMPORTED, TOUR = "guided", "frames-only", "imported", "tour"
+GUIDED, FRAMES_ONLY, IMPORTED, TOUR, LEARNED = "guided", "frames-only", "imported", "tour", "learned"
 
 # By name, so that a race imports only its own world's code.
 REGISTRY = {
@@ -19,6 +19,7 @@ REGISTRY = {
     (FRAMES_ONLY, 1): "multiverse_p2p.worlds.footage.world:FramesWorld",
     (IMPORTED, 1): "multiverse_p2p.worlds.imported.world:ImportedWorld",
     (TOUR, 2): "multiverse_p2p.worlds.tour.world:TourWorld",
+    (LEARNED, 3): "multiverse_p2p.worlds.learned.world:LearnedWorld",
 }
 # Their identities were released without their kind. Every other step's has it.
 UNNAMED_IN_IDENTITY = frozenset([(GUIDED, 1), (FRAMES_ONLY, 1), (IMPORTED, 1), (TOUR, 2)])

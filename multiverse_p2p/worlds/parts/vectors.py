@@ -57,15 +57,19 @@ def rotated(vector: Vector, facing: Vector) -> Vector:
 
 
 @kernel
-def length(vector: Vector) -> int:
+def root(square: int) -> int:
     """Rounded down. The float root is only a first guess, so its last bits do not matter."""
-    square = vector.x * vector.x + vector.y * vector.y
-    root = int(math.sqrt(square))
-    while root * root > square:
-        root -= 1
-    while (root + 1) * (root + 1) <= square:
-        root += 1
-    return root
+    guess = int(math.sqrt(square))
+    while guess * guess > square:
+        guess -= 1
+    while (guess + 1) * (guess + 1) <= square:
+        guess += 1
+    return guess
+
+
+@kernel
+def length(vector: Vector) -> int:
+    return root(vector.x * vector.x + vector.y * vector.y)
 
 
 @kernel

@@ -1,0 +1,39 @@
+"""A learned world's picture on screen."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ...system.fixed import Bytes
+from ..painter import GhostCar
+from ..parts.decoder import Decoder
+from ..parts.latent_painter import LatentPainter
+from .sampler import Moment, Sampler
+from .state import LearnedState, moment_of
+
+DrawPair = Callable[[Moment, Sequence[int], Sequence[Bytes]], Bytes]
+
+
+class LearnedPainter(LatentPainter[LearnedState]):
+    def __init__(self, sampler: Sampler, draw_pair: DrawPair, decoder: Decoder) -> None:
+        super().__init__(decoder)
+        self._sampler = sampler
+        self._draw_pair = draw_pair
+
+    def _draw(
+        self, state: LearnedState, seats: Sequence[int], memories: Sequence[Bytes], ghost: GhostCar[LearnedState] | None
+    ) -> Bytes:
+        moment = moment_of(state.field, state.trails)
+        if ghost is not None:
+            other = ghost.state.field
+            moment = moment._replace(
+                bodies=np.vstack([moment.bodies, other.bodies[ghost.seat]]),
+                models=np.append(moment.models, 1 - seats[0]),
+                pedals=np.vstack([moment.pedals, other.pedals[ghost.seat]]),
+            )
+        return self._draw_pair(moment, seats, memories)
+
+    def inner_pictures(self, state: LearnedState, seats: Sequence[int]) -> list[tuple[int, Bytes]]:
+        """What the memory draws, before the network."""
+        moment = moment_of(state.field, state.trails)
+        return [(seat, self._sampler.guide(moment, seat)) for seat in seats]
