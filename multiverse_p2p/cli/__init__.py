@@ -29,6 +29,8 @@ _EXTRAS = {
     "huggingface_hub": "import",
     "safetensors": "import",
     "av": "video",
+    "cv2": "learn",
+    "scipy": "learn",
 }
 _MODULES = {"import": "import_world"}
 _PRINT_THEIR_RESULT = ("track", "doctor", "bench", "evaluate")
@@ -38,7 +40,7 @@ _LONGEST_MESSAGE = 2_000
 def _missing(package: str | None, command: str) -> str:
     extra = ""
     if package in _EXTRAS:
-        extra = "import" if command == "import" else _EXTRAS[package]
+        extra = command if command in ("import", "learn") else _EXTRAS[package]
     return f"this needs the package '{package}'; in a clone, run: {install_command(extra)}"
 
 

@@ -19,7 +19,7 @@ from ..ui import console
 from ..worlds.bundle import is_part_of_a_world
 
 # Each command's report has one of these, or is empty.
-_REPORT_KEYS = {"end_reason", "error", "frames", "machine", "quick", "compiled"}
+_REPORT_KEYS = {"end_reason", "error", "frames", "machine", "quick", "compiled", "advice"}
 _GHOST = "the ghost's replay"
 
 

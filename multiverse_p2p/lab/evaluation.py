@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..worlds.registry import GUIDED, TOUR
+from ..worlds.registry import GUIDED, LEARNED, TOUR
 from .checks import exactness
 
 _EXACTNESS = "Ticks with the NumPy reference's checksum"
@@ -28,6 +28,11 @@ def _circuit() -> dict[str, Section]:
     }
 
 
+def _latent_exactness() -> dict[str, Section]:
+    """The reference takes ten times as long over this network as over the circuit's."""
+    return {"exactness": Section(_EXACTNESS, lambda world, seed, share: exactness.measure(world, seed, share / 10))}
+
+
 def _tour() -> dict[str, Section]:
     from .tour.driving import evaluation as driving
     from .tour.evaluation import picture
@@ -39,10 +44,9 @@ def _tour() -> dict[str, Section]:
         "driving": Section("Driving", lambda world, seed, share: driving.measure(world.driving, seed, share)),
         "idle": Section("Standing on the grid", picture.idle),
         "shimmer": Section("Mean change in a tick while standing, in levels", picture.shimmer),
-        # The reference takes ten times as long over this network as over the circuit's.
-        "exactness": Section(_EXACTNESS, lambda world, seed, share: exactness.measure(world, seed, share / 10)),
+        **_latent_exactness(),
     }
 
 
 # By the manifest's kind. Each gives its sections under their keys in the report.
-SECTIONS: dict[str, Callable[[], dict[str, Section]]] = {GUIDED: _circuit, TOUR: _tour}
+SECTIONS: dict[str, Callable[[], dict[str, Section]]] = {GUIDED: _circuit, TOUR: _tour, LEARNED: _latent_exactness}

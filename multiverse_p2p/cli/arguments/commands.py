@@ -8,7 +8,8 @@ from lockstep import LockstepError, parse_relay
 
 from ...worlds.bundle import CIRCUIT_WORLD
 from ...worlds.packs import SUFFIX as PACK_SUFFIX
-from .common import Parser, add_world, file_path, pack_path, seconds, video_path, whole
+from .common import Parser, add_world, file_path, minutes, pack_path, seconds, video_path, whole
+from .logs import add_log_arguments
 from .track import add_track_arguments
 
 
@@ -58,6 +59,21 @@ def _evaluate_flags(parser: Parser) -> None:
     add = parser.add_argument
     add("--seed", type=whole(0), default=2026, metavar="N", help="default: %(default)s")
     add("--quick", action="store_true", help="shorter runs, a tenth of the time")
+    add("--data", type=file_path, metavar="FOLDER", help="for a learned world: other videos and logs of its game")
+    add_log_arguments(parser)
+
+
+def _learn_flags(parser: Parser) -> None:
+    add = parser.add_argument
+    add("folder", type=file_path, help="videos of one track from behind the car, each with its log as NAME.csv")
+    add("--out", type=file_path, required=True, metavar="WORLD", help="a new folder. The same command resumes.")
+    add("--minutes", type=minutes, default=30.0, metavar="N", help="its budget of time; default: 30")
+    add("--report", type=file_path, metavar="FILE", help="write the scores as JSON, also after a failure")
+    add("--from", dest="start", metavar="WORLD", help="go on from a learned world of the same track")
+    add("--threads", type=whole(1, 256), metavar="N", help="default: one for each core")
+    add("--licence", "--license", metavar="TEXT", help="the world's, which follows the game's; default: not stated")
+    add("--credit", metavar="TEXT", help="a line on whose game it shows")
+    add_log_arguments(parser)
 
 
 def _dataset_flags(parser: Parser) -> None:
@@ -142,7 +158,8 @@ COMMANDS = {
     "track": Command("print a track's length and share code, and save it or its map", add_track_arguments),
     "doctor": Command("check the back ends and gamepads", _doctor_flags, _check_doctor),
     "bench": Command("time the step and its parts", _bench_flags),
-    "evaluate": Command("score a world against the reference racer", _evaluate_flags),
+    "evaluate": Command("score a world against the reference racer, or against footage", _evaluate_flags),
+    "learn": Command("make a world of videos and logs of a racing game", _learn_flags),
     "dataset": Command("record the reference racer", _dataset_flags, _check_dataset),
     "train": Command("train a world", _train_flags, _check_train),
     "import": Command("make a world of Enigma Labs' Multiverse model", _import_flags),

@@ -1,6 +1,7 @@
 """What the parsers share: one-line errors, and the kinds of value."""
 
 import argparse
+import contextlib
 import math
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +13,8 @@ from ...system.files import typed_path
 from ...worlds.bundle import GAME_WORLD
 from ...worlds.loading import BACKEND_NAMES
 from ...worlds.packs import SUFFIX, is_pack
+
+_MOST_MINUTES = 10_000
 
 
 class Parser(argparse.ArgumentParser):
@@ -58,6 +61,13 @@ def seconds(text: str) -> float:
     except (ValueError, OverflowError):
         pass
     raise argparse.ArgumentTypeError(f"must be a time such as 83.5 or 1:23.5, not '{text}'")
+
+
+def minutes(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) <= _MOST_MINUTES:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"must be a number of minutes above 0 and up to {_MOST_MINUTES}, not '{text}'")
 
 
 def add_world(parser: argparse.ArgumentParser) -> None:

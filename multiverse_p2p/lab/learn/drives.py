@@ -1,10 +1,14 @@
 """What a log says of one car."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...system.fixed import Floats
+from ...system.fixed import Array, Floats
+
+_HELD_OUT_SHARE = 0.08
+_LEAST_HELD_OUT_S = 4.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,3 +29,18 @@ class Drive:
     def controls_at(self, times: Floats) -> Floats:
         """Those that were in force just before each time."""
         return self.controls[np.maximum(np.searchsorted(self.times, times - 1e-4) - 1, 0)]
+
+    def part(self, kept: Array) -> "Drive":
+        return replace(self, times=self.times[kept], poses=self.poses[kept], controls=self.controls[kept])
+
+
+def held_out(drives: Sequence[Drive]) -> tuple[list[Drive], list[Drive]]:
+    """Those to learn from, and the end of each that is long enough, for the scores."""
+    kept, ends = [], []
+    for drive in drives:
+        length_s = drive.times[-1] - drive.times[0]
+        early = drive.times < drive.times[-1] - max(_HELD_OUT_SHARE * length_s, _LEAST_HELD_OUT_S)
+        long_enough = length_s > 4 * _LEAST_HELD_OUT_S
+        kept.append(drive.part(early) if long_enough else drive)
+        ends += [drive.part(~early)] * bool(long_enough)
+    return kept, ends

@@ -5,8 +5,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ....backends.network import Port
+from ....system.files import read_npz_file
 from ....system.fixed import Array, Bytes
-from ....worlds.parts.decoder import GAIN, GLOW, bilinear_weights
+from ....worlds.bundle import Bundle
+from ....worlds.parts.decoder import DECODER, GAIN, GLOW, bilinear_weights
 from ....worlds.parts.latents import CELL, CELL_COLOURS, CONTEXT, LATENT_CHANNELS
 from ..unet import Input, LayerShape, UNet
 
@@ -138,6 +140,21 @@ class Networks(nn.Module):
         self.encoder = Encoder()
         self.sharpener = Sharpener()
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+@torch.no_grad()
+def networks_of(bundle: Bundle, planes: Port) -> Networks:
+    """In floats again, to train on from. A world has no encoder, so that starts as the denoiser's shortest path."""
+    networks = Networks(planes)
+    weights = {name: torch.from_numpy(value) for name, value in read_npz_file(bundle.checked_path(DECODER)).items()}
+    for number, layer in enumerate(bundle.layers()):
+        scales = torch.exp2(-torch.tensor(layer.shift).float())
+        weights[f"unet.layers.{number}.weight"] = torch.tensor(layer.weight) * scales[:, None, None, None]
+        weights[f"unet.layers.{number}.bias"] = torch.tensor(layer.bias) * scales / UNIT
+    networks.load_state_dict(weights, strict=False)
+    networks.encoder.output.weight.zero_()
+    networks.encoder.output.weight[:, :CELL_COLOURS] = networks.unet.convs["output"].weight[:, :CELL_COLOURS]
+    return networks
 
 
 @torch.no_grad()
