@@ -55,7 +55,7 @@ def test_laps_match_the_reference_and_reward_braking():
 
 def test_holding_up_is_hopeless_and_a_newcomer_beats_easy():
     easy = laps.flying_lap(driving(), TRACK, TourBot(0, SKILLS["easy"]).drive)
-    assert laps.flying_lap(driving(), TRACK, laps.Newcomer(TRACK)) < easy
+    assert laps.flying_lap(driving(), TRACK, laps.newcomer(TRACK)) < easy
     assert laps.flying_lap(driving(), TRACK, laps.holds_up) > 1.5 * easy
 
 

@@ -21,7 +21,7 @@ def main():
     for name in BUILT_IN:
         track = built_in(name)
         drivers = {strength: TourBot(0, skill).drive for strength, skill in SKILLS.items()}
-        drivers |= {"newcomer": laps.Newcomer(track), "Up": laps.holds_up}
+        drivers |= {"newcomer": laps.newcomer(track), "Up": laps.holds_up}
         times = {who: laps.flying_lap(driving, track, driver) for who, driver in drivers.items()}
         times["optimiser"] = optimiser.best_lap(track, round(TRIALS_PER_KM * track.length_m / 1000))
         loss = times["hard"] / times["optimiser"]

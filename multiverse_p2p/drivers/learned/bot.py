@@ -52,9 +52,9 @@ def steering(handling: Handling, line: Line, car: Bearings, aim_left: float) -> 
 
 
 @kernel
-def pedal(handling: Handling, plan: Plan, car: Bearings, pace: float, cap: float) -> float:
+def pedal(handling: Handling, line: Line, limits: Floats, car: Bearings, pace: float, cap: float) -> float:
     """From -1 (full brake) to 1 (full throttle), to hold `pace` times the limits, and at most `cap` m/s."""
-    return _level(_row_at(handling.pushes, car.forward), needed_push(plan.line, plan.limits, car, pace, cap)) - 1
+    return _level(_row_at(handling.pushes, car.forward), needed_push(line, limits, car, pace, cap)) - 1
 
 
 def room(driving: Driving) -> tuple[Floats, Floats]:
@@ -84,4 +84,4 @@ class LearnedBot(Bot[Field]):
         return steering(self._handling, line, car, aim_left)
 
     def _pedal(self, plan: Plan, car: Bearings, cap: float) -> float:
-        return pedal(self._handling, plan, car, 1.0, cap)
+        return pedal(self._handling, plan.line, plan.limits, car, 1.0, cap)

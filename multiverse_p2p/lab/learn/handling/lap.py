@@ -25,8 +25,8 @@ _REACH_M = 12.0  # the marks this near, which point nearly the same way, are of 
 _SAME_WAY = 0.6  # a cosine
 _ATTEMPTS = 8
 _APART_STATIONS = 30  # stations that are this far apart along the lap must not meet
-_STIFFNESS = 6000.0  # against a change of curvature, on a straight
-_TIGHT_BEND_M = 100.0  # a bend of this radius is a quarter as stiff
+_STIFFNESS = 30_000.0  # against a change of curvature, on a straight
+_TIGHT_BEND_M = 60.0  # a bend of this radius is a quarter as stiff
 
 
 class Marks(NamedTuple):

@@ -62,7 +62,9 @@ def _sensed(course: stored.Course, terrain: Terrain, poses: Ints, rivals: Ints, 
     sensed = np.empty((len(poses), _FIELDS + 1), np.int64)
     for tick in range(len(poses)):
         wake = wake_of(poses[tick], rivals[tick])
-        sensed[tick, :_FIELDS] = np.array(surroundings(course, terrain, poses[tick], stations[tick], wake)[:])
+        around = surroundings(course, terrain, poses[tick], stations[tick], wake)
+        for index in range(_FIELDS):
+            sensed[tick, index] = around[index]
         sensed[tick, _FIELDS] = height_at(terrain, poses[tick, 0], poses[tick, 1])
     return sensed
 

@@ -1,16 +1,15 @@
 """Timed laps alone on a track, and the drivers that the bots are measured against."""
 
 import math
-import random
-from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from ....drivers.parts.bearings import Bearings, bearings, course_error, levels, value_at
+from ....drivers.parts.bearings import Bearings, bearings, levels, value_at
 from ....drivers.parts.line import Line
-from ....drivers.tour.line import TOP_SPEED, line_through, speed_limits
+from ....drivers.parts.newcomer import Newcomer
+from ....drivers.tour.line import line_through, speed_limits
 from ....drivers.tour.pilot import pedal, steering
 from ....system.fixed import TICK_RATE, X, Y, to_fixed, to_float
 from ....tracks.document import Track
@@ -76,36 +75,6 @@ def holds_up(field: Field) -> Controls:
     return Controls(throttle=10)
 
 
-class Newcomer:
-    """At a keyboard: reacts late, weaves about the middle of the road, and brakes early by uneven amounts."""
-
-    REACTION_TICKS = 5
-    WEAVE_M = 2.0
-    DECISION_TICKS = 3  # the shortest press of a key
-
-    def __init__(self, track: Track, seed: int = 0) -> None:
-        self._rng = random.Random(seed)
-        self._line = centre_line(track)
-        self._limits = speed_limits(self._line, 0.0, 0.8, 0.6)
-        self._seen: deque[Bearings] = deque(maxlen=self.REACTION_TICKS + 1)
-        self._aim = 0.0
-        self._pace = 1.0
-        self._keys = Controls()
-
-    def __call__(self, field: Field) -> Controls:
-        self._seen.append(_bearings(field))
-        if field.tick % TICK_RATE == 0:
-            self._aim = self._rng.uniform(-self.WEAVE_M, self.WEAVE_M)
-            self._pace = self._rng.uniform(0.9, 1.1)
-        if field.tick % self.DECISION_TICKS == 0:
-            # Even a newcomer expects the car to go on as it was going.
-            seen = self._seen[0]
-            late_s = self.REACTION_TICKS / TICK_RATE
-            car = seen._replace(
-                station=seen.station + seen.forward * late_s / value_at(self._line.step, seen.station),
-                heading=seen.heading + seen.spin * late_s,
-            )
-            cap = 10.0 if abs(course_error(self._line, car, self._aim)) > 0.8 else TOP_SPEED
-            push = round(pedal(self._line, self._limits, car, self._pace, cap))
-            self._keys = Controls(*levels(float(push), float(round(steering(self._line, car, self._aim)))))
-        return self._keys
+def newcomer(track: Track, seed: int = 0) -> Driver:
+    line = centre_line(track)
+    return Newcomer(line, speed_limits(line, 0.0, 0.8, 0.6), steering, pedal, seed)

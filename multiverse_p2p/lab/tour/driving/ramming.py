@@ -25,7 +25,7 @@ _RAMMING_TICKS = 20 * TICK_RATE
 _ESCAPE_TICKS = 20 * TICK_RATE
 _ESCAPE_M = 20.0
 _RESPAWNS_PER_TICK = 1 / 600
-_AT_BACKSTOP = BACKSTOP + ONE // 64
+AT_BACKSTOP = BACKSTOP + ONE // 64
 _INSIDE = ONE // 2  # two cars are inside each other if they overlap by this much, for this long
 _INSIDE_TICKS = TICK_RATE // 3
 
@@ -41,7 +41,7 @@ class Damage(NamedTuple):
 
 
 @kernel
-def _wall_distances(geometry: Geometry, poses: Ints, stations: Ints) -> Ints:
+def wall_distances(geometry: Geometry, poses: Ints, stations: Ints) -> Ints:
     distances = np.empty(len(poses), np.int64)
     for seat in range(len(poses)):
         place = locate(geometry, poses[seat, X], poses[seat, Y], stations[seat])
@@ -52,7 +52,7 @@ def _wall_distances(geometry: Geometry, poses: Ints, stations: Ints) -> Ints:
 
 
 @kernel
-def _overlaps(poses: Ints, untouchable: Array) -> Ints:
+def overlap_depths(poses: Ints, untouchable: Array) -> Ints:
     """Each car's deepest, with any other."""
     depths = np.zeros(len(poses), np.int64)
     for seat in range(len(poses)):
@@ -99,12 +99,12 @@ def run(driving: Driving, track: Track, seed: int) -> Damage:
     for tick in range(_RAMMING_TICKS):
         moods.choose(geometry, line, limits, to_float(field.poses), field.stations, orders[tick], controls[tick])
         field = driving.advance(field, [Controls(*row) for row in controls[tick].tolist()])
-        walls[tick] = _wall_distances(geometry, field.poses, field.stations)
-        overlaps[tick] = _overlaps(field.poses, np.array(field.untouchable))
+        walls[tick] = wall_distances(geometry, field.poses, field.stations)
+        overlaps[tick] = overlap_depths(field.poses, np.array(field.untouchable))
 
     lasting = np.lib.stride_tricks.sliding_window_view(overlaps, _INSIDE_TICKS, axis=0).min(-1)
     return Damage(
-        outside=int((walls.min(0) <= _AT_BACKSTOP).sum()),
+        outside=int((walls.min(0) <= AT_BACKSTOP).sum()),
         inside=int((lasting.max(0) > _INSIDE).sum()),
         stuck=_stuck(driving, field, seed),
         nearest_wall_m=float(walls.min() / ONE),

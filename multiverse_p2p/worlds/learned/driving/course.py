@@ -87,7 +87,6 @@ def on_road(course: Course, gate: int, aside: int = 0) -> int:
     return min(max((left - right) // 2 + aside, -right), left)
 
 
-@kernel
 def nearest_station(geometry: Geometry, x: int, y: int) -> int:
     """Of a place within EXTENT."""
     return int(np.argmin((geometry.x - x) ** 2 + (geometry.y - y) ** 2))

@@ -123,9 +123,9 @@ def response(car: Network, seat: int, pose: Ints, pedals: Ints, lagged: Ints, ar
     """The network's RESULTS."""
     body = body_of(pose)
     motion = local(body.velocity, body.facing)
-    moving = (motion.x, motion.y, pose[SPIN], slip_of(motion))
-    arguments = np.concatenate((np.array(moving), pedals, lagged, np.array(around[:]), np.array([seat * ONE])))
-    plain, image = both_ways(car, arguments)
+    moving = motion.x, motion.y, pose[SPIN], slip_of(motion)
+    pressing = pedals[THROTTLE], pedals[BRAKE], pedals[STEER], lagged[THROTTLE], lagged[BRAKE], lagged[STEER]
+    plain, image = both_ways(car, np.array((*moving, *pressing, *around[:], seat * ONE)))
     results = np.empty(len(_RESULT_SIGNS), np.int64)
     for index in range(len(results)):
         results[index] = half(plain[index] + _RESULT_SIGNS[index] * image[index])
