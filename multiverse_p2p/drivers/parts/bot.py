@@ -31,6 +31,8 @@ class Skill(NamedTuple):
 
 
 _CRAWL = 8.0  # m/s
+_SLOW = 1.5
+_GATHERING = 0.3  # a slow car that gains this much in a second is on slippery ground, and not stuck
 _SIDE_TICKS = 8  # it keeps to a side for this long after the need has passed
 _STUCK_TICKS = TICK_RATE
 _REVERSING_TICKS = TICK_RATE
@@ -56,6 +58,7 @@ class Bot(ABC, Generic[F]):
         self._side = 0
         self._side_ticks = 0
         self._slow_ticks = 0
+        self._gathered = 0.0  # the speed when it last gained any
         self._reversing_ticks = 0
         self._furthest_m = metres
         self._lost_ticks = 0
@@ -137,8 +140,13 @@ class Bot(ABC, Generic[F]):
         if self._reversing_ticks:
             self._reversing_ticks -= 1
             return True
-        self._slow_ticks = self._slow_ticks + 1 if abs(car.forward) < 1.5 and not held else 0
+        if abs(car.forward) >= _SLOW or held or car.forward > self._gathered + _GATHERING:
+            self._slow_ticks = 0
+            self._gathered = car.forward
+        else:
+            self._slow_ticks += 1
         if self._slow_ticks > _STUCK_TICKS:
             self._slow_ticks = 0
+            self._gathered = -_SLOW
             self._reversing_ticks = _REVERSING_TICKS
         return False

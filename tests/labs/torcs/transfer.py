@@ -1,17 +1,14 @@
 """A learned world's hard bot laps that world, and then TORCS itself. The two times must be within 5%.
 
-xvfb-run -a -s "-screen 0 1024x1024x24" python tests/labs/torcs/transfer.py speedway
+PYTHONPATH=tests/labs xvfb-run -a python tests/labs/torcs/transfer.py speedway
 """
 
 import argparse
 import sys
-from pathlib import Path
 
 import numpy as np
 from film import log_row
 from game import Torcs
-
-sys.path.append(str(Path(__file__).parents[1]))
 from learned_driving import load_driving
 
 from multiverse_p2p import Controls

@@ -21,7 +21,7 @@ _FEWEST_MARKS = 150
 _GRID_M = 30.0  # standing starts this near each other are on one grid
 _ROAD_SHARE = 0.92  # of the traffic passes inside each edge of the road
 _NARROWEST_ROAD_M = 1.5  # to either side
-_VERGE_M = (2.5, 6.0)  # the least and most from the road to a wall that nobody reached
+_VERGE_M = (3.0, 6.0)  # the least and most from the road to a wall that nobody reached
 _GAP_M = 200.0  # between two places where cars went wide, a wall runs straight on for this far
 _TAPER = 0.12  # the slope at which a wall closes in, so that a car glances off it
 _ROOM_M = 0.4  # beyond the furthest car, where none hit anything
@@ -109,7 +109,8 @@ def _walls(line: Array, road: Floats, ticks: Ticks) -> tuple[Floats, Array]:
     hits[stations[hit], np.nonzero(hit)[1]] = True
 
     usual = np.quantile(furthest[hits], 0.25) if hits.any() else 0.0
-    unreached = np.clip(usual, road + _VERGE_M[0], road + _VERGE_M[1])
+    wide = np.maximum(road, np.median(road))  # a few passes may all have kept to one side
+    unreached = np.clip(usual, wide + _VERGE_M[0], wide + _VERGE_M[1])
     curvature = blurred(curvature_of(line), 3.0)
     walls = np.empty_like(road)
     for side, sign in enumerate(SIDES):
@@ -170,7 +171,7 @@ def advise(course: Course, drives: Sequence[Drive]) -> list[str]:
     advice = [words for words, (when, seconds) in wanted_seconds.items() if when.sum() < seconds * TICK_RATE]
     if course.passes.min() < 6:
         where = course.passes.argmin() * course.length_m / len(course.line)
-        advice.insert(0, f"Drive more laps: {where:.0f} m after the start was passed {course.passes.min():.0f} times.")
+        advice.insert(0, f"Drive more laps: {where:.0f} m after the start was passed {int(course.passes.min())} times.")
     if (known := ndimage.maximum_filter1d(course.hits, _stations(_GAP_M), 0, mode="wrap").mean()) < 0.5:
         advice.append(f"Touch the walls in more places: {1 - known:.0%} of them stand where the footage ends.")
     if (seen := course.seen.mean()) < 0.75:

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import ndimage
 from scipy.interpolate import CubicSpline
-from scipy.sparse.linalg import spsolve
 from scipy.spatial import KDTree
 
 from ....system.errors import MultiverseError
@@ -25,8 +24,6 @@ _REACH_M = 12.0  # the marks this near, which point nearly the same way, are of 
 _SAME_WAY = 0.6  # a cosine
 _ATTEMPTS = 8
 _APART_STATIONS = 30  # stations that are this far apart along the lap must not meet
-_STIFFNESS = 30_000.0  # against a change of curvature, on a straight
-_TIGHT_BEND_M = 60.0  # a bend of this radius is a quarter as stiff
 
 
 class Marks(NamedTuple):
@@ -107,25 +104,12 @@ def beside(line: Array, places: Array) -> tuple[Array, Floats]:
 
 
 def _centred(line: Array, marks: Marks) -> Array:
-    """The line, moved to the middle of the traffic with few changes of curvature, as roads are built."""
-    count = len(line)
+    """The line, moved to the middle of the traffic."""
     stations, lefts = beside(line, marks.places)
     tangents = tangents_of(line)
     weights = marks.speeds**2 * ((marks.ways / tangents[stations]).real > _SAME_WAY) / (1 + (lefts / _REACH_M) ** 8)
-    totals = [blurred(np.bincount(stations, values, count), 4.0) for values in (weights * lefts, weights)]
-    wanted = totals[0] / (totals[1] + 1e-9)
-
-    same = sparse.eye_array(count, format="csr")
-    change = same[np.roll(np.arange(count), -1)] - same
-    bending = -change @ change.T @ change / SPACING_M**2  # from shifts to changes of curvature
-    curvature = curvature_of(line)
-    stiffness = _STIFFNESS / (1 + _TIGHT_BEND_M * abs(blurred(curvature, 10.0))) ** 2
-    kinks = np.full(count, 1e-3)
-    for _ in range(8):  # absolute values, as reweighted squares
-        weighted = bending.T * (stiffness / (abs(kinks) + 2e-5))
-        shifts = spsolve((same + weighted @ bending).tocsc(), wanted - weighted @ (change @ curvature))
-        kinks = change @ curvature + bending @ shifts
-    return _evenly(line + 1j * tangents * shifts)
+    sums, totals = (blurred(np.bincount(stations, values, len(line)), 8.0) for values in (weights * lefts, weights))
+    return _evenly(blurred(line + 1j * tangents * sums / (totals + 1e-9), 3.0))
 
 
 def _where(place: complex) -> str:

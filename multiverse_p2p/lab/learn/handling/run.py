@@ -1,5 +1,6 @@
 """The whole fit, from a course and its drives to the tensors that `Driving` takes."""
 
+import math
 import time
 from collections.abc import Mapping, Sequence
 
@@ -25,9 +26,10 @@ from .spread import spread_levels
 from .surface import Surface
 from .ticks import ticks_of
 
-_TUNING_SHARE = 0.08  # of the time
+_TUNING_SHARE = 0.06  # of the time
+_LEAST_TO_TUNE_S = 30
 _WHEELS_M = 1.3  # a racing car's centre keeps this far from the learned edge of the road
-_DARINGS = (0.9, 0.82, 0.74, 0.66, 0.58, 0.5, 0.4, 0.3)
+_DARINGS = (0.92, 0.84, 0.76, 0.68, 0.6, 0.5, 0.4)
 _UNTRIED_DARING = 0.6
 _WIDEST_M = 0.8  # that a bot may run beyond its road
 _MARGIN = 0.95  # of the most daring that kept to the road, for traffic and for the game itself
@@ -54,16 +56,16 @@ def _blow_tensors() -> dict[str, Array]:
     return {name.replace("dynamics", "driving"): tensor for name, tensor in tour.items() if name.startswith(prefixes)}
 
 
-def _tuned_daring(tensors: Mapping[str, Array], seat: int, deadline: float, clock: Clock) -> float:
+def _tuned_daring(tensors: Mapping[str, Array], seat: int) -> float:
     """The most with which the hard bot keeps to the road, in the learned world."""
+    widths = {}
     for daring in _DARINGS:
-        if clock() > deadline:
-            return min(daring, _UNTRIED_DARING)
         driving = Driving({**tensors, "driving.daring": _fixed([daring] * MOST_SEATS)})
         lap = flying_lap(driving, LearnedBot(driving, seat).drive, seat, laps=1)
-        if lap.seconds and lap.widest_m < _WIDEST_M:
-            return _MARGIN * daring
-    return _UNTRIED_DARING  # it is not speed that takes it off the road
+        widths[daring] = lap.widest_m if lap.seconds else math.inf
+        if widths[daring] < _WIDEST_M:
+            break
+    return _MARGIN * max(daring for daring, width in widths.items() if width <= min(widths.values()) + _WIDEST_M / 2)
 
 
 def fit_driving(
@@ -94,5 +96,7 @@ def fit_driving(
     car = load_model({**terrain_tensors, **tensors}).car
     tensors |= spread_levels(samples, car, bicycle.numbers()["lock"].item(), top_speed)
     whole = {**terrain_tensors, **tensors}
-    tensors["driving.daring"] = _fixed([_tuned_daring(whole, seat, deadline, clock) for seat in range(MOST_SEATS)])
+    tuned = seconds >= _LEAST_TO_TUNE_S
+    darings = [_tuned_daring(whole, seat) if tuned else _UNTRIED_DARING for seat in range(MOST_SEATS)]
+    tensors["driving.daring"] = _fixed(darings)
     return tensors
