@@ -23,6 +23,8 @@ def run(args: Namespace, report: MatchReport) -> None:
     from_settings["no_heir"] = not settings["heir"] and args.mode != "menu"  # the menu asks them for each room
     given = {name: value for name, value in vars(args).items() if name in FLAGS and value is not None}
     plan = settled(plan_of(**from_settings | given))
+    if (track := plan.choices.track) and track.notes:
+        print(f"For {track.name}, the import {'; '.join(track.notes)}.")
     if ":" in plan.driver:
         load_policy(plan.driver)  # a slip in its name is told before the wait for a world or a guest
     stop = args.stop_request.defer()  # so that we leave between ticks: the rivals are told, and the replay is whole

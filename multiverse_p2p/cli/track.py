@@ -40,6 +40,8 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
     print(f"Name    {track.name}")
     print(f"Length  {track.length_m:.0f} m ({laps} lap{'s' * (laps > 1)} by default)")
     print(f"Road    {track.width_dm / PER_METRE:g} m wide, {track.theme}")
+    for note in track.notes:
+        print(f"Import  {note}")
     print(f"Code    {track.code}")
     if args.out:
         _save(_content(track, args.out.suffix), args.out)

@@ -105,7 +105,7 @@ def _refuse_ambiguous(lines: list[int], cells: list[str]) -> None:
             raise TableError(f"line {line} has {cell}, which may mean thousands; write numbers without grouping")
 
 
-def _column(lines: list[int], cells: list[str], index: int, gaps: bool) -> list[float]:
+def _column(lines: list[int], cells: list[str], index: int, gaps: bool, strict: bool) -> list[float]:
     values = []
     for line, cell in zip(lines, cells, strict=True):
         if _NUMBER.fullmatch(cell):
@@ -116,10 +116,15 @@ def _column(lines: list[int], cells: list[str], index: int, gaps: bool) -> list[
             value = math.nan
         else:
             value = math.inf
-        if math.isinf(value):
+        if strict and math.isinf(value):
             raise TableError(f"line {line} should have a number in column {index + 1}, and has {cell[:40]!r}")
         values.append(value)
-    _refuse_ambiguous(lines, cells)
+    try:
+        _refuse_ambiguous(lines, cells)
+    except TableError:
+        if strict:
+            raise
+        return [math.inf] * len(values)
     return values
 
 
@@ -133,8 +138,11 @@ class Table:
     separator: str
     lines: list[str]
 
-    def numbers(self, columns: Sequence[int], *, gaps: bool = False) -> Numbers:
-        """With `gaps`, a cell that is empty or says so is NaN. Each call reads the whole text, so ask once."""
+    def numbers(self, columns: Sequence[int], *, gaps: bool = False, strict: bool = True) -> Numbers:
+        """Each call reads the whole text, so ask once.
+
+        With `gaps`, a cell that is empty or says so is NaN. Without `strict`, a faulty one is infinite.
+        """
         lines: list[int] = []
         picked: list[list[str]] = [[] for _ in columns]
         count = 0  # of the rows up to the last that is not a note or a total
@@ -145,7 +153,7 @@ class Table:
             if count == 0 or (_has_numbers(row, 1) and not _SUMMARY.match(row.cells[0])):
                 count = len(lines)
         del lines[count:]
-        values = [_column(lines, cells[:count], index, gaps) for cells, index in zip(picked, columns, strict=True)]
+        values = [_column(lines, picked[place][:count], index, gaps, strict) for place, index in enumerate(columns)]
         return Numbers(np.array(values, float).reshape(len(columns), count).T, np.array(lines, np.int64))
 
     def _body(self) -> Iterator[Row]:

@@ -3,7 +3,7 @@
 import hashlib
 import struct
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -44,6 +44,10 @@ def _check_version(version: int) -> None:
         raise TrackError(f"the track is of format {version}, which this version of the game does not know")
 
 
+def _length_fault(length_m: int) -> TrackError:
+    return TrackError(f"a lap is {SHORTEST_M} to {LONGEST_M:,} m long, and this one is {length_m:,} m")
+
+
 @dataclass(frozen=True)
 class Track:
     """A closed curve through `points`, driven in their order from the first.
@@ -56,6 +60,7 @@ class Track:
     theme: str = THEMES[0]
     width_dm: int = DEFAULT_WIDTH_DM  # of the whole road
     version: int = 1  # of its document
+    notes: tuple[str, ...] = field(default=(), compare=False, repr=False, kw_only=True)  # what its import chose
 
     def __post_init__(self) -> None:
         _check_version(self.version)
@@ -81,7 +86,7 @@ class Track:
                 raise TrackError(f"point {index + 1} lies on the point before it", place)
         length_m = curve.length(self._fixed_points()) // ONE
         if not SHORTEST_M <= length_m <= LONGEST_M:
-            raise TrackError(f"a lap is {SHORTEST_M} to {LONGEST_M:,} m long, and this one is {length_m:,} m")
+            raise _length_fault(length_m)
 
     def _fixed_points(self) -> Ints:
         return np.array(self.points, np.int64) * ONE // PER_METRE
@@ -150,11 +155,13 @@ class Track:
         track = cls(body[:name_size].decode(errors="replace"), points, THEMES[theme], width_dm, version)
         if track.to_bytes() != data:
             raise damaged
-        return track.checked()
+        _ = track.geometry  # not `checked`: a stored replay may have a curve that is longer than the limit
+        return track
 
     def checked(self) -> "Track":
         """This track, once its geometry has been made. TrackError says where that fails."""
-        _ = self.geometry
+        if self.length_m > LONGEST_M:  # the curve is longer than the straights between its points
+            raise _length_fault(round(self.length_m))
         return self
 
 

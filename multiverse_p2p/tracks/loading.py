@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ..system.files import typed_path
+from ..system.files import is_file, typed_path
 from . import codes
 from .built_in import BUILT_IN, built_in
 from .document import PER_METRE, Track
 from .faults import TrackError
 from .formats.sketch import Sketch
 from .generator import generate
-from .importing import READERS, from_sketch, read_file
+from .importing import FORMATS, READERS, from_sketch, read_file
 from .library import kept_tracks
 
 _DAILY_SEEDS = 0xDA11 << 48  # far from the seeds that people type
@@ -44,11 +44,12 @@ def _named(text: str, seed: int | None) -> Track:
     for track in kept_tracks():
         if name_key(track.name) == key:
             return track
+    if is_file(path := typed_path(text.strip())):
+        return read_file(path)  # which says that its format is another
     if codes.looks_like_code(text):
         return Track.from_bytes(codes.decode(text))
     names = ", ".join([*BUILT_IN, "random", "daily"])
-    files = "a .toml, .csv, .geojson or .gpx file"
-    raise TrackError(f"there is no track {text[:60]!r}; give {files}, a share code, or one of {names}")
+    raise TrackError(f"there is no track {text[:60]!r}; give a {FORMATS} file, a share code, or one of {names}")
 
 
 def load_track(track: str | os.PathLike[str] | None = None, seed: int | None = None, scale: float = 1.0) -> Track:

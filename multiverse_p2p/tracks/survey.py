@@ -15,12 +15,34 @@ from .faults import TrackError
 
 _STRAY_M = 2.0  # from the straight line between two of the file's points; a real road bulges there too
 _CLOSEST_M = 3.0  # between two of a document's points
+_SMOOTH_STEP_M = 2.0
 _SAMPLES = 32  # at which a span of the curve is compared with the line
 
 
 def steps(line: Floats) -> Floats:
     """The distance from each point to the next."""
     return np.linalg.norm(np.diff(line, axis=0), axis=1)
+
+
+def travelled(line: Floats) -> Floats:
+    """The distance along the line to each point."""
+    return np.concatenate([[0], np.cumsum(steps(line))])
+
+
+def at(line: Floats, distances: Floats) -> Floats:
+    """The points that lie so far along the line."""
+    ends = travelled(line)
+    return np.stack([np.interp(distances, ends, column) for column in line.T], axis=1)
+
+
+def smoothed(lap: Floats, wavelength_m: float) -> Floats:
+    """Without its wiggles shorter than the wavelength. The cut is steep, so that corners keep their size."""
+    closed = np.concatenate([lap, lap[:1]])
+    length = float(steps(closed).sum())
+    even = at(closed, np.linspace(0, length, max(int(length / _SMOOTH_STEP_M), 3), endpoint=False))
+    spectrum = np.fft.rfft(even, axis=0)
+    gain = 1 / (1 + (np.arange(len(spectrum)) * wavelength_m / length) ** 6)
+    return np.fft.irfft(spectrum * gain[:, None], len(even), axis=0).round(3)
 
 
 def subdivided(line: Floats, longest_m: float) -> tuple[Floats, Ints]:

@@ -11,12 +11,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from processes import ROOT
+from track_files import closed, collection, degrees, feature, gpx, kml, osm, overpass, path, vbo, ways_of
 
 from multiverse_p2p import MultiverseError, load_track
 from multiverse_p2p.tracks import library
 from multiverse_p2p.tracks.built_in import BUILT_IN
 from multiverse_p2p.tracks.document import THEMES, Track
-from multiverse_p2p.tracks.faults import TrackError
 from multiverse_p2p.tracks.formats import geojson, table
 from multiverse_p2p.tracks.importing import READERS, from_sketch
 from multiverse_p2p.tracks.loading import daily
@@ -29,40 +29,8 @@ POINTS = [[0.5, 0.25], [1220.5, -10.75], [1260.25, 90.5], [120.75, 160.5], [-30.
 HARBOUR = 'name = "Harbour"\npoints = [[0, 0], [220, 0], [260, 90], [120, 160], [-30, 110]]\n'
 
 
-def closed(line):
-    return np.concatenate([line, line[:1]])
-
-
-def degrees(line, longitude=9.28):
-    """At 45 degrees north, where WGS 84 has 78,847 m in a degree of longitude and 111,132 m in one of latitude."""
-    places = (line - line[0]) / [78_847, 111_132] + [longitude, 45]
-    return ((places + 180) % 360 - 180).round(8).tolist()
-
-
-def gpx(line, element="trkpt", wrapper="<trk><name>Sunday</name><trkseg>{}</trkseg></trk>"):
-    points = "".join(f'<{element} lat="{y}" lon="{x}"><ele>3</ele></{element}>' for x, y in degrees(line))
-    return f'<?xml version="1.0"?><gpx version="1.1" creator="test">{wrapper.format(points)}</gpx>'
-
-
-def feature(kind, coordinates, **properties):
-    return {"type": "Feature", "properties": properties, "geometry": {"type": kind, "coordinates": coordinates}}
-
-
-def collection(*features):
-    return json.dumps({"type": "FeatureCollection", "features": features})
-
-
 def rows(template, points=POINTS):
     return "".join(template.format(x=x, y=y, i=index) + "\n" for index, (x, y) in enumerate(points))
-
-
-@pytest.fixture
-def load(tmp_path):
-    def from_text(name, text, **options):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return load_track(str(tmp_path / name), **options)
-
-    return from_text
 
 
 def test_a_toml_curve_goes_through_its_points(load):
@@ -73,6 +41,17 @@ def test_a_toml_curve_goes_through_its_points(load):
     assert load("c.toml", HARBOUR + 'theme = "City"\nwidth = 9.5').identity == (
         dataclasses.replace(track, theme="city", width_dm=95).identity
     )
+
+
+def test_dots_in_a_tomls_words_are_no_key(load):
+    text = HARBOUR.replace("Harbour", r"A.B.C.D \"...") + "# it's 1.2.3.4\ntheme = '''city'''"
+    assert load("a.toml", text).name == 'A.B.C.D "...'
+
+
+def test_a_stored_curve_past_the_limit_still_opens_and_can_be_scaled():
+    stored = Track("Long", ((-45_000, -26_000), (45_000, -26_000), (0, 52_000)))
+    assert Track.from_bytes(stored.to_bytes()).length_m > 30_000
+    assert load_track(stored.code, scale=0.1).length_m < 4_000
 
 
 def test_a_dense_toml_is_simplified_unless_the_game_wrote_it(load, tmp_path):
@@ -176,7 +155,8 @@ def test_the_way_in_from_the_paddock_is_left_out(load):
         ("a.toml", HARBOUR.replace("220", "220,5"), "point 2 should be two numbers"),
         ("a.toml", HARBOUR.encode("utf-16-le"), "save it as UTF-8"),
         ("a.toml", HARBOUR.replace("Harbour", "Гавань").encode("cp1251"), "save it as UTF-8"),
-        ("a.csv", "", "no rows of x and y"),
+        ("a.csv", "0,0\n200,100\n200,0\n0,100\n", "crosses itself"),
+        ("a.csv", "", "no rows of numbers"),
         ("a.csv", rows("{x},{y}").replace("90.5", "n/a"), "line 3 should have a number in column 2"),
         ("a.csv", rows("{x},{y}").replace("0.25", "", 1), "line 1 should have a number in column 2"),
         ("a.csv", rows("{x},{y}").replace("0.5", "#DIV/0!", 1), "line 1 should have a number in column 1"),
@@ -188,11 +168,21 @@ def test_the_way_in_from_the_paddock_is_left_out(load):
         ("a.csv", rows("{x},{y}", degrees(LINE)), "head the columns lat and lon"),
         ("a.csv", rows("{x},{y}", LINE[:60]), "not a lap"),
         ("a.csv", rows("{x},{y}", LINE * 100), "10,000 m across"),
-        ("a.csv", "1,2\n" * 101_000, "more than 100,000 points"),
-        ("a.csv", "\n" * 400_000, "more than 300,000 lines"),
-        ("a.csv", "1," * 3000, "one point a line"),
+        ("a.csv", "\n" * 2_000_001, "more than 2,000,000 lines"),
+        ("a.csv", "1," * 60_000, "one point a line"),
+        ("a.toml", "a" + ".a" * 3_000 + " = 1", "dotted key"),
+        ("a.toml", "[a" + ' . "b,=#"' * 3_000 + "]", "dotted key"),
+        ("a.toml", "x = {a" + ".'b'" * 3_000 + " = 1}", "dotted key"),
+        ("a.toml", "".join(f"k{key} = 1\n" for key in range(200)), "more than 100 keys"),
+        ("a.toml", "points = [[-4500, -2600], [4500, -2600], [0, 5200]]", "30,000 m long, and this one is 3"),
+        ("a.xlsx", "PK", "does not read its format; export it as .toml, .csv"),
+        ("a.kml", "<kml><Placemark><Point/></Placemark></kml>", "no path, polygon or track"),
+        ("a.kml", "<kml><NetworkLink/></kml>", "only links to a map elsewhere"),
+        ("a.kmz", "<kml/>", "not valid KMZ"),
+        ("a.vbo", "1 2", "no .column names."),
+        ("a.osm", '<osm><way id="1"><nd ref="1"/><nd ref="2"/></way></osm>', "no ways with their points"),
         ("a.toml", "points = [" + "[1, 2]," * 101_000, "more than 100,000 points"),
-        ("a.csv", bytes(17 << 20), "larger than 16 MB"),
+        ("a.toml", bytes(17 << 20), "larger than 16 MB"),
         ("a.geojson", "[" * 100_000, "not valid JSON"),
         ("a.geojson", collection(feature("Point", [9, 45])), "no LineString"),
         ("a.geojson", collection(feature("LineString", (LINE * 10).tolist())), "not a longitude and a latitude"),
@@ -213,6 +203,10 @@ SAMPLES = {
     ".csv": "x,y\n" + rows("{x},{y}"),
     ".geojson": collection(feature("LineString", degrees(LINE[::40]), name="A")),
     ".gpx": gpx(LINE[::40]),
+    ".kml": kml(path(degrees(LINE)[:101:20]), path(degrees(closed(LINE))[100::17])),
+    ".osm": osm(ways_of(LINE[::20], [0, 4]), []),
+    ".json": overpass(ways_of(LINE[::20], [0, 4]), []),
+    ".vbo": vbo(LINE[::40]),
 }
 PIECES = ["", "-", ",", ";", "\n", '"', "[", "]", "0", "e99", "nan", "null", "true", "{}", "<a/>", "\0", "#", "é"]
 
@@ -224,8 +218,8 @@ def test_a_damaged_file_gives_a_track_or_a_message(suffix, edits):
     for place, removed, added in edits:
         start = place * len(text) // 1000
         text = text[:start] + added + text[start + removed :]
-    with contextlib.suppress(TrackError):
-        sketch = READERS[suffix](text.encode())
+    with contextlib.suppress(MultiverseError):
+        sketch = READERS[suffix].read(text.encode())
         assert np.isfinite(sketch.line).all()
         assert len(from_sketch(sketch._replace(name="A"), check=False).points) >= 3
 
@@ -255,7 +249,7 @@ def test_names():
         ("", "no track ''"),
         ("gone.csv", "cannot read the track gone.csv"),
         ("a\0.csv", "cannot read the track"),
-        ("lap.kml", r"give a \.toml, \.csv"),
+        ("lap.fit", r"give a \.toml, \.csv"),
         ("A" * 5000, "share code has a slip"),
     ],
     ids=lambda value: repr(value[:16]),

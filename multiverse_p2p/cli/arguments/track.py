@@ -25,7 +25,7 @@ def _scale(text: str) -> float:
 
 def add_track_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("track", metavar="TRACK", help="a name, a file (.toml, .csv, .geojson, .gpx), a share code, random or daily")
+    add("track", metavar="TRACK", help="a name, a file (.toml, a session or a map), a share code, random or daily")
     add("--out", type=_out, metavar="FILE", help="save the track as .toml, or its map as .png")
     add("--scale", type=_scale, default=1.0, metavar="X", help="multiply its size; the road's width stays")
     add("--name", help="rename it")

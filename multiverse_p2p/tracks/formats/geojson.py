@@ -1,43 +1,35 @@
-"""GeoJSON (RFC 7946): the circuit is the longest line or polygon, once lines that meet end to end are joined."""
+"""GeoJSON (RFC 7946): lines and polygons, with the tags that an export from OpenStreetMap gives them."""
 
 import json
 from collections.abc import Iterator
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from ...system.errors import first_line
-from ...system.fixed import Floats
 from ..faults import TrackError
-from ..survey import steps
-from .sketch import Sketch, check_count, from_degrees, pairs, sure_name, text_of
-
-_MOST_LINES = 1_000
-
-
-class Line(NamedTuple):
-    places: Floats  # (n, 2) longitudes and latitudes
-    name: str
-
-    @property
-    def is_closed(self) -> bool:
-        return bool((self.places[0] == self.places[-1]).all())
-
-    @property
-    def length_m(self) -> float:
-        return float(steps(from_degrees(self.places)).sum())
+from ..ways import Way
+from . import osm
+from .maps import Member, Tags, from_ways, tagged_way, tags_of
+from .sketch import Sketch, pairs, text_of
 
 
 def _items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def _lines(node: Any, name: str) -> Iterator[Line]:
+def _members(properties: dict[str, Any]) -> list[Member]:
+    """As overpass turbo and osmtogeojson write them."""
+    entries = _items(properties.get("@relations") or properties.get("relations"))
+    return [Member(str(one.get("role", "")), tags_of(one.get("reltags"))) for one in entries if isinstance(one, dict)]
+
+
+def _ways(node: Any, tags: Tags, members: list[Member]) -> Iterator[Way]:
     if not isinstance(node, dict):
         return
-    for holder in (node, node.get("properties")):
-        if isinstance(holder, dict):
-            name = next((text for key, text in holder.items() if key.lower() == "name" and isinstance(text, str)), name)
+    if name := tags_of(node).get("name"):
+        tags = {**tags, "name": name}
+    if isinstance(properties := node.get("properties"), dict):
+        tags = {**tags, **tags_of(properties.get("tags")), **tags_of(properties)}
+        members = _members(properties)
     coordinates = _items(node.get("coordinates"))
     match node.get("type"):
         case "LineString":
@@ -52,41 +44,20 @@ def _lines(node: Any, name: str) -> Iterator[Line]:
             parts = []
     for part in parts:
         if len(_items(part)) > 1:
-            yield Line(pairs(part), name)
+            yield tagged_way(pairs(part), tags, members)
     for child in [*_items(node.get("features")), *_items(node.get("geometries")), node.get("geometry")]:
-        yield from _lines(child, name)
-
-
-def _joined(lines: list[Line]) -> list[Line]:
-    """A map cuts a circuit into pieces. Where two go on from one end, such as a pit lane, the file's first is taken."""
-    chains = [line for line in lines if line.is_closed]
-    pieces = [line for line in lines if not line.is_closed]
-    while pieces:
-        chain = pieces.pop(0)
-        while pieces and not chain.is_closed:
-            ends = np.array([piece.places[[0, -1]] for piece in pieces])
-            end, index = np.nonzero((ends == chain.places[-1]).all(axis=2).T)
-            if len(index) == 0:
-                break
-            places = pieces.pop(index[0]).places
-            onward = places[::-1] if end[0] else places
-            chain = chain._replace(places=np.concatenate([chain.places, onward[1:]]))
-        chains.append(chain)
-    return chains
+        yield from _ways(child, tags, members)
 
 
 def read(data: bytes) -> Sketch:
-    decoded = text_of(data)
+    source = text_of(data)
     try:
-        lines = list(_lines(json.loads(decoded.text), ""))
+        root = json.loads(source.text)
+        ways = list(_ways(root, {}, []))
     except (ValueError, RecursionError) as error:
         raise TrackError(f"it is not valid JSON: {first_line(error)}") from error
-    if not lines:
-        raise TrackError("it has no LineString or Polygon")
-    if len(lines) > _MOST_LINES:
-        raise TrackError(f"it has more than {_MOST_LINES:,} lines; keep only the circuit's")
-    check_count(sum(len(line.places) for line in lines))
-    longest, *others = sorted(_joined(lines), key=lambda line: -line.length_m)
-    if rivals := [line for line in others if line.is_closed and line.length_m > longest.length_m / 2]:
-        raise TrackError(f"it holds {len(rivals) + 1} circuits; keep only the one that you want")
-    return Sketch(from_degrees(longest.places), sure_name(longest.name, decoded))
+    if ways:
+        return from_ways(ways, source)
+    if isinstance(root, dict) and "elements" in root:
+        return osm.from_elements(root["elements"], source)
+    raise TrackError("it has no LineString or Polygon")

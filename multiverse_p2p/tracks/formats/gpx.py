@@ -1,29 +1,21 @@
-"""GPX, as phones, watches and route planners write it: the longest track or route."""
+"""GPX, as phones, watches and route planners write it: the track or route with most points."""
 
-from ...system.errors import first_line
 from ..faults import TrackError
-from .sketch import Sketch, check_count, from_degrees, pairs, sure_name, text_of
+from .markup import parse
+from .sketch import Sketch, counted, from_positions, sure_name, written_pairs
 
 
 def read(data: bytes) -> Sketch:
-    import gpxpy.gpx  # here, so that no other launch waits for it
-
-    decoded = text_of(data)
-    text = decoded.text.lstrip()
-    check_count(text.count("lat="))
-    if "<!ENTITY" in text:  # a few of them can grow to gigabytes, or name another file
-        raise TrackError("it declares XML entities, which GPX never needs")
-    try:
-        gpx = gpxpy.parse(text)
-    except (gpxpy.gpx.GPXException, ValueError, RecursionError) as error:
-        raise TrackError(f"it is not valid GPX: {first_line(error)}") from error
-    candidates: list[tuple[str | None, list[gpxpy.geo.Location]]] = []
-    for track in gpx.tracks:  # a pause starts a new segment
-        candidates.append((track.name, [point for segment in track.segments for point in segment.points]))
-    for route in gpx.routes:
-        candidates.append((route.name, list(route.points)))
-    name, points = max(candidates, key=lambda candidate: len(candidate[1]), default=(None, []))
-    if not points:
+    root, source = parse(data, "GPX")
+    candidates = [(track, track.findall("trkseg/trkpt")) for track in root.findall("trk")]  # a pause starts a segment
+    candidates += [(route, route.findall("rtept")) for route in root.findall("rte")]
+    candidates = [(element, points) for element, points in candidates if points]
+    if not candidates:
         raise TrackError("it has no track or route")
-    line = from_degrees(pairs([(point.longitude, point.latitude) for point in points]))
-    return Sketch(line, sure_name(name or gpx.name or "", decoded))
+    chosen, points = max(candidates, key=lambda candidate: len(candidate[1]))
+    name = chosen.findtext("name") or root.findtext("metadata/name") or root.findtext("name") or ""
+    places = written_pairs([(point.get("lon", ""), point.get("lat", "")) for point in points])
+    sketch = from_positions(places, sure_name(name, source))
+    if len(candidates) == 1:
+        return sketch
+    return sketch.after(f"took the track with most points, and left out {counted(len(candidates) - 1, 'other')}")

@@ -1,34 +1,32 @@
-"""CSV as surveys and spreadsheets write it: x and y in metres, or columns headed latitude and longitude."""
+"""Tables from surveys, spreadsheets and lap timers: which two columns are the position, by their names and values."""
 
-import csv
+import math
 import re
-import unicodedata
 from typing import NamedTuple
 
 import numpy as np
 
 from ...system.fixed import Floats
+from ...system.tables import Heading, Numbers, Table, TableError, read_table
 from ..faults import TrackError
-from .sketch import Sketch, check_count, from_degrees, pairs, text_of
+from .sketch import Sketch, counted, from_positions
 
-_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.' ])\d{3}(\1\d{3})*(?!\1)[.,]\d+", re.ASCII)  # 1,234.5 or 1.234,5
-_THOUSANDS_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+)")
-_SUMMARY = re.compile(r"(grand )?total|sum\b|average|mean|count", re.IGNORECASE)
-_SWALLOWED_ROW = re.compile(r"\n[-+.,\d]+[,;|\s]+[-+.]?\d")
-_METRES = ({"x", "xm", "east", "easting"}, {"y", "ym", "north", "northing"})
-_DEGREES = ({"lon", "lng", "long", "longitude"}, {"lat", "latitude"})
+_AXES = {
+    "x": r"x|xm|east|easting|posx|positionx|worldpositionx",
+    "y": r"y|ym|north|northing|posy|positiony|worldpositiony",
+    "z": r"z|posz|positionz|worldpositionz",
+    "lon": r"(gps)?(lon|lng|long|longitud(e|ine)?)|längengrad",
+    "lat": r"(gps)?(lat|latitud(e|ine)?)|breitengrad",
+}
+_PLAIN_WORDS = {"gps", "gnss", "pos", "position", "coord", "coordinate", "m", "deg", "degrees", "decimal", "wgs"}
+_OTHER_QUANTITY = re.compile(  # a heading with such a word is no position, whatever else it says
+    r"acc|accel\w*|accuracy|g|gs|gf|g?forces?|gyro\w*|rate|rot|rotation|vel|velocity|speed|mag\w*|grav\w*|jerk|slip"
+    r"|err|error|std|sigma|rpm|throttle|brake|boost|temp|press|pressure|gear|steer\w*|s|kph|mph"
+)
 _OTHER_UNITS = {"km", "cm", "mm", "ft", "feet", "yd", "mi", "miles", "px"}
-_MOST_LINES = 300_000
-_LONGEST_LINE = 4_000
-_LONGEST_TITLE = 3  # rows with numbers that may stand above a header
-_LONGEST_PREAMBLE = 200  # rows above the first point
-
-
-class Row(NamedTuple):
-    number: int  # of its line in the file
-    cells: list[str]
+_MOST_PAIRS = 4  # of each kind, whose values are looked at
+_LEAST_SPREAD_M = 10.0
+_WIDEST_DEGREES = 0.2  # across; more is no circuit, and less is no number of metres
 
 
 class Columns(NamedTuple):
@@ -37,137 +35,153 @@ class Columns(NamedTuple):
     in_degrees: bool = False
 
 
-def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell) or _GROUPED.fullmatch(cell))
+def _words(heading: Heading) -> list[str]:
+    return re.findall(r"[^\W\d_]+", heading.text.casefold())
 
 
-def _numeric(row: Row) -> list[int]:
-    return [index for index, cell in enumerate(row.cells) if _is_number(cell)]
+def _is_other_quantity(heading: Heading) -> bool:
+    is_rate = heading.unit == "g" or "/s" in heading.unit
+    return is_rate or any(map(_OTHER_QUANTITY.fullmatch, _words(heading)))
 
 
-def _split(lines: list[str], separator: str) -> list[Row]:
-    """The rows that have anything in them. A quoted cell may go on over several lines."""
-    reader = csv.reader((line.strip(" ") + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
-    rows = []
-    number = 1
-    for cells in reader:
-        if any(cells := [cell.strip().removesuffix(" m") for cell in cells]):
-            rows.append(Row(number, cells))
-        number = reader.line_num + 1
-    return rows
+def _columns_of(axis: str, headings: list[Heading]) -> list[int]:
+    """Those whose whole name is the axis come before those that also say something else."""
+    found = []
+    for index, heading in enumerate(headings):
+        words = _words(heading)
+        others = [word for word in words if not re.fullmatch(_AXES[axis], word)]
+        if len(others) < len(words) and not _is_other_quantity(heading):
+            found.append((bool(set(others) - _PLAIN_WORDS), index))
+    return [index for _, index in sorted(found)]
 
 
-def _separator(lines: list[str]) -> str:
-    """The one that gives most rows two numbers. A comma comes late, since it may be a decimal one."""
-    sample = [line for line in lines if line.strip()][: 2 * _LONGEST_PREAMBLE]
-    return max(";\t|, ", key=lambda separator: sum(len(_numeric(row)) >= 2 for row in _split(sample, separator)))
+def _named_columns(headings: list[Heading]) -> list[Columns]:
+    named = []
+    for x_axis, y_axis in (("x", "y"), ("lon", "lat")):
+        pairs = zip(_columns_of(x_axis, headings), _columns_of(y_axis, headings), strict=False)
+        named += [Columns(x, y, x_axis == "lon") for x, y in pairs if x != y][:_MOST_PAIRS]
+    return named
 
 
-def _named_columns(header: Row) -> Columns | None:
-    words = [set(re.findall("[a-z]+", cell.lower())) for cell in header.cells]
-    for names in (_METRES, _DEGREES):
-        x, y = ([index for index, cell in enumerate(words) if cell & axis] for axis in names)
-        if not x or not y or x[0] == y[0]:
-            continue
-        if units := (words[x[0]] | words[y[0]]) & _OTHER_UNITS:
-            raise TrackError(f"line {header.number} says that it is in {min(units)}, and it must be in metres")
-        return Columns(x[0], y[0], in_degrees=names is _DEGREES)
-    return None
+def _is_header(headings: list[Heading]) -> bool:
+    return bool(_named_columns(headings))
 
 
-def _unnamed_columns(rows: list[Row]) -> Columns:
+def _titles(table: Table, columns: Columns) -> str:
+    return " and ".join(repr(table.headings[index].text[:30]) for index in columns[:2])
+
+
+def _unnamed_columns(table: Table) -> Columns:
     """The first two of numbers, past any that only ever rise: a count or a time cannot go round a lap."""
-    numeric = _numeric(rows[0])
+    numeric = table.first_rows[0].numeric
     if len(numeric) < 2:
         return Columns(0, 1)
-    if all(len(row.cells) >= 4 and all(re.fullmatch(r"-?\d+", cell) for cell in row.cells) for row in rows[:20]):
+    whole = re.compile(r"-?\d+")
+    if all(
+        len(row.cells) >= 4 and all(whole.fullmatch(cell.strip()) for cell in row.cells) for row in table.first_rows
+    ):
         raise TrackError("its commas may be decimal ones; separate the columns with semicolons, or head them x and y")
-    while len(numeric) > 2 and (np.diff(_column(rows, numeric[0])) >= 0).all():
-        numeric.pop(0)
+    for _ in range(2 * _MOST_PAIRS):
+        if len(numeric) > 2 and (np.diff(table.numbers(numeric[:1]).values[:, 0]) >= 0).all():
+            numeric.pop(0)
+        else:
+            break
+    if any(_is_other_quantity(table.headings[index]) for index in numeric[:2] if index < len(table.headings)):
+        raise TrackError(f"line {table.header_line} heads no column lat and lon, or x and y, so it has no positions")
     return Columns(numeric[0], numeric[1])
 
 
-def _value(cell: str) -> float:
-    if grouped := _GROUPED.fullmatch(cell):
-        cell = cell.replace(grouped[1], "")
-    return float(cell.replace(",", "."))
+def _fixes(numbers: Numbers, columns: Columns) -> Floats:
+    """A row between two fixes has no position. Half of one is damage, unless the logger was cut off in it."""
+    missing = np.isnan(numbers.values)
+    if (halves := np.flatnonzero(missing[:-1, 0] != missing[:-1, 1])).size:
+        column = columns[int(missing[halves[0]].argmax())]
+        raise TrackError(f"line {numbers.lines[halves[0]]} should have a number in column {column + 1}, and has none")
+    return numbers.values[~missing.any(axis=1)]
 
 
-def _column(rows: list[Row], index: int) -> Floats:
-    cells = [row.cells[index] if index < len(row.cells) else "" for row in rows]
-    for row, cell in zip(rows, cells, strict=True):
-        if not _is_number(cell):
-            raise TrackError(f"line {row.number} should have a number in column {index + 1}, and has {cell[:40]!r}")
-    _refuse_ambiguous(rows, cells)
-    return np.array([_value(cell) for cell in cells])
-
-
-def _refuse_ambiguous(rows: list[Row], cells: list[str]) -> None:
-    """1,234 is a decimal only if some other cell of its column shows that the comma is the decimal mark."""
-    doubtful = [(row, cell) for row, cell in zip(rows, cells, strict=True) if _THOUSANDS_OR_DECIMAL.fullmatch(cell)]
-    plain = "".join(cell for cell in cells if _NUMBER.fullmatch(cell) and not _THOUSANDS_OR_DECIMAL.fullmatch(cell))
-    marks = set(plain) & set(".,")
-    if not marks and len(doubtful) == sum(cell.strip("-+0") != "" for cell in cells):
-        return  # every cell has three decimals
-    for row, cell in doubtful:
-        if cell[-4] not in marks and (marks or cell[-4] == ","):
-            raise TrackError(f"line {row.number} has {cell}, which may mean thousands; write numbers without grouping")
-
-
-def _is_comment(row: Row) -> bool:
-    return row.cells[0].startswith("#") and not _SPREADSHEET_ERROR.fullmatch(row.cells[0])
-
-
-def _header(rows: list[Row]) -> tuple[Columns | None, int]:
-    """The columns that a header names, and the index of the row below it. A title above may have numbers too."""
-    numeric_rows = 0
-    for index, row in enumerate(rows[:_LONGEST_PREAMBLE]):
-        if len(_numeric(row)) >= 2:
-            numeric_rows += not _is_comment(row)
-        elif numeric_rows <= _LONGEST_TITLE and (columns := _named_columns(row)):
-            return columns, index + 1
-    return None, 0
-
-
-def _body(rows: list[Row]) -> list[Row]:
-    """Without the words above and below the points. A row that might be a damaged point is kept, to be refused."""
-    whole = [index for index, row in enumerate(rows) if len(_numeric(row)) >= 2]
-    if not whole:
-        raise TrackError("it has no rows of x and y")
-    first = whole[0]
-    while first > 0 and len(rows[first - 1].cells) > 1 and _numeric(rows[first - 1]):
-        first -= 1
-    rows = rows[first:]
-    while len(rows) > 1 and (not _numeric(rows[-1]) or _SUMMARY.match(rows[-1].cells[0])):
-        rows.pop()
-    for row in rows:
-        if any(_SWALLOWED_ROW.search(cell) for cell in row.cells):
-            raise TrackError(f"line {row.number} opens a quotation mark and does not close it")
-    return rows
-
-
-def _points(rows: list[Row]) -> Sketch:
-    columns, below = _header(rows)
-    header = rows[below - 1].cells if columns else []
-    rows = _body([row for row in rows[below:] if not _is_comment(row) and row.cells != header])
-    columns = columns or _unnamed_columns(rows)
-    line = pairs(np.stack([_column(rows, columns.x), _column(rows, columns.y)], axis=1).tolist())
-    if columns.in_degrees:
-        return Sketch(from_degrees(line))
-    if 0 < np.ptp(line, axis=0).max() < 0.2:
+def _in_metres(positions: Floats) -> Sketch:
+    if np.abs(positions).max(initial=0) >= 1e9:
+        raise TrackError(f"it has the number {np.abs(positions).max():g}, which is no position")
+    sketch = from_positions(positions, in_degrees=False)
+    if len(sketch.line) and 0 < np.ptp(sketch.line, axis=0).max() < _WIDEST_DEGREES:
         raise TrackError("its points are centimetres apart; if they are degrees, head the columns lat and lon")
-    return Sketch(line)
+    return sketch
+
+
+def _sketch(table: Table, columns: Columns, numbers: Numbers) -> Sketch:
+    headings = [table.headings[index] for index in columns[:2]]
+    units = {word for heading in headings for word in [heading.unit, *_words(heading)]}
+    positions = _fixes(numbers, columns)
+    if columns.in_degrees:
+        sketch = from_positions(np.degrees(positions) if units & {"rad", "radians"} else positions)
+    elif others := units & _OTHER_UNITS:
+        raise TrackError(f"line {table.header_line} says that it is in {min(others)}, and it must be in metres")
+    else:
+        sketch = _in_metres(positions)
+    if empty := len(numbers.lines) - len(positions):
+        sketch = sketch.after(f"passed over {counted(empty, 'row')} with no position")
+    return sketch.after(f"read the columns {_titles(table, columns)}") if len(table.headings) > 2 else sketch
+
+
+def _spread_m(sketch: Sketch) -> float:
+    """The same however the line is turned."""
+    return math.hypot(*sketch.line.std(axis=0)) if len(sketch.line) else 0.0
+
+
+def _refuse_height(table: Table, columns: Columns, sketch: Sketch, z: Floats) -> None:
+    """Many games have y up. Which way their z points differs, so taking it might give the lap's mirror image."""
+    z = z[~np.isnan(z)]
+    if len(z) and len(sketch.line) and min(np.ptp(sketch.line[:, 0]), np.ptp(z)) > 3 * np.ptp(sketch.line[:, 1]):
+        name = table.headings[columns.y].text[:30]
+        raise TrackError(f"its column {name!r} seems to be a height; head the two along the ground east and north")
+
+
+def _best_named(table: Table, named: list[Columns]) -> Sketch:
+    """Degrees are surely a position. Metres beside them are taken only if they tell of a line of the same size."""
+    z_columns = _columns_of("z", table.headings)[:1]
+    wanted = [index for columns in named for index in columns[:2]] + z_columns
+    numbers = table.numbers(wanted, gaps=True, strict=False)
+    sketches = {}
+    faults = {}
+    for place, columns in enumerate(named):
+        try:
+            own = numbers._replace(values=numbers.values[:, 2 * place : 2 * place + 2])
+            if np.isinf(own.values).any():
+                table.numbers(columns[:2], gaps=True)  # names the damaged cell
+            sketches[columns] = _sketch(table, columns, own)
+        except (TrackError, TableError) as error:
+            faults[columns] = error
+    moving = {columns: sketch for columns, sketch in sketches.items() if _spread_m(sketch) > _LEAST_SPREAD_M}
+    if not moving and faults:
+        raise faults[max(faults, key=lambda columns: columns.in_degrees)]
+    degrees = next((columns for columns in moving if columns.in_degrees), None)
+    for columns, sketch in (moving or sketches).items():
+        if degrees is None and not columns.in_degrees and z_columns:
+            _refuse_height(table, columns, sketch, numbers.values[:, -1])
+        if degrees is None or math.isclose(_spread_m(sketch), _spread_m(moving[degrees]), rel_tol=0.02):
+            break
+    return sketch
 
 
 def read(data: bytes) -> Sketch:
-    text = text_of(data).text  # only titles and notes have letters beyond ASCII, so a wrong guess does no harm
-    lines = unicodedata.normalize("NFKC", text).replace("\u2212", "-").splitlines()
-    if len(lines) > _MOST_LINES:
-        raise TrackError(f"it has more than {_MOST_LINES:,} lines")
-    if max(map(len, lines), default=0) > _LONGEST_LINE:
-        raise TrackError(f"it has a line of more than {_LONGEST_LINE:,} characters; give one point a line")
-    check_count(sum(bool(line) for line in lines) - _LONGEST_PREAMBLE)
-    try:
-        return _points(_split(lines, _separator(lines)))
-    except csv.Error as error:
-        raise TrackError(f"it is not valid CSV: {error}") from error
+    table = read_table(data, _is_header)
+    if named := _named_columns(table.headings):
+        return _best_named(table, named)
+    columns = _unnamed_columns(table)
+    sketch = _in_metres(table.numbers(columns[:2]).values)
+    if len(table.first_rows[0].numeric) == 2:
+        return sketch
+    return sketch.after(f"took columns {columns.x + 1} and {columns.y + 1} for x and y in metres")
+
+
+def read_vbo(data: bytes) -> Sketch:
+    """Racelogic's format, which other lap timers write too: minutes of arc, with west positive."""
+    start = re.search(rb"\[column names\]", data, re.IGNORECASE)
+    if start is None:
+        raise TrackError("it has no [column names], which a .vbo file must have")
+    table = read_table(b"\n" * data.count(b"\n", 0, start.end()) + data[start.end() :], _is_header)
+    columns = next((columns for columns in _named_columns(table.headings) if columns.in_degrees), None)
+    if columns is None:
+        raise TrackError("it has no columns named lat and long")
+    return from_positions(_fixes(table.numbers(columns[:2], gaps=True), columns) / [-60, 60])

@@ -1,6 +1,7 @@
 """The game's own track file."""
 
 import json
+import re
 import tomllib
 from typing import Any
 
@@ -17,12 +18,30 @@ _KEYS: dict[str, tuple[tuple[type, ...], str]] = {
     "simplify": ((bool,), "true or false"),
     "points": ((list,), "a list such as [[0, 0], [220, 0], [120, 160]]"),
 }
+_MOST_POINTS = 100_000
+_MOST_KEYS = 100
+# A string's end is optional, so that one which lacks it is not scanned again from each of its quotes.
+_STRING_OR_COMMENT = re.compile(
+    r'"""(?:\\[\s\S]|[^\\])*?(?:"{3,5}|\\?\Z)|"(?:\\.|[^"\\\n])*+"?|#.*' + r"|'''[\s\S]*?(?:'{3,5}|\Z)|'[^'\n]*'?"
+)
+_DOTTED_KEY = re.compile(r"\.[^.,=\n]*\.[^.,=\n]*\.")
+
+
+def _check_size(text: str) -> None:
+    """Before the parser, which is slow, and whose time and memory grow with the square of a dotted key's length."""
+    bare = _STRING_OR_COMMENT.sub("", text)
+    check_count(max(bare.count(",") // 2, bare.count("[")) - _MOST_KEYS, _MOST_POINTS)  # a point has two commas
+    if dotted := _DOTTED_KEY.search(bare):
+        raise TrackError(f"it has a dotted key, or too many dots: {bare[dotted.start() :][:20]!r}")
+    if bare.count("=") > _MOST_KEYS:
+        raise TrackError(f"it has more than {_MOST_KEYS} keys; a track has {', '.join(_KEYS)}")
 
 
 def _table(data: bytes) -> dict[str, Any]:
     decoded = text_of(data)
     if not decoded.is_unicode:
         raise TrackError("it is not Unicode, so its letters are ambiguous; save it as UTF-8")
+    _check_size(decoded.text)
     try:
         entries = tomllib.loads(decoded.text)
     except (ValueError, RecursionError) as error:
@@ -42,7 +61,6 @@ def _table(data: bytes) -> dict[str, Any]:
 
 
 def read(data: bytes) -> Sketch:
-    check_count(data.count(b",") // 2 - 100)  # before the slow parser; a point has two commas
     table = _table(data)
     if "points" not in table:
         raise TrackError(f"it has no points, which should be {_KEYS['points'][1]}")

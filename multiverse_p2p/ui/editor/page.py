@@ -110,7 +110,7 @@ class EditorPage:
                 Button("Random", tools.open_random, "Begin from a generated track"),
                 Button("Paste", tools.paste_code, "Open a share code (Ctrl+V)"),
             ],
-            stepper("Open", tools.open_next, "Your tracks and the built-in ones. Or drop a CSV, GeoJSON or GPX here."),
+            stepper("Open", tools.open_next, "Your tracks and the built-in ones. Or drop a CSV, GPX, KML or map here."),
             [
                 Button("Save", tools.save, "Add it to your tracks (Ctrl+S)", enabled=sound),
                 Button("Copy code", tools.copy_code, "One line that holds the whole track (Ctrl+C)", enabled=sound),

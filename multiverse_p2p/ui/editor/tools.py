@@ -30,7 +30,8 @@ class Tools:
     def open(self, track: Track) -> None:
         self._draft.open(track)
         self.fit()
-        self.news = f"Opened {track.name}. Undo brings back what was here."
+        more = f"The import {'; '.join(track.notes)}" if track.notes else "Undo brings back what was here"
+        self.news = f"Opened {track.name}. {more}."
 
     def open_file(self, path: Path) -> None:
         """A track that crosses itself opens too, so that it can be mended."""

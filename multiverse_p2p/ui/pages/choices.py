@@ -70,7 +70,7 @@ class TracksPage(Page):
             )
             for number, track in enumerate(self._tracks)
         ]
-        hint = "From the clipboard. A CSV, GeoJSON or GPX file can be dropped on the window."
+        hint = "From the clipboard. A CSV, GPX, KML or map file can be dropped on the window."
         return [*items, Button("Paste a share code", self._paste, hint=hint)]
 
     def draw_side(self, column: boards.Column) -> None:

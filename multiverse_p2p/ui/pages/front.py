@@ -252,7 +252,9 @@ class FrontPage(Page):
                 hint="Every race is saved. Drop a friend's on the window.",
             ),
             Button(
-                "Track editor", partial(self._ask, Edit()), hint="Draw one, or drop a CSV, GeoJSON or GPX on the window"
+                "Track editor",
+                partial(self._ask, Edit()),
+                hint="Draw one, or drop a CSV, GPX, KML or map on the window",
             ),
             Button(
                 "Settings", lambda: pages.open(SettingsPage(pages, home.window)), hint="Names, keys, sound and picture"
