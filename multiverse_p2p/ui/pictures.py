@@ -128,6 +128,7 @@ class Pictures:
         self._closed.set()
 
     def _paint(self, view: View, quality: Quality) -> list[Bytes]:
+        self.painter.aim(view.angles)
         try:
             return self.painter.paint(view.state, view.seats, quality, view.ghost)
         except MultiverseError as error:
@@ -139,7 +140,7 @@ class Pictures:
 
     def _update(self, screen: pygame.Surface, view: View) -> Quality:
         quality = self.quality
-        wanted = view.state, view.seats, quality
+        wanted = view.state, view.seats, view.angles, quality
         if wanted != self._painted:  # a pause or a menu shows one state many times
             self._surfaces = [_surface(picture, screen) for picture in self._paint(view, quality)]
             self._painted = wanted

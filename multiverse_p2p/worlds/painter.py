@@ -8,6 +8,7 @@ from enum import IntEnum
 from typing import Generic, NamedTuple, TypeVar
 
 from ..system.fixed import Bytes
+from .angles import Angles
 from .bicubic import enlarged
 from .state import State, view_of
 
@@ -48,6 +49,9 @@ class Painter(Generic[S]):
 
         It may raise MultiverseError, and so may a sharp `paint`. The window then goes on with the plain picture.
         """
+
+    def aim(self, angles: Angles) -> None:
+        """For the pictures from now on. It does nothing unless the world has `cameras`."""
 
     def paint(self, state: S, seats: Sequence[int], quality: Quality, ghost: GhostCar[S] | None = None) -> list[Bytes]:
         """A picture for each of these seats. The state may be a prediction."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..system.fixed import Bytes, Floats
 from ..tracks.document import Track
+from .angles import Angle, Spot
 from .controls import Controls
 from .world import AnyWorld, S, World
 
@@ -37,6 +38,20 @@ class Motion(NamedTuple):
     controls: Controls  # those of the tick that led to this state
 
 
+class Feel(NamedTuple):
+    """What can be heard and felt of a car's surroundings. The numbers go from 0 to 1."""
+
+    kerb: float = 0.0
+    off_road: float = 0.0
+    rain: float = 0.0
+
+    @classmethod
+    def beside_road(cls, beyond_m: float, kerbed: bool, rain: float = 0.0) -> "Feel":
+        """Of a car whose middle is this far beyond the asphalt. A kerb is a metre wide, and a car nearly two."""
+        on_kerb = kerbed and -0.8 < beyond_m < 1.7
+        return cls(float(on_kerb), min(max((beyond_m - 0.3) / 1.4, 0), 1), rain)
+
+
 class CarWorld(World[S]):
     """It has laps, so it gets standings, records, ghosts and a map, and a time trial if it seats one."""
 
@@ -63,6 +78,17 @@ class CarWorld(World[S]):
     def ticks_to_finish(self, state: S) -> int | None:
         """How long the other cars have left. None until someone has finished."""
         return None
+
+    def feel(self, state: S, seat: int) -> Feel:
+        return Feel()
+
+    def untouchable(self, state: S, seat: int) -> bool:
+        """Whether other cars would pass through it."""
+        return False
+
+    def spots(self, state: S, seat: int, angle: Angle) -> list[Spot]:
+        """The cars that are in front of this seat's camera, so that they can be named."""
+        return []
 
     def hint(self, state: S, seat: int) -> str:
         """A short line of advice for the HUD to show this seat, if it needs any. The state may be a prediction."""

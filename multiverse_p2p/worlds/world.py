@@ -38,6 +38,7 @@ class Abilities:
     exact: bool = True  # the same bits on every machine; otherwise it is a FollowedWorld
     changes: tuple[str, ...] = ()  # the `what` of each change that `step` takes
     grid: bool = False  # `start` takes the order of the cars
+    cameras: bool = False  # its painter takes every `Angle`
     fewest_seats: int = DEFAULT_SEATS
     most_seats: int = DEFAULT_SEATS
     predicts: bool = False  # its painter can draw what `predict` gives, so a rollback needs no `step`

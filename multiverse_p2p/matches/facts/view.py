@@ -1,12 +1,13 @@
 """All that the window needs to show one frame of a match, with a class for each phase. ui/words.py says it."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
 from lockstep import Address
 
 from ...tracks.document import Track
+from ...worlds.angles import Angles
 from ...worlds.conditions import Conditions
 from ...worlds.painter import GhostCar
 from ...worlds.state import State
@@ -162,6 +163,7 @@ class View:
     seats: tuple[int, ...]  # whose views to show
     names: tuple[str, ...] = SEAT_NAMES  # by seat
     _: KW_ONLY
+    angles: Angles = field(default_factory=dict)  # the window chooses them
     ghost: GhostCar[State] | None = None
     room: RoomView | None = None  # online, from when we are let in
     pace: Pace | None = None

@@ -1,5 +1,6 @@
 """One tick of a guided world: dynamics, rules, guide, diffusion."""
 
+import cmath
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,15 +9,17 @@ import numpy as np
 
 from ...backends.network import Backend
 from ...system.fixed import HEADING, ONE, SEATS, TURN, VX, VY, Array, Ints, X, Y
+from ..angles import Angle, LevelLens, Spot
 from ..bundle import Bundle
 from ..changes import Changes
 from ..checking import Contents, TravellingWorld
 from ..controls import Controls
-from ..protocols import CarWorld, Motion, Outline
+from ..protocols import CarWorld, Feel, Motion, Outline
 from ..state import SUBTICKS
 from ..world import Abilities, Start
 from . import compiled as kernel_cache
 from . import rules
+from .camera import ABOVE_M, FOCAL_PX, HEIGHT, HORIZON_ROW, Cameras
 from .contents import check_circuit
 from .dynamics import Dynamics
 from .guide import Guide
@@ -26,6 +29,9 @@ from .rules import Standing
 from .sampler import HISTORY, Sampler
 from .state import CircuitState
 from .track import Track
+
+_ROAD_M = 6  # from the centre line to the kerb
+_KERBED_BEND = 1 / 200  # radians a metre
 
 
 class GuidedWorld(HistoryWorld, CarWorld[CircuitState], TravellingWorld[CircuitState]):
@@ -104,6 +110,21 @@ class GuidedWorld(HistoryWorld, CarWorld[CircuitState], TravellingWorld[CircuitS
         gate = self.track.gates[state.standings[seat].gate % len(self.track.gates)]
         controls = Controls(*state.controls[-1, seat].tolist())
         return Motion(pose[VX] / ONE, pose[VY] / ONE, int(gate[HEADING]) * math.tau / TURN, controls)
+
+    def feel(self, state: CircuitState, seat: int) -> Feel:
+        gate = state.standings[seat].gate
+        line = self.track.gates.take(range(gate - 1, gate + 2), axis=0, mode="wrap")
+        before, here, after = (complex(x, y) / ONE for x, y, _ in line.tolist())
+        car = state.cars[seat]
+        left_m = ((complex(car.x, car.y) - here) / (after - here)).imag * abs(after - here)
+        bend = cmath.phase((after - here) / (here - before)) / self.track.spacing_m
+        return Feel.beside_road(abs(left_m) - _ROAD_M, abs(bend) > _KERBED_BEND)
+
+    def spots(self, state: CircuitState, seat: int, angle: Angle) -> list[Spot]:
+        cameras = Cameras(state.poses)
+        place = complex(cameras.x[seat], cameras.y[seat]) / 256
+        heading = int(cameras.heading[seat]) * math.tau / TURN
+        return LevelLens(place, heading, ABOVE_M, FOCAL_PX / HEIGHT, HORIZON_ROW / HEIGHT).spots(state.cars)
 
     def outline(self, state: CircuitState) -> Outline:
         return Outline(self.track.centre_line, (0, 0), self.track.size_m)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...backends.network import Backend, Network
-from ...system.fixed import SPIN, Array, Bytes, Ints
+from ...system.fixed import ONE, SPIN, Array, Bytes, Ints
+from ..angles import Angle, Spot
 from ..bundle import Bundle
 from ..changes import Changes
 from ..checking import Contents
@@ -16,12 +17,13 @@ from ..parts.decoder import DECODER, check_decoder
 from ..parts.diffusion_world import DiffusionWorld
 from ..parts.latent_state import split_saved
 from ..parts.latents import CONTEXT, LATENTS, MEMORY_TICKS, PAIR, PICTURE, no_memories, remember
-from ..protocols import Motion, Outline
+from ..protocols import Feel, Motion, Outline
 from ..world import Abilities, Start
 from .camera import TRAIL, TRAIL_LIMIT
 from .driving import Driving, Field
 from .painter import LearnedPainter
 from .sampler import PLANES, Moment, Sampler, take_parts
+from .spots import spots_of
 from .state import LearnedState, first_trails, moment_of
 
 _SAVED_TRAIL = np.dtype(("<i4", TRAIL))
@@ -122,6 +124,15 @@ class LearnedWorld(DiffusionWorld[LearnedState]):
 
     def motion(self, state: LearnedState, seat: int) -> Motion:
         return state.field.motion(seat)
+
+    def feel(self, state: LearnedState, seat: int) -> Feel:
+        """A log tells how wide the racing cars went, and not what is kerb."""
+        place = state.field.place(seat)
+        left, right = state.field.course.road[place.station].tolist()
+        return Feel.beside_road(max(place.left - left, -place.left - right) / ONE, kerbed=False)
+
+    def spots(self, state: LearnedState, seat: int, angle: Angle) -> list[Spot]:
+        return spots_of(self.sampler.camera, moment_of(state.field, state.trails), seat)
 
     def outline(self, state: LearnedState) -> Outline:
         return self.driving.outline

@@ -41,6 +41,9 @@ class DiffusionWorld(CarWorld[L], LatentWorld[L], TravellingWorld[L]):
     def ticks_to_finish(self, state: L) -> int | None:
         return state.field.grace_ticks_left
 
+    def untouchable(self, state: L, seat: int) -> bool:
+        return state.field.untouchable[seat]
+
     def describe(self, state: L) -> dict[str, str]:
         field = state.field
         return {

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ...system.fixed import ONE, Array, Ints, to_float
-from ...tracks.geometry import Geometry
+from ...system.fixed import ONE, Array, Ints, X, Y, to_float
+from ...tracks.geometry import Geometry, Place, locate
 from ..state import SUBTICKS, Car
 from . import rules
 from .rules import Standing
@@ -36,6 +36,9 @@ class BaseField(ABC):
         """Each car's, as a hint for `locate`."""
         count = len(self.geometry.x)
         return np.array([standing.gate % count for standing in self.standings], np.int64)
+
+    def place(self, seat: int) -> Place:
+        return locate(self.geometry, int(self.poses[seat, X]), int(self.poses[seat, Y]), int(self.stations[seat]))
 
     @cached_property
     def cars(self) -> tuple[Car, ...]:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ...system.fixed import HEADING, ONE, Bytes
+from ..angles import Angles
 from ..painter import GhostCar, Painter, Quality
 from .decoder import Decoder
 from .field import BaseField
@@ -20,13 +21,17 @@ _GHOST_RANGE_M = 150
 
 
 class LatentPainter(Painter[L], ABC):
-    """A predicted state has no latents of its own, so they are drawn here, from those shown last. No peer sees them."""
+    """A predicted state has no latents of its own, so they are drawn here, from those shown last. No peer sees them.
+
+    The same goes for a view from another angle than the chase camera's.
+    """
 
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder
         self._memories: deque[Bytes] = deque(maxlen=MEMORY_TICKS)
         self._last: BaseField | None = None
         self._shown: dict[int, Bytes] = {}
+        self._angles: Angles = {}
 
     @abstractmethod
     def _draw(self, state: L, seats: Sequence[int], memories: Sequence[Bytes], ghost: GhostCar[L] | None) -> Bytes:
@@ -41,13 +46,14 @@ class LatentPainter(Painter[L], ABC):
         return last is not None and last.seats == field.seats and 0 <= field.tick - last.tick <= MEMORY_TICKS
 
     def _latents(self, state: L, seats: Sequence[int]) -> Bytes:
-        if not state.predicted or not self._continues(state.field):
+        undrawn = [seat for seat in seats if state.predicted or seat in self._angles]
+        if not undrawn or not self._continues(state.field):
             self._memories.extend(state.memories)
-        if not state.predicted:
+        if not undrawn:
             return state.cells
         cells = state.cells.copy()
         for pair in pairs(state.seats):
-            if shown := [seat for seat in pair if seat in seats]:  # a view that nobody looks at is left blank
+            if shown := [seat for seat in pair if seat in undrawn]:  # a view that nobody looks at is left blank
                 cells[shown] = self._draw(state, shown, self._memories, None)
         self._memories.append(remember(cells))
         return cells

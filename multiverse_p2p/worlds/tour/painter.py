@@ -5,10 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ...system.fixed import Bytes
+from ..angles import Angle, Angles
 from ..painter import GhostCar
 from ..parts.decoder import Decoder
 from ..parts.latent_painter import LatentPainter
 from ..parts.rules import MOST_SEATS
+from .angles import camera_at
 from .sampler import Moment, moment_of
 from .scene.kinds import KINDS
 from .state import TourState
@@ -23,10 +25,18 @@ class TourPainter(LatentPainter[TourState]):
         super().__init__(decoder)
         self._draw_pair = draw_pair
 
+    def aim(self, angles: Angles) -> None:
+        self._angles = {seat: angle for seat, angle in angles.items() if angle is not Angle.CHASE}
+
+    def _moment(self, state: TourState) -> Moment:
+        moment = moment_of(state.field)
+        cameras = {seat: camera_at(state.field, seat, angle) for seat, angle in self._angles.items()}
+        return moment._replace(traffic=moment.traffic._replace(cameras=cameras))
+
     def _draw(
         self, state: TourState, seats: Sequence[int], memories: Sequence[Bytes], ghost: GhostCar[TourState] | None
     ) -> Bytes:
-        moment = moment_of(state.field)
+        moment = self._moment(state)
         if ghost is not None:
             car = moment_of(ghost.state.field).traffic.cars[[ghost.seat]]
             car["tint"] = (seats[0] + 1) % MOST_SEATS
@@ -36,5 +46,5 @@ class TourPainter(LatentPainter[TourState]):
 
     def inner_pictures(self, state: TourState, seats: Sequence[int]) -> list[tuple[int, Bytes]]:
         """The white boxes, with a grey for each kind."""
-        traffic = moment_of(state.field).traffic
+        traffic = self._moment(state).traffic
         return [(seat, _GREYS[white_box(traffic, seat).kinds()][..., None].repeat(3, 2)) for seat in seats]

@@ -4,6 +4,8 @@ There is no colour, light or shadow in it, and it is the same in all weathers an
 """
 
 import threading
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +42,7 @@ class Traffic(NamedTuple):
     poses: Ints
     stations: Ints
     cars: Array  # INSTANCE, by seat
+    cameras: Mapping[int, Camera] = MappingProxyType({})  # by seat, in place of the chase camera
 
 
 class WhiteBox(NamedTuple):
@@ -97,7 +100,7 @@ def white_box(traffic: Traffic, seat: int, samples: Samples = _AS_PLAYED, mirror
 def white_box_on(canvas: Canvas, traffic: Traffic, seat: int) -> WhiteBox:
     """It holds only until the canvas is drawn on again."""
     scene = traffic.scene
-    camera = camera_of(traffic.poses[seat])
+    camera = traffic.cameras.get(seat) or camera_of(traffic.poses[seat])
     keys, mirror, seen = canvas.keys, canvas.mirror, canvas.seen
     raster.clear(keys, True)
     raster.clear(mirror, False)

@@ -11,6 +11,7 @@ from ...backends.network import Backend, Network, Size
 from ...system.fixed import ONE, SPIN, VX, VY, Array, Bytes
 from ...tracks.built_in import BUILT_IN, built_in
 from ...tracks.document import Track
+from ..angles import Angle, Spot
 from ..bundle import Bundle
 from ..changes import Changes, last_of
 from ..checking import Contents
@@ -19,14 +20,17 @@ from ..controls import Controls
 from ..parts.diffusion_world import DiffusionWorld
 from ..parts.latents import CONTEXT, MEMORY_TICKS, no_memories, pairs, remember
 from ..parts.rules import MOST_SEATS, Standing, pose_at
-from ..protocols import Motion, Outline, TrackWorld
+from ..protocols import Feel, Motion, Outline, TrackWorld
 from ..world import Abilities, Start
+from .angles import camera_at, lens_of
 from .camera import HEIGHT, WIDTH
 from .contents import check_tour
 from .driving import Driving
 from .field import Field
 from .painter import TourPainter
 from .sampler import PLANES, Moment, Sampler, moment_of
+from .scene.roadway import kerbed
+from .sky import FULL
 from .state import TourState
 from .white_box import white_box
 
@@ -38,6 +42,11 @@ def _outline(track: Track) -> Outline:
     return Outline.around(track.centre_line)
 
 
+@lru_cache(4)
+def _kerbs(track: Track) -> Array:
+    return kerbed(track.geometry)
+
+
 class TourWorld(TrackWorld[TourState], DiffusionWorld[TourState]):
     abilities = Abilities(
         Size(HEIGHT, WIDTH),
@@ -47,6 +56,7 @@ class TourWorld(TrackWorld[TourState], DiffusionWorld[TourState]):
         fewest_seats=1,
         most_seats=MOST_SEATS,
         grid=True,
+        cameras=True,
         predicts=True,
         memory_ticks=MEMORY_TICKS,
         bots="multiverse_p2p.drivers.tour.entry:make_bot",
@@ -132,6 +142,15 @@ class TourWorld(TrackWorld[TourState], DiffusionWorld[TourState]):
         east, north = (field.poses[seat, [VX, VY]] / ONE).tolist()
         road_heading = math.atan2(geometry.sin[station], geometry.cos[station])
         return Motion(east, north, road_heading, Controls(*field.controls[seat].tolist()))
+
+    def feel(self, state: TourState, seat: int) -> Feel:
+        field = state.field
+        place = field.place(seat)
+        beyond_m = (abs(place.left) - int(field.geometry.road[place.station])) / ONE
+        return Feel.beside_road(beyond_m, bool(_kerbs(field.track)[place.station]), field.sky.rain / FULL)
+
+    def spots(self, state: TourState, seat: int, angle: Angle) -> list[Spot]:
+        return lens_of(camera_at(state.field, seat, angle)).spots(state.cars)
 
     def outline(self, state: TourState) -> Outline:
         return _outline(state.track)

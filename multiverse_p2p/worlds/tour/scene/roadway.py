@@ -38,6 +38,12 @@ def beside(geometry: Geometry, stations: Ints, left_mm: Ints) -> tuple[Ints, Int
     return x, y
 
 
+def kerbed(geometry: Geometry) -> Array:
+    """By station."""
+    near_a_bend = moving_sum((abs(geometry.curvature) > _BEND).astype(np.int64), 4) > 0
+    return near_a_bend.reshape(-1, 2).any(1).repeat(2)
+
+
 class Roadway(NamedTuple):
     faces: Faces
     chunks: Ints  # each face's, in rising order
@@ -49,8 +55,7 @@ class _Builder:
     def __init__(self, geometry: Geometry) -> None:
         self.geometry = geometry
         self.count = len(geometry.x)
-        kerbed = moving_sum((abs(geometry.curvature) > _BEND).astype(np.int64), 4) > 0
-        self.in_bend = kerbed.reshape(-1, 2).any(1).repeat(2)
+        self.in_bend = kerbed(geometry)
         self.starts = np.flatnonzero(self.in_bend | (np.arange(self.count) % 2 == 0))
         self.ends = np.roll(self.starts, -1)
         self._parts: list[tuple[Faces, Ints]] = []
