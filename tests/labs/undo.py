@@ -250,6 +250,13 @@ UNDOINGS = (
         "lockstep/test_heirs.py stranger",
     ),
     Undoing(
+        "a spectator may make the host resign",
+        f"{HEIRS}/host.py",
+        " and has_secret_of(self.will, ballot)",
+        "",
+        "lockstep/test_heirs.py spectator_cannot",
+    ),
+    Undoing(
         "an event is logged by both hosts",
         f"{ROOM}/sent_events.py",
         "self._not_among(inherited, match.seat, name)",
@@ -261,7 +268,7 @@ UNDOINGS = (
         f"{HEIRS}/roommate.py",
         "self._proclaim(host, route, stray.token_hash)",
         "pass",
-        "lockstep/test_heirs.py spectator",
+        "lockstep/test_heirs.py never_told",
     ),
 )
 

@@ -245,6 +245,14 @@ def test_a_stranger_cannot_proclaim_itself_or_unseat_the_host():
     assert (peers[0].host.reign, comings_and_goings(peers[0])) == (0, [])
 
 
+def test_a_spectator_cannot_unseat_the_host():
+    mesh, peers = under_way(3)
+    fan = mesh.add(b"fan", Roommate.joining(setup(), wants_seat=False))
+    assert mesh.run(5, lambda: fan.room)
+    peers[0].receive(b"fan", codec.encode(wire.Ballot(fan.member, fan.token, 0, 5, adrift=True)), mesh.now)
+    assert peers[0].host
+
+
 def test_a_token_gets_its_place_back_from_an_heir_that_only_had_its_hash():
     mesh, (host, *guests) = under_way(3)
     assert not any(host.token.encode() in data for data in mesh.log)

@@ -126,7 +126,7 @@ class Election(Generic[S]):
     def take_ballot(self, route: bytes, ballot: Ballot, now: float) -> None:
         guest = self._guest
         will = guest.will
-        if will is None or not ballot.adrift or ballot.member == guest.member or not _same(ballot.secret, will.secret):
+        if will is None or not ballot.adrift or ballot.member == guest.member or not has_secret_of(will, ballot):
             return
         if ballot.promised >= MOST_REIGNS - 1:
             raise WireError("a ballot for an impossible reign")
@@ -248,5 +248,5 @@ def _place(will: Will, member: int | None) -> int:
     return will.heirs.index(member) if member in will.heirs else len(will.heirs)
 
 
-def _same(given: str, secret: str) -> bool:
-    return secrets.compare_digest(given.encode(errors="replace"), secret.encode(errors="replace"))
+def has_secret_of(will: Will, ballot: Ballot) -> bool:
+    return secrets.compare_digest(ballot.secret.encode(errors="replace"), will.secret.encode(errors="replace"))

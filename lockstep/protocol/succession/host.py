@@ -13,7 +13,8 @@ from ..match.scribe import MakeBot
 from ..room.host import RoomHost
 from ..room.roster import Visitor, new_token, token_hash
 from ..setup import Setup
-from ..wire import Bulletin, Copy, Hello, Message, Person, Rank, Will, Wishes
+from ..wire import Ballot, Bulletin, Copy, Hello, Message, Person, Rank, Will, Wishes
+from .election import has_secret_of
 from .electorate import Electorate, elects
 from .guest import VotingGuest
 
@@ -85,8 +86,9 @@ class WillingHost(RoomHost[S]):
         """Those of the will that we inherited who have not come to us yet."""
         return [guest for guest in self._roster if not guest.arrived]
 
-    def is_members_token(self, token: str) -> bool:
-        return self._roster.holder_of(token) is not None
+    def is_from_voter(self, ballot: Ballot) -> bool:
+        """A spectator has a token too, but was never given a will."""
+        return self._roster.holder_of(ballot.token) is not None and has_secret_of(self.will, ballot)
 
     def pass_over(self, heir: int) -> None:
         """Nothing answers at its door."""

@@ -219,7 +219,7 @@ class Roommate(Peer, Generic[S]):
 
     def _answer_ballot(self, host: WillingHost[S], sender: bytes, ballot: Ballot, now: float) -> None:
         if ballot.promised > host.reign:
-            if host.is_members_token(ballot.token) and not self._closing:  # it cannot come back to this reign
+            if host.is_from_voter(ballot) and not self._closing:  # it cannot come back to this reign
                 self._step_down(host, now)
         elif ballot.reign < host.reign:
             self._proclaim(host, sender, token_hash(ballot.token))
