@@ -10,6 +10,8 @@ from .core.simulation import Configurable, Followable, Predictor, Referee, Simul
 from .core.synctest import SyncError, sync_test
 from .core.terms import MAX_SEATS, Terms
 from .core.timeline import CHEAP_PREDICTION_TICKS, PREDICTION_TICKS, Tamper, Timeline
+from .protocol.handout.fetching import Fetcher
+from .protocol.handout.giving import Handout, Taker
 from .protocol.match.base import Match
 from .protocol.match.guest import GuestMatch, SpectatorMatch
 from .protocol.match.host import HostMatch
@@ -22,6 +24,7 @@ from .protocol.setup import Setup
 from .protocol.succession.roommate import Roommate
 from .protocol.two_seats import Flag, Guest, Host, Session, Spectator
 from .protocol.views import HOST_ID, Ending, Member, Occupant, Outcome, Parting, Room, Senders
+from .protocol.wire import Offer
 from .transport.address import Address, invite_secret, new_invite, parse_address
 from .transport.codes import RoomCode, find_room_code, parse_relay, refuse_broken_code, relay_name
 from .transport.discovery import Announcement, Browser, Listing
@@ -48,10 +51,12 @@ __all__ = [
     "Enquirer",
     "Event",
     "EventKind",
+    "Fetcher",
     "Flag",
     "Followable",
     "Guest",
     "GuestMatch",
+    "Handout",
     "Host",
     "HostMatch",
     "InRoom",
@@ -63,6 +68,7 @@ __all__ = [
     "Match",
     "Member",
     "Occupant",
+    "Offer",
     "OnlineDialler",
     "OnlineListener",
     "Outcome",
@@ -84,6 +90,7 @@ __all__ = [
     "SpectatorMatch",
     "Switchboard",
     "SyncError",
+    "Taker",
     "Tamper",
     "Terms",
     "Timeline",

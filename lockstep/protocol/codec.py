@@ -30,14 +30,13 @@ def _layout(kind: Any) -> struct.Struct:
     return struct.Struct("<" + "".join(typing.get_args(field)[1] for field in fields))
 
 
-_LAYOUTS: dict[Any, struct.Struct] = {
-    kind: _layout(kind) for kind in (wire.Beat, wire.Pulse, wire.Reply, wire.Want, wire.Chunk, wire.Patch)
-}
 _KINDS: tuple[Any, ...] = (
     *(wire.Hello, wire.Refusal, wire.Welcome, wire.Dismissal, wire.Bulletin, wire.Wishes, wire.Fixture, wire.Verdict),
-    *_LAYOUTS,
+    *(wire.Beat, wire.Pulse, wire.Reply, wire.Want, wire.Chunk, wire.Patch),
     *(wire.Knock, wire.Ballot, wire.Canvass, wire.Proclamation),
+    *(wire.Request, wire.Offer, wire.Fetch, wire.Piece),
 )
+_LAYOUTS: dict[Any, struct.Struct] = {kind: _layout(kind) for kind in _KINDS if issubclass(kind, tuple)}
 _NUMBERS = {kind: number for number, kind in enumerate(_KINDS)}
 
 

@@ -241,6 +241,23 @@ class Proclamation:
     proof: str  # the hash of the receiver's token
 
 
+@dataclass(frozen=True)
+class Request:
+    """For the host's handout, from a caller who is not in the room."""
+
+    name: str
+    wanted: bool  # if not, it only asks what that is
+
+
+@dataclass(frozen=True)
+class Offer:
+    about: dict[str, str]  # whatever the host's program says of the file
+    size: int = 0  # 0 while the host prepares it
+    digest: int = 0
+    allowed: bool = False  # the receiver may fetch it now
+    refusal: str = ""
+
+
 class Beat(NamedTuple):
     """A sign of life, when there is nothing else to send. The first three fields are a Line's stamp."""
 
@@ -332,6 +349,20 @@ class Patch(NamedTuple):
     body: bytes
 
 
+class Fetch(NamedTuple):
+    digest: U64  # of the whole handout
+    start: U32
+    size: U16
+    body: bytes = b""
+
+
+class Piece(NamedTuple):
+    digest: U64
+    start: U32
+    playing: U8  # a match is under way, which must not be held up
+    body: bytes
+
+
 MatchMessage = Pulse | Reply | Verdict | Want | Chunk | Patch
-Reignless = Hello | Refusal | Welcome | Knock | Ballot | Canvass | Proclamation
+Reignless = Hello | Refusal | Welcome | Knock | Ballot | Canvass | Proclamation | Request | Offer | Fetch | Piece
 Message = Reignless | Dismissal | Bulletin | Wishes | Fixture | Beat | MatchMessage

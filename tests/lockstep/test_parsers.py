@@ -28,6 +28,8 @@ messages = st.one_of(
     st.builds(wire.Ballot, u32, text, u16, u16, will=st.none() | will, copy=copy, log=body),
     st.builds(wire.Canvass, u32, u16, st.builds(wire.Edition, u16, u32), st.none() | will, copy),
     st.builds(wire.Proclamation, u32, u16, text),
+    st.builds(wire.Request, text, st.booleans()),
+    st.builds(wire.Offer, facts, u32, u64, st.booleans(), text),
     st.builds(wire.Hello, facts, text, text, u64),
     st.builds(wire.Refusal, text, facts, st.booleans()),
     st.builds(wire.Welcome, u32, text),
@@ -40,7 +42,7 @@ messages = st.one_of(
     st.builds(wire.Verdict, u32, outcome, u64),
     *(
         st.builds(kind, *[small] * (len(kind._fields) - 1), body)
-        for kind in (wire.Beat, wire.Pulse, wire.Reply, wire.Want, wire.Chunk, wire.Patch)
+        for kind in (wire.Beat, wire.Pulse, wire.Reply, wire.Want, wire.Chunk, wire.Patch, wire.Fetch, wire.Piece)
     ),
 )
 any_json = st.recursive(

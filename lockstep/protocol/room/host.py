@@ -10,13 +10,28 @@ from ...core.events import MAX_EVENT_BYTES, check_event_data
 from ...core.simulation import S
 from ...core.terms import Terms
 from ...core.timeline import Timeline
+from ..handout.giving import NOTHING, Handout
 from ..line import BEAT_S, Line
 from ..match.base import ReadInput
 from ..match.host import HostMatch
 from ..match.scribe import MakeBot
 from ..setup import Setup, check_texts
 from ..views import HOST_ID, Ending, Member, Parting, Room, Senders
-from ..wire import Beat, Bulletin, Dismissal, Hello, Message, Refusal, Reply, Want, Welcome, Wishes
+from ..wire import (
+    Beat,
+    Bulletin,
+    Dismissal,
+    Fetch,
+    Hello,
+    Message,
+    Offer,
+    Refusal,
+    Reply,
+    Request,
+    Want,
+    Welcome,
+    Wishes,
+)
 from .door import Door, Places
 from .peer import IDLE_S, Peer
 from .roster import Roster, Visitor
@@ -41,6 +56,7 @@ class RoomHost(Peer, Generic[S]):
         super().__init__(setup.facts)
         self.setup = setup
         self.room = Room((), terms, bots, Senders.HOST, {}, playing=False)
+        self.handout: Handout | None = None
         self._queue = queue
         self._wishes = Wishes(0, plain_name(setup.name), wants_seat=True)
         self._roster = Roster(self.facts)
@@ -197,6 +213,8 @@ class RoomHost(Peer, Generic[S]):
                 self._send(sender, dismissal)
         elif isinstance(message, Hello):
             self._greet(sender, message, now)
+        elif isinstance(message, Request | Fetch):
+            self._hand_out(sender, message, now)
         elif visitor is None:
             return
         elif isinstance(message, Reply | Want):
@@ -209,6 +227,12 @@ class RoomHost(Peer, Generic[S]):
             visitor.bulletin_seen = max(visitor.bulletin_seen, min(message.seen, self._version))
         elif isinstance(message, Wishes):
             self._take_wishes(visitor, message, now)
+
+    def _hand_out(self, sender: bytes, message: Request | Fetch, now: float) -> None:
+        if self._leaving:
+            self._send(sender, Offer({}, refusal=_CLOSED.reason))
+        elif answer := self.handout.take(sender, message, now) if self.handout else NOTHING:
+            self._send(sender, answer)
 
     def _places(self) -> Places:
         seats = self.room.terms.seats - self.room.bots - self._wishes.wants_seat
@@ -278,6 +302,9 @@ class RoomHost(Peer, Generic[S]):
                 assert parcel.to is not None
                 if (guest := self._roster.guests[parcel.to]).arrived:
                     self._send(guest.sender, parcel.message, parcel.urgent)
+        if self.handout:
+            for taker, piece in self.handout.poll(self.room.playing, now):
+                self._send(taker, piece)
 
     def _review(self, now: float) -> None:
         schedule = self._schedule
@@ -352,4 +379,5 @@ class RoomHost(Peer, Generic[S]):
     def due(self, now: float) -> float:
         if self._outbox:
             return now
-        return max(now, min([now + IDLE_S, *(match.due for match in self._schedule)]))
+        handout_due = self.handout.due if self.handout else math.inf
+        return max(now, min([now + IDLE_S, handout_due, *(match.due for match in self._schedule)]))

@@ -1,0 +1,1 @@
+"""One file that a host hands to callers who lack it, before they join."""
