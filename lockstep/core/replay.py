@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from .chunks import pack_chunk, read_chunks
+from .chunks import MAX_CHUNK_BYTES, pack_chunk, read_chunks
 from .errors import ReplayError, plain
 from .events import Event, pack_events, unpack_events, with_events
 from .ledger import Ledger
@@ -24,6 +24,7 @@ _EVENTS = b"EVNT"
 _TICKS = b"TICK"
 _PATCH = b"DIFF"
 _FROM = b"FROM"
+_MORE = b"MORE"  # the beginning of the next chunk's payload, which is too long for one
 _END = b"ENDS"
 _CHUNK_TICKS = 15  # a crash loses no more than this
 _LONGEST_CHUNK_TICKS = 256
@@ -50,7 +51,10 @@ class ReplayWriter:
             self._write(_DOCUMENT, terms.document)
 
     def _write(self, kind: bytes, payload: bytes) -> None:
-        self._file.write(pack_chunk(kind, payload))
+        starts = range(0, len(payload) or 1, MAX_CHUNK_BYTES)
+        for start in starts:
+            part = payload[start : start + MAX_CHUNK_BYTES]
+            self._file.write(pack_chunk(kind if start == starts[-1] else _MORE, part))
         self._file.flush()
 
     def update(self, ledger: Ledger, least_ticks: int = _CHUNK_TICKS) -> None:
@@ -177,9 +181,18 @@ def _read_version(file: BinaryIO) -> int:
     return version
 
 
+def _whole_chunks(file: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
+    parts = []
+    for kind, payload in read_chunks(file, (_DOCUMENT, _EVENTS, _TICKS, _PATCH, _FROM, _MORE, _END)):
+        parts.append(payload)
+        if kind != _MORE:
+            yield kind, b"".join(parts)
+            parts = []
+
+
 def _parse(file: BinaryIO) -> Replay:
     version = _read_version(file)
-    chunks = read_chunks(file, (_DOCUMENT, _EVENTS, _TICKS, _PATCH, _FROM, _END))
+    chunks = _whole_chunks(file)
     kind, payload = next(chunks, (b"", b""))
     if kind != _HEAD:
         raise ReplayError("is damaged: it has no header")

@@ -9,7 +9,7 @@ from .terms import MAX_SEATS, MAX_TICK_RATE, Terms
 
 S = TypeVar("S")
 MAX_INPUT_BYTES = 255
-MAX_PATCH_BYTES = 19_000
+MAX_PATCH_BYTES = 32 << 20
 
 
 class Simulation(Protocol[S]):

@@ -32,6 +32,8 @@ PREDICTION_TICKS = 8
 CHEAP_PREDICTION_TICKS = 16  # with `predict`
 _STATES_KEPT = 90  # behind the confirmed tick
 _PATCHES_KEPT = 1024
+_PATCH_BYTES_KEPT = 256 << 20
+_FEWEST_PATCHES_KEPT = 64  # behind the agreed tick; the anchor and a replay's writer lag by less
 
 
 class Timeline(Generic[S]):
@@ -183,6 +185,8 @@ class Timeline(Generic[S]):
         ledger = self.ledger
         if tick <= ledger.agreed:
             return
+        if self.followable:
+            self._shed_patches()
         state = self.agreed_state
         for later in range(ledger.agreed + 1, tick + 1):
             # After a long wait, as for a snapshot to arrive, the oldest states are gone and are made again.
@@ -191,6 +195,12 @@ class Timeline(Generic[S]):
         ledger.agreed = tick
         self.agreed_state = state
         self._anchor.keep(tick, state, ledger.checksums[tick])
+
+    def _shed_patches(self) -> None:
+        patches = self.ledger.patches
+        excess_bytes = sum(map(len, patches.values())) - _PATCH_BYTES_KEPT
+        while excess_bytes > 0 and (oldest := min(patches)) < self.ledger.agreed - _FEWEST_PATCHES_KEPT:
+            excess_bytes -= len(patches.pop(oldest))
 
     def referee(self, through: int) -> tuple[S, list[int]]:
         """Run from the anchor with the most trusted step. Returns the state and the checksums not yet agreed."""

@@ -35,6 +35,7 @@ _KINDS: tuple[Any, ...] = (
     *(wire.Beat, wire.Pulse, wire.Reply, wire.Want, wire.Chunk, wire.Patch),
     *(wire.Knock, wire.Ballot, wire.Canvass, wire.Proclamation),
     *(wire.Request, wire.Offer, wire.Fetch, wire.Piece),
+    wire.Receipt,
 )
 _LAYOUTS: dict[Any, struct.Struct] = {kind: _layout(kind) for kind in _KINDS if issubclass(kind, tuple)}
 _NUMBERS = {kind: number for number, kind in enumerate(_KINDS)}

@@ -341,12 +341,22 @@ class Chunk(NamedTuple):
 
 
 class Patch(NamedTuple):
-    """One of the host's confirmed ticks, for a guest that follows."""
+    """A piece of one of the host's confirmed ticks, for a guest that follows."""
 
     match: U32
     epoch: U16
     tick: U32
+    place: U16
+    total: U16
     body: bytes
+
+
+class Receipt(NamedTuple):
+    match: U32
+    epoch: U16
+    patched: U32  # the guest has every patch up to here
+    pieces: U16  # and this many pieces of the next
+    body: bytes = b""
 
 
 class Fetch(NamedTuple):
@@ -363,6 +373,6 @@ class Piece(NamedTuple):
     body: bytes
 
 
-MatchMessage = Pulse | Reply | Verdict | Want | Chunk | Patch
+MatchMessage = Pulse | Reply | Verdict | Want | Chunk | Patch | Receipt
 Reignless = Hello | Refusal | Welcome | Knock | Ballot | Canvass | Proclamation | Request | Offer | Fetch | Piece
 Message = Reignless | Dismissal | Bulletin | Wishes | Fixture | Beat | MatchMessage

@@ -6,7 +6,7 @@ import pytest
 from network import HOST, Network, Weather, assert_true_to_inputs, begin, ended, gather, pair, setup
 from toy import Floaty, flip_once
 
-from lockstep import Ending, Flag, Guest, ReplayWriter, Spectator, read_replay
+from lockstep import Ending, Flag, Guest, ReplayWriter, Spectator, Terms, Timeline, read_replay
 from lockstep.protocol import codec, wire
 
 
@@ -83,6 +83,55 @@ def test_only_the_unlike_guest_follows_and_its_replay_survives_an_absence(tmp_pa
     assert not unlike.match.absent and len(unlike.match.events) == 2
     assert_true_to_inputs(host.match.timeline, like.match.timeline, unlike.match.timeline)
     assert list(saved(tmp_path / "r", unlike.match.timeline).states(Floaty(9)))[-1] == host.match.timeline.agreed_state
+
+
+class Bulky(Floaty):
+    def __init__(self, size, machine=0):
+        super().__init__(machine)
+        self.padding = random.Random(size).randbytes(size)
+
+    def patch(self, before, after):
+        return self.padding + super().patch(before, after)
+
+    def patched(self, before, inputs, patch):
+        assert patch[:-8] == self.padding
+        return super().patched(before, inputs, patch[-8:])
+
+
+def bulky_pair(network, size, ticks):
+    return pair(network, ticks, setup(Bulky(size)), setup(Bulky(size, 5), signature="other"))
+
+
+@pytest.mark.parametrize(("size", "mbit_per_s", "ticks"), [(40_000, 1, 30), (300_000, 20, 60), (100_000, 100, 150)])
+def test_the_rate_follows_the_link_and_nothing_is_sent_twice(size, mbit_per_s, ticks):
+    network = Network(weather=Weather(delay=0.02, bits_per_s=mbit_per_s * 1e6), keep_log=False)
+    host, guest = bulky_pair(network, size, ticks)
+    silences_s = []
+
+    def over():
+        silences_s.extend(peer.match.silence_s(network.now) for peer in (host, guest) if peer.match)
+        return ended(host, guest)()
+
+    assert network.run(1.2 + 1.1 * ticks * max(8 * size / (mbit_per_s * 1e6), 1 / 30), over)
+    assert network.nodes[HOST].sent < 1.05 * size * ticks and max(silences_s) < host.match.interrupted_s
+    assert_true_to_inputs(host.session.timeline, guest.session.timeline)
+
+
+@pytest.mark.parametrize(("size", "ticks", "loss"), [(50_000, 20, 0.2), (1_100_000, 3, 0.01)])
+def test_large_patches_survive_bad_weather_and_a_replay(size, ticks, loss, tmp_path):
+    network = Network(weather=Weather(0.03, 0.02, loss, 0.1, 0.02, [(1, 3)]), keep_log=False)
+    host, guest = bulky_pair(network, size, ticks)
+    assert network.run(100, ended(host, guest)) and guest.session.ending == Ending.FINISHED
+    states = saved(tmp_path / "r", guest.session.timeline).states(Bulky(size, 9))
+    assert list(states)[-1] == host.session.timeline.agreed_state
+
+
+def test_old_patches_make_room_for_large_ones(monkeypatch):
+    monkeypatch.setattr("lockstep.core.timeline._PATCH_BYTES_KEPT", 100 * 1000)
+    timeline = Timeline(Bulky(992), Terms())
+    for _ in range(150):
+        timeline.advance([b"ab", b"cd"])
+    assert sorted(timeline.ledger.patches) == list(range(51, 151))
 
 
 def test_patches_that_cannot_be_read_end_the_match():

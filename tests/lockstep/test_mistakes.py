@@ -20,7 +20,7 @@ class Fixed:
 
 class Wordy(Floaty):
     def patch(self, before, after):
-        return bytes(20_000)
+        return bytes(40_000_000)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ class Wordy(Floaty):
         (lambda: Timeline(Fixed(), Terms(document=b"x")), "for_terms"),
         (lambda: Timeline(Toy(), Terms()).advance([b"ab"]), "inputs for 2 seats, not 1"),
         (lambda: Timeline(Toy(), Terms()).advance([b"ab", b"abc"]), "an input must be bytes of length 2"),
-        (lambda: Timeline(Wordy(), Terms()).advance([b"ab", b"ab"]), "patch.. returned 20000 bytes"),
+        (lambda: Timeline(Wordy(), Terms()).advance([b"ab", b"ab"]), "patch.. returned 40000000 bytes"),
         (lambda: sync_test(Negative(), Terms()), r"checksum\(\) must return .* not -1"),
         (lambda: RoomHost(setup(), Terms(), bots=2), "bots"),
         (lambda: RoomHost(setup(), Terms()).start(), "not ready"),

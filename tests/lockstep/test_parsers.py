@@ -40,10 +40,7 @@ messages = st.one_of(
     st.builds(wire.Wishes, u32, text, st.booleans(), events=st.tuples(body)),
     st.builds(wire.Fixture, u32, terms, st.tuples(st.builds(Occupant, seat, text)), seat, u64, u32),
     st.builds(wire.Verdict, u32, outcome, u64),
-    *(
-        st.builds(kind, *[small] * (len(kind._fields) - 1), body)
-        for kind in (wire.Beat, wire.Pulse, wire.Reply, wire.Want, wire.Chunk, wire.Patch, wire.Fetch, wire.Piece)
-    ),
+    *(st.builds(kind, *[small] * (len(kind._fields) - 1), body) for kind in codec._LAYOUTS),
 )
 any_json = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | text,

@@ -10,8 +10,8 @@ from ...core.ledger import Ledger
 from .. import wire
 from ..line import Line
 from ..pacing import Skew
-from ..wire import Chunk, Patch, Reply, Verdict, Want
-from .follow import PatchSender
+from ..wire import Chunk, Patch, Receipt, Reply, Verdict, Want
+from .follow import Mark, PatchSender
 from .repair import MOST_REPAIRS
 from .snapshot import MOST_WANTED, Snapshot
 
@@ -72,8 +72,17 @@ class Attendee:
                 self._claims = struct.unpack_from(f"<{reply.checksum_count}I", reply.body)
             if self.following:
                 self._patches = self._patches or PatchSender(reply.patched)
-                self._patches.heard(reply.patched, now)
+                self._patches.heard(Mark(reply.patched), self.line.round_trip_s, now)
         return reply.body[inputs_at:]
+
+    def take_receipt(self, receipt: Receipt, now: float) -> None:
+        if self._patches and receipt.epoch == self.epoch:
+            self._patches.heard(Mark(receipt.patched, receipt.pieces), self.line.round_trip_s, now)
+
+    @property
+    def pieces_held(self) -> int:
+        """Of the patch that it waits for. A long one shows that it is getting somewhere."""
+        return self._patches.held.pieces if self._patches else 0
 
     def verify(self, ledger: Ledger, through: int) -> tuple[int, int] | None:
         """Move on as far as its checksums equal ours. Returns the first tick that differs, and its claim for it."""
@@ -108,7 +117,7 @@ class Attendee:
         return ledger.confirmed if self.playing else ledger.agreed
 
     def awaits_patches(self, ledger: Ledger) -> bool:
-        return self._patches is not None and self._patches.has_news(self._newest_patch(ledger))
+        return self._patches is not None and self._patches.has_news(ledger.patches, self._newest_patch(ledger))
 
     def patches(self, match: int, ledger: Ledger, tick_s: float, now: float) -> list[Patch]:
         if self._patches is None:
@@ -116,5 +125,6 @@ class Attendee:
         patience_s = 1.5 * self.line.round_trip_s + 4 * tick_s + (0 if self.playing else 0.2)
         if self.line.silence_s(now) > patience_s:  # into a silence, nothing is sent twice
             patience_s = math.inf
-        ticks = self._patches.ticks_to_send(self._newest_patch(ledger), patience_s, now)
-        return [Patch(match, self.epoch, tick, ledger.patches[tick]) for tick in ticks if tick in ledger.patches]
+        self._patches.fit_window(tick_s, now)
+        pieces = self._patches.pieces_to_send(ledger.patches, self._newest_patch(ledger), patience_s, now)
+        return [Patch(match, self.epoch, *piece) for piece in pieces]

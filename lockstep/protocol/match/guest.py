@@ -15,7 +15,7 @@ from ..line import Line
 from ..pacing import MAX_DELAY_TICKS, Skew
 from ..setup import Setup
 from ..views import Ending, Outcome
-from ..wire import Chunk, Era, Fixture, MatchMessage, Patch, Pulse, Reply, Verdict
+from ..wire import Chunk, Era, Fixture, MatchMessage, Patch, Pulse, Receipt, Reply, Verdict
 from . import lineage
 from .base import Draft, Match, Parcel, ReadInput, parting_patience_s
 from .follow import PatchReceiver
@@ -66,6 +66,10 @@ class Replica(Match[S]):
     @property
     def round_trip_s(self) -> float:
         return self._line.round_trip_s
+
+    @property
+    def due(self) -> float:
+        return -math.inf if self._patches and self._patches.owes_receipt else super().due
 
     @property
     def download_share(self) -> float | None:
@@ -148,7 +152,7 @@ class Replica(Match[S]):
         elif isinstance(message, Verdict):
             self._take_verdict(message)
         elif isinstance(message, Patch) and self._patches and message.epoch == self._epoch:
-            self._patches.take(message.tick, message.body)
+            self._patches.take(message)
         elif isinstance(message, Chunk) and self._download and message.epoch == self._epoch:
             self._moved_at = now
             if snapshot := self._download.receive(message, now):
@@ -235,6 +239,8 @@ class Replica(Match[S]):
             gap_s = gear.gap_s if self._driving else max(gear.gap_s, _SLOW_GAP_S)
             if now - self._replies.sent_at >= gap_s and (self._phase is not Phase.OVER or self._replies.owed):
                 parcels.append(Parcel(None, self._reply(now), self._driving and gear.lanes))
+        if self._patches and self._patches.owes_receipt:
+            parcels.append(Parcel(None, Receipt(self.number, self._epoch, *self._patches.receipt())))
         if self._download and self._phase is not Phase.OVER:
             want = self._download.poll(self.number, self._epoch, self._line.round_trip_s, now)
             parcels += [Parcel(None, want)] if want else []

@@ -13,7 +13,7 @@ from ..line import Line
 from ..pacing import MAX_DELAY_TICKS, input_delay, step_budget
 from ..setup import Setup
 from ..views import Ending, Outcome
-from ..wire import Copy, Fixture, MatchMessage, Pulse, Reply, Verdict, Want
+from ..wire import Copy, Fixture, MatchMessage, Pulse, Receipt, Reply, Verdict, Want
 from . import endings, lineage
 from .attendee import Attendee
 from .base import RESUME_S, Match, Parcel, ReadInput, parting_patience_s
@@ -299,6 +299,8 @@ class HostMatch(Match[S]):
         if isinstance(message, Reply):
             self._take_reply(attendee, message, now)
             self._await_forfeit(now)
+        elif isinstance(message, Receipt):
+            attendee.take_receipt(message, now)
         elif isinstance(message, Want) and (chunks := attendee.chunks(message, now)):
             self._outbox += [Parcel(member, chunk) for chunk in chunks]
             self._presence.excuse(attendee)

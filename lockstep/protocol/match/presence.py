@@ -78,7 +78,7 @@ class Presence(Generic[S]):
             watch = self._watches[attendee.member]
             witnessed = len(heard) > (attendee in heard) and self._quorum.present
             count = self._ledger.count(attendee.seat)
-            progress = (count,) if attendee.driving else (count, attendee.verified)
+            progress = count, attendee.pieces_held, 0 if attendee.driving else attendee.verified
             owes_last_checksums = attendee not in heard and self._timeline.has_confirmed_the_end
             holds_us_up = running and (count <= self._ledger.confirmed or owes_last_checksums)
             if holds_us_up and progress == watch.progress and witnessed <= watch.witnessed:

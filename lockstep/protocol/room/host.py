@@ -25,6 +25,7 @@ from ..wire import (
     Hello,
     Message,
     Offer,
+    Receipt,
     Refusal,
     Reply,
     Request,
@@ -217,7 +218,7 @@ class RoomHost(Peer, Generic[S]):
             self._hand_out(sender, message, now)
         elif visitor is None:
             return
-        elif isinstance(message, Reply | Want):
+        elif isinstance(message, Reply | Want | Receipt):
             if isinstance(message, Reply):
                 visitor.line.take(message, now)
             if message.match == visitor.match and (match := self._schedule.match_of(visitor)):
