@@ -24,6 +24,9 @@ class Party:
     def open(self, **flags):
         plan = plan_of(**{"world": "ring", "backend": "cpu", "driver": "bot", "headless": True, "laps": 1} | flags)
         match = open_match(plan, MatchReport(), lambda seat: lambda state: Controls(throttle=10), self._hear)
+        return self.adopt(match)
+
+    def adopt(self, match):
         self._stack.callback(match.abandon)
         self.matches.append(match)
         return match

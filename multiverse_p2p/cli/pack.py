@@ -12,7 +12,7 @@ from ..matches.saved.recording import folder_of_world
 from ..system.compiling import watching_compiler
 from ..system.errors import MultiverseError, UsageError
 from ..system.files import MB, check_writable, is_file, replacing, typed_path
-from ..ui import console, words
+from ..ui import console
 from ..worlds.bundle import find_world, name_to_give
 from ..worlds.packs import SUFFIX, Unpacked, is_pack, open_pack, pack, replay_in
 
@@ -41,10 +41,7 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
 def _opened(path: Path) -> Unpacked:
     with watching_compiler(lambda begun: console.announce(Compiling(begun))):
         unpacked = open_pack(path)
-    print(f"The world '{unpacked.bundle.name}' is in {unpacked.folder}")
-    print(*(f"  {line}" for line in words.licence_lines(unpacked.bundle)), sep="\n")
-    if unpacked.licence_file:
-        print(f"  Its whole licence is in {unpacked.licence_file}")
+    console.announce(unpacked)
     return unpacked
 
 

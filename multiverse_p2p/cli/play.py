@@ -2,17 +2,30 @@
 
 import contextlib
 import sys
+import threading
 from argparse import Namespace
 from dataclasses import replace
 
 from ..drivers.policy import load_policy
 from ..matches.facts.report import MatchReport
+from ..matches.facts.travel import WorldOffered
+from ..matches.loops.match import MatchLoop
 from ..matches.opening import open_match
 from ..matches.setup.lobby import Cancelled
-from ..matches.setup.plan import FLAGS, plan_of
+from ..matches.setup.plan import FLAGS, Plan, plan_of
 from ..matches.setup.settings import read_settings
 from ..matches.setup.settling import settled
-from ..ui import console
+from ..ui import console, words
+from .asking import can_ask, says_yes
+
+
+def _open_headless(plan: Plan, report: MatchReport, stop: threading.Event) -> MatchLoop:
+    try:
+        return open_match(plan, report, announce=console.announce, cancelled=stop.is_set)
+    except WorldOffered as offered:
+        if not (can_ask() and says_yes(words.offer_question(offered.offer), stop)):
+            raise
+        return _open_headless(replace(plan, accepted=offered.offer), report, stop)
 
 
 def run(args: Namespace, report: MatchReport) -> None:
@@ -40,7 +53,7 @@ def run(args: Namespace, report: MatchReport) -> None:
                 args.opened,
             )
             return
-        with contextlib.closing(open_match(plan, report, announce=console.announce, cancelled=stop.is_set)) as match:
+        with contextlib.closing(_open_headless(plan, report, stop)) as match:
             match.world.compile_in_background(picture=False)
             while not (match.done or stop.is_set()):
                 match.pump()

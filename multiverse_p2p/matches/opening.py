@@ -25,11 +25,12 @@ from ..worlds.world import AnyWorld
 from .facts.events import Announce, BackendChosen, Compiling, unheard
 from .facts.report import MatchReport
 from .facts.view import Pace
-from .loops.contact import Contact, hosts_world
+from .loops.contact import Contact
 from .loops.local import LocalMatch
 from .loops.match import MatchLoop
 from .loops.offline import OfflineMatch, Players
 from .loops.online import Player
+from .loops.receiving import hosts_world
 from .loops.rooms import host_room, join_room, make_setup
 from .loops.trial import TrialMatch
 from .loops.viewer import ReplayMatch

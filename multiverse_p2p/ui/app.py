@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from lockstep import LockstepError
 from ..matches.facts.choices import Choices
 from ..matches.facts.events import Announce
 from ..matches.facts.report import MatchReport
+from ..matches.facts.travel import WorldOffer, WorldOffered
+from ..matches.loops.match import MatchLoop
 from ..matches.opening import open_match
 from ..matches.saved.ghost import NONE
 from ..matches.setup.lobby import Cancelled
@@ -31,8 +34,11 @@ from .editor.page import EditorPage, Wish
 from .pages.choices import with_track
 from .pages.front import FrontPage, SoloPage
 from .pages.home import Edit, Home, Quit
+from .pages.menu import Pages
+from .pages.offer import OfferPage
 from .pages.pack import show_pack
 from .stage import Stage
+from .text import DARK
 from .waiting import wait_for
 from .window import Window
 from .worlds import Worlds
@@ -58,8 +64,7 @@ class App:
         """Returns a file that was dropped on the window, or a replay that was asked for, if that ended the match."""
         report = self._report
         vars(report).update(vars(MatchReport()))  # the report is of the last match alone
-        make_human = partial(Human, self._window.devices)
-        match = self._wait(partial(open_match, plan, report, make_human, load=self._worlds.load))
+        match = self._open(plan)
         try:
             match.world.compile_in_background(picture=True)
             stage = Stage(self._window, match, plan, self._stop)
@@ -69,6 +74,27 @@ class App:
             raise
         match.close()
         return stage.dropped
+
+    def _open(self, plan: Plan) -> MatchLoop:
+        make_human = partial(Human, self._window.devices)
+        try:
+            return self._wait(partial(open_match, plan, self._report, make_human, load=self._worlds.load))
+        except WorldOffered as offered:
+            if not self._accepts(offered.offer):
+                raise Cancelled from None
+            return self._open(replace(plan, accepted=offered.offer))
+
+    def _accepts(self, offer: WorldOffer) -> bool:
+        pages = Pages()
+        pages.open(page := OfferPage(pages, offer))
+        for events in self._frames():
+            for event in events:
+                pages.handle(event)
+            if pages.top is None:
+                break
+            self._window.screen.fill(DARK)
+            pages.draw(self._window.screen)
+        return page.accepted
 
     def _frames(self) -> Iterator[list[pygame.Event]]:
         """Each frame's events, at the tick rate. The caller draws."""

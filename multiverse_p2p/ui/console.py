@@ -7,7 +7,9 @@ from ..matches.facts import events
 from ..matches.facts.names import SEAT_NAMES
 from ..matches.facts.room import Happening, Invitation
 from ..matches.facts.series import Series
+from ..matches.facts.travel import WorldComing, WorldWanted
 from ..matches.facts.view import BestLap, Calling, NewHost, Pace
+from ..worlds.packs import Unpacked
 from . import words
 
 _LONG_COMPILATION = 20  # functions
@@ -18,6 +20,13 @@ def _race_began(event: events.RaceBegan) -> str:
     rivals = ", ".join(name for seat, name in enumerate(event.names) if seat != event.seat)
     length = "a free drive" if event.laps is None else words.laps(event.laps)
     return f"Racing as {SEAT_NAMES[event.seat]} against {rivals}, seed {event.seed}, {length}"
+
+
+def _world_kept(unpacked: Unpacked) -> str:
+    lines = [f"The world '{unpacked.bundle.name}' is in {unpacked.folder}", *words.licence_lines(unpacked.bundle)]
+    if unpacked.licence_file:
+        lines.append(f"Its whole licence is in {unpacked.licence_file}")
+    return "\n  ".join(lines)
 
 
 def _line(event: events.Event) -> str:
@@ -36,6 +45,12 @@ def _line(event: events.Event) -> str:
             return "\n  ".join(["Ready. Your friend types:", *words.join_lines(event)])
         case Calling():
             return words.calling_line(event)
+        case WorldWanted():
+            return words.world_wanted_line(event)
+        case WorldComing():
+            return f"Fetching the host's world '{event.offer.name}': {event.percent}% of {event.offer.megabytes}"
+        case Unpacked():
+            return _world_kept(event)
         case events.PeerNotice():
             return f"multiverse-p2p: {event.text}"
         case events.RaceBegan():

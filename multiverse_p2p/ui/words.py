@@ -9,6 +9,7 @@ from lockstep import Address, EventKind, Listing
 from ..matches.facts.names import SEAT_NAMES
 from ..matches.facts.room import Happening, Invitation
 from ..matches.facts.series import Series
+from ..matches.facts.travel import WorldOffer, WorldWanted
 from ..matches.facts.view import (
     BestLap,
     Calling,
@@ -78,6 +79,20 @@ def credit(bundle: Bundle) -> str:
 def licence_lines(bundle: Bundle) -> list[str]:
     """Of a world that has just been received."""
     return [f"Licence: {bundle.licence or 'none is given'}", *([f"Credit: {bundle.credit}"] if bundle.credit else [])]
+
+
+def offer_question(offer: WorldOffer) -> str:
+    licence = offer.licence or "none is given"
+    return f"You lack the host's world '{offer.name}' ({offer.megabytes}; licence: {licence}). Fetch it?"
+
+
+def world_wanted_line(wanted: WorldWanted) -> str:
+    first, *others = wanted.takers
+    who = (first.name or "a guest") + (f" and {len(others)} more" if others else "")
+    if not wanted.allowed:
+        return f"Send your world '{wanted.offer.name}' to {who}?"
+    share = min(taker.share for taker in wanted.takers)
+    return f"Sending the world to {who}" + (f": {share:.0%}" if share else "")
 
 
 def points(count: int) -> str:
@@ -224,6 +239,8 @@ def _race_status(view: RaceView) -> str:
         return "Rejoining the race"
     if view.paused:
         return "P: go on" if view.racing else "The players have paused the race"
+    if view.room and (wanted := view.room.world_wanted) and not wanted.allowed:
+        return f"{world_wanted_line(wanted)} Esc to answer"
     return _PAUSE_WISHES[connection.pause_wish] or (connection.notice and sentence(connection.notice))
 
 

@@ -28,6 +28,7 @@ from ..system.files import (
     partial_beside,
     read_at_most,
     read_npz,
+    real_path,
     set_aside,
 )
 from .bundle import (
@@ -79,6 +80,10 @@ class Unpacked:
 
 def is_pack(path: str | Path) -> bool:
     return str(path).lower().endswith(SUFFIX)
+
+
+def is_received(folder: Path) -> bool:
+    return real_path(folder).parent == real_path(received_shelf())
 
 
 def _digest(content: bytes) -> str:
@@ -263,15 +268,17 @@ def _keep_world(name: str, files: Files, bundle: Bundle) -> Path:
     return folder
 
 
-def unpack(packed: bytes, source: str = "the pack") -> Unpacked:
+def unpack(packed: bytes, source: str = "the pack", identity: str | None = None) -> Unpacked:
     """Keeps the world under its hash, where replays and rooms find it, and the replay among the player's own.
 
     The bytes may come from anyone. Raises WorldError, naming `source` and the cause, and then keeps nothing.
+    With an `identity`, it must be that world and no more.
     """
     with _refusing(f"{source} cannot be opened"):
         name, files = unzipped(packed)
         race = files.pop(_REPLAY, None)
         bundle = _checked_bundle(files)
+        require(identity is None or (bundle.identity == identity and race is None), "it is not what was asked for")
         if race is None:
             folder = _keep_world(name, files, bundle)
             return Unpacked(folder, replace(bundle, name=folder.name, folder=folder), None)

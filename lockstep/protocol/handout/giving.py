@@ -46,13 +46,14 @@ class Handout:
         self._fetches: deque[tuple[bytes, Fetch]] = deque(maxlen=_MOST_TAKERS * MOST_PIECES)
         self._free_at = -math.inf
 
-    def offer(self, data: bytes, about: dict[str, str]) -> None:
+    def offer(self, data: bytes, about: dict[str, str]) -> Offer:
         """Any caller is told its size and `about`."""
         check_whole("a handout's size", len(data), 1, 2**32 - 1)
         check_texts("about", about, _MOST_ABOUT_LETTERS)
         self._data = data
         self._offer = Offer(dict(about), len(data), xxhash.xxh3_64_intdigest(data))
         self._fetches.clear()
+        return self._offer
 
     def refuse(self, reason: str) -> None:
         """Everyone, until the next `offer`."""

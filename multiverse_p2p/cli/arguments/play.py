@@ -39,6 +39,7 @@ _MODES_OF = {
     "bots": ("host", "local"),
     "wait": ("join", "watch"),
     "no_heir": ("host", "join", "watch", "menu"),
+    "accept_world": ("join", "watch", "menu"),
     "lanes": ("join",),
     "corrupt_at": ("host", "join"),
     "input_delay": ("host", "join"),
@@ -114,6 +115,7 @@ def play_parser() -> Parser:
     )
     add("--wait", type=whole(1), metavar="SECONDS", help="how long to wait for the host; default: 7")
     add("--no-heir", action="store_true", default=None, help="never take the room over, and open no port as a guest")
+    add("--accept-world", action="store_true", default=None, help="fetch the host's world without being asked")
     add("--lanes", type=whole(0, LANES), metavar="N", help=f"extra connections that carry inputs; default: {LANES}")
     add("--corrupt-at", type=whole(1), metavar="TICK", help="flip one bit of this peer's state, to see a repair")
     return parser

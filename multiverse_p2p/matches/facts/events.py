@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...worlds.packs import Unpacked
 from .room import Happening, Invitation
 from .series import Series
+from .travel import WorldComing, WorldWanted
 from .view import BestLap, Calling, NewHost, Pace, Result
 
 CHANGE_NOT_MADE = "that change was not made: the race is over, or takes no more changes from you just now"
@@ -104,6 +106,9 @@ Event = (
     | JoinedTable
     | Invitation
     | Calling
+    | WorldWanted
+    | WorldComing
+    | Unpacked
     | PeerNotice
     | RaceBegan
     | Pace

@@ -11,6 +11,7 @@ from ...worlds.conditions import Conditions
 from ...worlds.race import Race
 from .choices import Choices
 from .series import Series
+from .travel import WorldWanted
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,10 @@ class RoomView:
     playing: bool
     may_change_conditions: bool  # we may, in mid-race
     routes: tuple[str, ...] | None  # across the internet: ours, or on the host each guest's
-    choices: Choices | None = None  # only the host has these three
+    choices: Choices | None = None  # only the host has these four
     invitation: Invitation | None = None
     hands_over: bool = False  # our leaving would not close the room
+    world_wanted: WorldWanted | None = None
     seeking: bool = False  # the host is lost, and another is looked for
     notices: tuple[str, ...] = ()  # on callers that were turned away, and on choices that were refused
     parting: Parting | None = None  # why we are no longer in the room

@@ -1,16 +1,13 @@
 """A guest's first contact with a host, by address or by code, and why a call may go unanswered."""
 
 import time
-from collections.abc import Callable
-from pathlib import Path
 
-from lockstep import LANES, Address, Caller, Dialler, Enquirer, Link, OnlineDialler, Tunnel, relay_name
+from lockstep import LANES, Address, Caller, Dialler, OnlineDialler, Tunnel, relay_name
 
-from ...system.errors import MultiverseError, WorldError
-from ...worlds.bundle import find_identity
+from ...system.errors import MultiverseError
 from ..facts.events import Announce
 from ..facts.view import Calling
-from ..setup.lobby import Cancelled, public_ip
+from ..setup.lobby import public_ip
 from ..setup.plan import Plan
 
 _WAIT_S = 7
@@ -109,26 +106,3 @@ class Call:
             f"that code is well formed, but its room did not answer within {self._wait_s:g} s. "
             "The host has closed it or is offline, and a new room has a new code"
         )
-
-
-def hosts_world(contact: Contact, announce: Announce, cancelled: Callable[[], bool]) -> Path:
-    """Asks the host which world it races in, and finds that one here."""
-    enquirer = Enquirer()
-    link = Link(enquirer, dialler := contact.dial(lanes=0))
-    call = Call(enquirer, dialler, contact, announce)
-    try:
-        while enquirer.host_facts is None:
-            if cancelled():
-                raise Cancelled
-            call.status()
-            link.pump(bytes)
-        if enquirer.refusal or enquirer.excuse:  # an older host is still to be told why
-            link.close()
-    finally:
-        link.abandon()
-    call.check_refusal()
-    identity = enquirer.host_facts.get("world", "?")
-    folder = find_identity(identity)
-    if folder is None:
-        raise WorldError(f"the host's world ({identity}) is not installed here; give its folder with --world")
-    return folder

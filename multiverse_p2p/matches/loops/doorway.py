@@ -14,6 +14,7 @@ from ..setup.plan import Plan
 class Doorway:
     def __init__(self, plan: Plan, peer: Roommate[State], switchboard: Switchboard) -> None:
         """The plan has the room's code, or else its port and any invite, even if we opened it."""
+        self.headless = plan.headless  # so nobody can be asked who may have what
         self._plan = plan
         self._peer = peer
         self._switchboard = switchboard

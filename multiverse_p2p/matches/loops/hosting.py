@@ -9,7 +9,7 @@ from dataclasses import replace
 from lockstep import Announcement, Ending, RoomHost, Senders
 
 from ...worlds.state import State
-from ...worlds.world import Abilities
+from ...worlds.world import AnyWorld
 from ..facts.choices import Choices
 from ..facts.events import Announce, SeriesStopped
 from ..facts.names import bot_name
@@ -17,16 +17,18 @@ from ..facts.room import Invitation
 from ..facts.series import Entry, Series
 from .doorway import Doorway
 from .room_facts import CHOICES_NOTE, CLOSED_NOTE, SERIES_NOTE, Play, choices_in, series_in
+from .sending import Sending
 
 
 class Hosting:
     """A race starts when its seats are taken and everyone in them is ready."""
 
-    def __init__(self, host: RoomHost[State], abilities: Abilities, doorway: Doorway, announce: Announce) -> None:
+    def __init__(self, host: RoomHost[State], world: AnyWorld, doorway: Doorway, announce: Announce) -> None:
         self.host = host
+        self.sending = Sending(host, world, doorway.headless, announce)
         self.choices = choices_in(host.room)
         self.invitation: Invitation | None = None
-        self._abilities = abilities
+        self._abilities = world.abilities
         self._doorway = doorway
         self._announce = announce
         self._listing: Announcement | None = None
@@ -67,6 +69,7 @@ class Hosting:
     def keep_room(self) -> None:
         host = self.host
         self._invite()
+        self.sending.keep_up()
         series = series_in(host.room)
         is_stopped = series.under_way and not (host.room.playing or self._has_rivals())
         if is_stopped and not self._stop_announced:

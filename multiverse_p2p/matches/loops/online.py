@@ -119,6 +119,10 @@ class OnlineMatch(MatchLoop):
         """We are ready, and will not wait for the seats that are still empty."""
         self._order_host(Hosting.start_with_bots)
 
+    def answer_for_world(self, send: bool) -> None:
+        """To the guests who lack ours."""
+        self._order_host(lambda role: role.sending.answer(send))
+
     def _order_host(self, order: Callable[[Hosting], None]) -> None:
         def obey() -> None:
             try:
@@ -207,7 +211,7 @@ class OnlineMatch(MatchLoop):
 
     def _new_role(self, call: Call | None = None) -> Hosting | Joining:
         if host := self._peer.host:
-            return Hosting(host, self.world.abilities, self._membership.doorway, self._announce)
+            return Hosting(host, self.world, self._membership.doorway, self._announce)
         assert self._peer.guest
         return Joining(self._peer.guest, call, self._announce)
 
@@ -302,8 +306,14 @@ class OnlineMatch(MatchLoop):
         notices = tuple(self._notices[-5:])
         if isinstance(role, Joining):
             return replace(view, notices=notices, parting=role.guest.parting, seeking=self._peer.seeking)
-        hands_over = self._peer.would_hand_over
-        return replace(view, notices=notices, choices=role.choices, invitation=role.invitation, hands_over=hands_over)
+        return replace(
+            view,
+            notices=notices,
+            choices=role.choices,
+            invitation=role.invitation,
+            hands_over=self._peer.would_hand_over,
+            world_wanted=role.sending.wanted,
+        )
 
     def _waiting_view(self) -> WaitingView:
         room = self._room_view()

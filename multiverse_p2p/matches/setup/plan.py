@@ -8,6 +8,7 @@ from lockstep import Address, RoomCode
 
 from ...tracks.loading import load_track, name_key
 from ..facts.choices import Choices
+from ..facts.travel import WorldOffer
 from .lobby import DEFAULT_PORT
 
 _EVERYWHERE = Address("*", DEFAULT_PORT)
@@ -42,6 +43,8 @@ class Plan:
     input_delay: int | None = None
     corrupt_at: int | None = None
     no_heir: bool = False  # we open no port as a guest, and never take a room over
+    accept_world: bool = False  # a guest takes whichever world the host offers
+    accepted: WorldOffer | None = None  # or this one, which the player has been asked about
     from_menu: bool = False  # so that no message speaks of flags
     test_drive: bool = False  # from the editor: it leaves no replay and no record
 

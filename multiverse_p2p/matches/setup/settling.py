@@ -1,5 +1,6 @@
 """What a plan leaves open, and what its world cannot honour. None of it needs the world to be running."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,9 +9,10 @@ from lockstep import read_replay
 from ...system.errors import MultiverseError, UsageError, WorldError
 from ...system.files import typed_path
 from ...tracks.loading import load_track
-from ...worlds.bundle import CIRCUIT_WORLD, GAME_WORLD, Bundle, find_world, load_bundle
+from ...worlds.bundle import CIRCUIT_WORLD, GAME_WORLD, IMPORTED_WORLD, Bundle, find_world, load_bundle
 from ...worlds.conditions import Conditions
 from ...worlds.loading import class_of
+from ...worlds.packs import is_received
 from ...worlds.race import conditions_in, track_in
 from ...worlds.world import Abilities
 from ..facts.choices import Choices
@@ -87,8 +89,18 @@ def check_abilities(plan: Plan, world: str, abilities: Abilities) -> None:
         raise refuse("--weather" if choices.weather else "--time", "has no weather or time of day to set")
 
 
+def _guest_insists_on(world: str) -> bool:
+    """It may repeat the host's --world without having it, and one that it received may since have been changed."""
+    try:
+        return not is_received(find_world(world))
+    except WorldError:
+        return world == IMPORTED_WORLD or bool(re.fullmatch(r"[\w.]+:[\w.]+", world))  # these never travel
+
+
 def settled(plan: Plan) -> Plan:
     """With its ghost's world and course. Raises UsageError for what the world cannot honour."""
+    if plan.is_guest and plan.world and not _guest_insists_on(plan.world):
+        plan = replace(plan, world=None)
     if plan.ghost == BEST:
         plan = _with_best_laps_course(plan)
     elif plan.ghost and plan.ghost != NONE:

@@ -21,6 +21,7 @@ from .choices import keep_items, race_items, shown_track, sky_items
 from .items import Action, Button, Item
 from .menu import Page, Pages
 from .moves import Move
+from .offer import sending_items
 from .room import RoomPage, leave_label, ready_items, remove_items, spectators_item, status
 from .settings import SettingsPage
 
@@ -84,6 +85,7 @@ class MenuPage(Page):
         if (choices := match.choices) and match.world.abilities.conditions:
             items.append(spectators_item(match, choices))
         if view.room:
+            items[:0] = sending_items(match, view.room)
             items += remove_items(self.pages, match, view.room)
             if view.room.own and not view.room.own.wants_seat:
                 items.append(Button("Take a seat next time", partial(self._then, partial(match.set_wants_seat, True))))

@@ -19,6 +19,7 @@ from .choices import keep_items, race_items
 from .items import Action, Button, Item, switch
 from .menu import Page, Pages
 from .moves import Move, is_shortcut
+from .offer import sending_items
 from .settings import SettingsPage, name_field
 
 PARTINGS = {
@@ -37,6 +38,8 @@ def status(room: RoomView) -> str:
         return PARTINGS.get(room.parting, "You are no longer in the room")
     if room.seeking:
         return "The host is gone; looking for a new one"
+    if room.world_wanted:
+        return words.world_wanted_line(room.world_wanted)
     if room.playing:
         return "A race is under way"
     if room.series.under_way and room.empty_seats and len(room.members) == 1:
@@ -55,6 +58,7 @@ def ready_items(match: OnlineMatch, room: RoomView) -> list[Item]:
     items: list[Item] = []
     if own is None or room.parting:
         return items
+    items += sending_items(match, room)
     if own.seat is not None:
         label = "Not ready after all" if own.ready else "Ready"
         items.append(Button(label, partial(match.set_ready, not own.ready), key="ready"))
