@@ -13,6 +13,7 @@ from .keys import Caps, Key, located, parse_key
 
 PAD = "pad "
 WHEEL = "wheel "
+ANY_DEVICE = ""
 # SDL's names, in SDL's order.
 BUTTON_NAMES = "a b x y back guide start leftstick rightstick leftshoulder rightshoulder dpup dpdown dpleft dpright"
 _BUTTONS = {name: number for number, name in enumerate(BUTTON_NAMES.split())}
@@ -30,10 +31,12 @@ class Lever(NamedTuple):
     number: int
     rest: float = 0.0
     full: float = 1.0
+    device: str = ANY_DEVICE  # its name, in lower case
 
     def __str__(self) -> str:
         travel = f" from {self.rest:g} to {self.full:g}" if self.kind == "axis" else ""
-        return f"{self.kind} {self.number}{travel}"
+        device = f" on {self.device}" if self.device else ""
+        return f"{self.kind} {self.number}{travel}{device}"
 
     def share(self, position: float) -> float:
         return min(max((position - self.rest) / (self.full - self.rest), 0), 1)
@@ -43,12 +46,18 @@ def button_code(name: str) -> int:
     return _BUTTONS["".join(filter(str.isalpha, name)).replace("dpad", "dp")]
 
 
+def device_key(name: str) -> str:
+    """The same for a device's name as SDL gives it and as a player types it."""
+    return " ".join(name.lower().split())
+
+
 def _lever(text: str) -> Lever:
     number = r"(-?[01](?:\.\d+)?)"
-    match = re.fullmatch(rf"(axis|button)\s*(\d{{1,3}})(?:\s+from\s+{number}\s+to\s+{number})?", text)
+    travel = rf"\s+from\s+{number}\s+to\s+{number}"
+    match = re.fullmatch(rf"(axis|button)\s*(\d{{1,3}})(?:{travel})?(?:\s+on\s+(.+))?", text)
     if not match or float(match[3] or 0) == float(match[4] or 1):
         raise ValueError(text)
-    return Lever(match[1], int(match[2]), float(match[3] or 0), float(match[4] or 1))
+    return Lever(match[1], int(match[2]), float(match[3] or 0), float(match[4] or 1), device_key(match[5] or ""))
 
 
 def _misnamed(settings: Settings, key: str, kind: str) -> Exception:

@@ -3,9 +3,10 @@
 import contextlib
 import math
 import threading
+from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 import pygame
@@ -16,7 +17,7 @@ from lockstep import plain
 from ..matches.setup.settings import KEYBOARDS, Settings
 from ..worlds.controls import Controls
 from ..worlds.state import State
-from .bindings import Layouts
+from .bindings import ANY_DEVICE, Layouts, device_key
 from .keys import Key, meanings, text_input
 
 _HYSTERESIS = 0.65  # of a level: a trembling stick would cause a rollback every tick
@@ -31,6 +32,7 @@ _UNTOUCHED = (16383, 16384)
 _SOLO_KEYBOARDS = 2  # a player alone has both WASD and the arrows
 # By the number of players: the seat of each pad. The first go to those with the worst place at the keyboard.
 _PAD_SEATS = {2: (1, 0), 3: (2, 1, 0), 4: (2, 3, 1, 0)}
+_RUMBLE_MS = 150  # a few frames, so that it stops by itself
 WHEEL_EVENTS = (pygame.JOYAXISMOTION, pygame.JOYBUTTONDOWN, pygame.JOYBUTTONUP)
 
 
@@ -71,6 +73,13 @@ class _Device:
         return {action for action, button in bindings.items() if button in down}
 
 
+class Wheel(NamedTuple):
+    """Whatever SDL has no mapping for. Pedals and a handbrake may each be a device of their own."""
+
+    joystick: pygame.joystick.JoystickType
+    name: str  # the second of a kind has a number after it
+
+
 class Devices:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -78,10 +87,10 @@ class Devices:
         self.in_menu = False  # nothing drives, though what is held is remembered
         self.key_steering: tuple[int, int] | None = None  # as the world's abilities have it
         self.players = 2  # on a split screen
-        self.wheels: dict[int, pygame.joystick.JoystickType] = {}  # whatever SDL has no mapping for
+        self.wheels: dict[int, Wheel] = {}
         self._lock = threading.Lock()
         self._keyboard = _Device()
-        self._wheel = _Device()
+        self._levers: defaultdict[str, _Device] = defaultdict(_Device)  # of each wheel by its key, and of all at once
         self._pads: dict[int, _Device] = {}
         self._gone: set[int] = set()  # SDL never uses an id twice, and may still have events for these
         self._opened: dict[int, controller.Controller] = {}  # SDL reports only the pads that are held open
@@ -94,6 +103,30 @@ class Devices:
     def pad_names(self) -> dict[int, str]:
         """By slot."""
         return {self._pads[instance].slot: plain(pad.name) for instance, pad in self._opened.items()}
+
+    def unbound_wheels(self) -> list[Wheel]:
+        """A binding that names no device cannot tell two apart, so it counts only for one that is alone."""
+        bound = {lever.device for lever in self.layouts.wheel.values()}
+        if ANY_DEVICE in bound and len(self.wheels) == 1:
+            return []
+        return [wheel for wheel in self.wheels.values() if device_key(wheel.name) not in bound]
+
+    def wheel_hints(self) -> list[str]:
+        return [f"{wheel.name} can be bound under Settings" for wheel in self.unbound_wheels()]
+
+    def rumble(self, seat: int | None, low: float, high: float, duration_ms: int = _RUMBLE_MS) -> None:
+        """Runs the two motors of a seat's gamepads, or with no seat of all, at strengths from 0 to 1.
+
+        Each call replaces the last, so call it every frame while the shaking lasts. A menu stills them.
+        """
+        strengths = (0.0, 0.0) if self.in_menu else (low, high)
+        with self._lock:
+            for instance, pad in self._opened.items():
+                if self._is_of(self._pads[instance], seat):
+                    pad.rumble(*strengths, duration_ms)  # False if it has no motors
+
+    def _is_of(self, pad: _Device, seat: int | None) -> bool:
+        return seat in (None, seat_of_pad(pad.slot, self.players))
 
     def describe(self, seat: int, players: int) -> str:
         """What drives this seat: throttle, left, brake and right, then respawn."""
@@ -160,15 +193,22 @@ class Devices:
     def _handle_wheel(self, event: pygame.Event, tap: bool) -> None:
         if event.type == pygame.JOYDEVICEADDED and not controller.is_controller(event.device_index):
             with contextlib.suppress(pygame.error):  # unplugged again already
-                wheel = pygame.Joystick(event.device_index)
-                self.wheels[wheel.get_instance_id()] = wheel
+                self._add_wheel(pygame.Joystick(event.device_index))
         elif event.type == pygame.JOYDEVICEREMOVED and event.instance_id in self.wheels:
-            del self.wheels[event.instance_id]
-            self._wheel = _Device()
-        elif event.type == pygame.JOYAXISMOTION and event.instance_id in self.wheels:
-            self._wheel.axes[event.axis] = event.value
+            for key in (device_key(self.wheels.pop(event.instance_id).name), ANY_DEVICE):
+                self._levers.pop(key, None)
         elif event.type in WHEEL_EVENTS and event.instance_id in self.wheels:
-            self._wheel.press(event.button, event.type == pygame.JOYBUTTONDOWN, tap)
+            for key in (device_key(self.wheels[event.instance_id].name), ANY_DEVICE):
+                if event.type == pygame.JOYAXISMOTION:
+                    self._levers[key].axes[event.axis] = event.value
+                else:
+                    self._levers[key].press(event.button, event.type == pygame.JOYBUTTONDOWN, tap)
+
+    def _add_wheel(self, joystick: pygame.joystick.JoystickType) -> None:
+        name = plain(joystick.get_name()).strip() or "Wheel"
+        taken = {wheel.name for wheel in self.wheels.values()}
+        free = next(one for one in chain([name], (f"{name} ({number})" for number in count(2))) if one not in taken)
+        self.wheels.setdefault(joystick.get_instance_id(), Wheel(joystick, free))
 
     def _open(self, index: int) -> None:
         try:
@@ -181,9 +221,12 @@ class Devices:
 
     def _read_wheel(self) -> Reading:
         levers = self.layouts.wheel
-        actions = self._wheel.read({action: one.number for action, one in levers.items() if one.kind == "button"})
+        actions: set[str] = set()
+        for key, device in self._levers.items():
+            own = {action: one for action, one in levers.items() if one.device == key}
+            actions |= device.read({action: one.number for action, one in own.items() if one.kind == "button"})
         shares = {
-            action: lever.share(self._wheel.axes.get(lever.number, lever.rest))
+            action: lever.share(self._levers[lever.device].axes.get(lever.number, lever.rest))
             for action, lever in levers.items()
             if lever.kind == "axis"
         }
@@ -202,7 +245,7 @@ class Devices:
         """With no seat, every device counts. A wheel is the first seat's."""
         with self._lock:
             keyboards = self.layouts.keyboards[:_SOLO_KEYBOARDS] if seat is None else [self.layouts.keyboards[seat]]
-            pads = [pad for pad in self._pads.values() if seat in (None, seat_of_pad(pad.slot, self.players))]
+            pads = [pad for pad in self._pads.values() if self._is_of(pad, seat)]
             readings = [Reading(self._keyboard.read(keys)) for keys in keyboards]
             readings += map(self._read_pad, pads)
             if not seat:

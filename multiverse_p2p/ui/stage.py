@@ -229,6 +229,8 @@ class Stage:
             self._pages.handle(event)
         elif event.type == pygame.JOYDEVICEREMOVED and isinstance(self._match, OfflineMatch) and self._plan.attended:
             self._pages.open(MenuPage(self._remote, "A controller was unplugged"))
+        elif event.type == pygame.JOYDEVICEADDED and is_racing(view) and not self._hint(view):
+            self._show_note("\n".join(self._window.devices.wheel_hints()))
         else:
             self._pages.moves.of(event)  # so that a page knows a stick that is already leaning
             self._handle_in_race(event, view)
@@ -299,8 +301,7 @@ class Stage:
         else:
             lines = [devices.describe(0, 1), devices.describe(1, 1)]
         lines.append(f"Esc: menu    {'Enter: start again' if view.trial else sky}")
-        if not devices.layouts.wheel:
-            lines += [f"{plain(wheel.get_name())} can be bound under Settings" for wheel in devices.wheels.values()]
+        lines += devices.wheel_hints()
         if devices.settings.notice:
             lines.append(words.sentence(plain(devices.settings.notice, 400)))
         return "\n".join([*lines, *devices.clashes(players)])

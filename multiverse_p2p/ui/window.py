@@ -15,11 +15,8 @@ from .text import forget_fonts
 
 _ONE_VIEW = (896, 672)
 _SPLIT_SCREEN = (1280, 480)
+_FURNITURE = 90  # points of a desktop's height, for a title bar and a task bar
 _MOUSE_EVENTS = (pygame.MOUSEMOTION, pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP)
-
-
-def _size_for(views: int) -> tuple[int, int]:
-    return _SPLIT_SCREEN if views == 2 else _ONE_VIEW
 
 
 def _switches_full_screen(event: pygame.Event) -> bool:
@@ -42,7 +39,11 @@ class Window:
             if pygame.display.get_driver() in ("offscreen", "dummy") and not os.environ.get("SDL_VIDEODRIVER"):
                 raise pygame.error("no screen was found")
             self.devices = Devices(settings)
-            self._window = pygame.Window("Multiverse P2P", _size_for(views), resizable=True)
+            self._window = pygame.Window("Multiverse P2P", _ONE_VIEW, resizable=True, allow_high_dpi=True, hidden=True)
+            self._window.size = self._size_for(views)
+            self._given_size = self._window.size
+            self._window.position = pygame.WINDOWPOS_CENTERED
+            self._window.show()
             if settings["full screen"]:
                 self.switch_full_screen()
             controller.init()
@@ -65,9 +66,22 @@ class Window:
 
     def fit(self, views: int) -> None:
         """Takes the shape for this many views, unless the player has chosen a size."""
-        size = self._window.size
-        if not self._full and size in (_ONE_VIEW, _SPLIT_SCREEN) and size != _size_for(views):
-            self._window.size = _size_for(views)
+        if not self._full and self._window.size == self._given_size != self._size_for(views):
+            self._given_size = self._size_for(views)
+            self._window.size = self._given_size
+
+    @property
+    def _pixels_per_point(self) -> float:
+        return self.screen.width / max(self._window.size[0], 1)
+
+    def _size_for(self, views: int) -> tuple[int, int]:
+        """In points, and no larger than the desktop has room for."""
+        desktop = pygame.Vector2(pygame.display.get_desktop_sizes()[0])
+        if sys.platform == "win32":  # SDL 2 gives a desktop's size in pixels there, and in points elsewhere
+            desktop /= self._pixels_per_point
+        width, height = _SPLIT_SCREEN if views == 2 else _ONE_VIEW
+        scale = min(desktop.x / width, max(desktop.y - _FURNITURE, desktop.y / 2) / height, 1)
+        return round(width * scale), round(height * scale)
 
     @property
     def full_screen(self) -> bool:
@@ -104,7 +118,7 @@ class Window:
 
     def _to_pixels(self, event: pygame.Event) -> None:
         """SDL gives the mouse in points, and pages are laid out in the screen's pixels."""
-        pixels_per_point = self.screen.width / max(self._window.size[0], 1)
+        pixels_per_point = self._pixels_per_point
         event.pos = tuple(round(part * pixels_per_point) for part in event.pos)
         if hasattr(event, "rel"):
             event.rel = tuple(round(part * pixels_per_point) for part in event.rel)

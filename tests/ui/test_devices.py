@@ -3,6 +3,7 @@
 import ctypes
 import random
 from pathlib import Path
+from types import SimpleNamespace
 
 import pygame
 import pytest
@@ -101,6 +102,54 @@ def test_a_wheel_with_no_mapping_is_named_and_drives_once_it_is_bound():
     assert human(None) == Controls()
 
 
+def test_separate_pedals_do_not_steer_and_two_of_one_name_are_told_apart():
+    controller.init()
+    devices = Devices(
+        Settings(
+            "wheel left = axis 0 from 0 to -1 on Virtual  Wheel\nwheel brake = button 2 on virtual wheel (2)\n"
+            "wheel throttle = axis 0 from 1 to -1 on virtual wheel (2)"
+        )
+    )
+    wheel, pedals, stranger = VirtualPad(), VirtualPad(), VirtualPad()
+
+    def controls():
+        for event in pygame.event.get() + pygame.event.get():
+            devices.handle(event)
+        return Human(devices, None)(None)
+
+    for device in (wheel, pedals, stranger):
+        device.plug(kind=2)
+    pedals.axis(0, 32767)
+    assert controls() == Controls() and devices.wheel_hints() == ["Virtual Wheel (3) can be bound under Settings"]
+    pedals.axis(0, -32768)
+    wheel.button(2)
+    assert controls() == Controls(throttle=10)
+    wheel.axis(0, -32768)
+    pedals.button(2)
+    assert controls() == Controls(10, 10, -5)
+    stranger.unplug()
+    pedals.unplug()
+    assert controls() == Controls(steer=-5)
+    wheel.unplug()
+
+
+def test_only_the_seats_own_pad_rumbles_and_none_in_a_menu(monkeypatch):
+    shakes = []
+
+    def pad(index):
+        joystick = SimpleNamespace(get_instance_id=lambda: index)
+        return SimpleNamespace(as_joystick=lambda: joystick, rumble=lambda *how: shakes.append((index, *how)))
+
+    monkeypatch.setattr(controller, "Controller", pad)
+    devices = Devices(Settings())
+    for index in range(2):
+        devices.handle(pygame.Event(pygame.CONTROLLERDEVICEADDED, device_index=index))
+    devices.rumble(0, 0.5, 0.25, 80)
+    devices.in_menu = True
+    devices.rumble(None, 1, 1, 80)
+    assert shakes == [(1, 0.5, 0.25, 80), (0, 0, 0, 80), (1, 0, 0, 80)]
+
+
 def test_bindings_come_from_the_settings_and_a_wrong_one_names_its_line():
     after = player(devices=Devices(Settings("Throttle = SPACE\nleft = Left Shift\npad brake = Left Shoulder")))
     assert after(pygame.KEYDOWN, key=pygame.K_w) == Controls()
@@ -187,7 +236,9 @@ def test_twenty_replugs_of_sdls_virtual_pad_leave_nothing_stuck(world):
         pad.axis(pygame.CONTROLLER_AXIS_TRIGGERRIGHT, 32767)
         pad.button(pygame.CONTROLLER_BUTTON_X)
         assert tick() == Controls(10, 10, -5)
+        devices.rumble(None, 1.5, -1)
         pad.unplug()
+        devices.rumble(None, 1, 1)  # before we have heard that it has gone
         if rng.random() < 0.5:  # in and out again between two frames
             pad.plug()
             pad.unplug()

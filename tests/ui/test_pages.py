@@ -4,6 +4,7 @@ import contextlib
 import threading
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import pygame
 import pytest
@@ -21,7 +22,7 @@ from multiverse_p2p.matches.setup.plan import plan_of
 from multiverse_p2p.matches.setup.settings import Settings, read_settings, settings_path
 from multiverse_p2p.system.files import data_folder
 from multiverse_p2p.ui import fonts, text, words
-from multiverse_p2p.ui.devices import Human
+from multiverse_p2p.ui.devices import Human, Wheel
 from multiverse_p2p.ui.pages import look, racing
 from multiverse_p2p.ui.pages.front import FrontPage
 from multiverse_p2p.ui.pages.home import Home
@@ -181,6 +182,21 @@ def until(condition, *players):
         if condition():
             return
     raise AssertionError("it never came about")
+
+
+def test_a_wheel_that_is_plugged_in_during_a_race_is_mentioned_and_bound_by_its_name(window, ring):
+    player = match, stage, pad = staged(window, ring, mode="solo")
+    until(lambda: match.view.state.tick == 5, player)
+    window.devices.wheels[7] = Wheel(SimpleNamespace(get_numaxes=lambda: 0), "Pedals #1")
+    stage._handle(pygame.Event(pygame.JOYDEVICEADDED, device_index=0))
+    assert "Pedals #1 can be bound under Settings" in stage._notes(match.view)
+    pad.press("START")
+    for label in ("Settings", "Wheel", "Throttle"):
+        pad.on(label)
+    stage._handle(pygame.Event(pygame.JOYAXISMOTION, instance_id=7, axis=0, value=-1))
+    assert read_settings()["wheel throttle"] == "axis 0 from 0 to -1 on pedals #1"
+    assert window.devices.wheel_hints() == []
+    match.close()
 
 
 def test_a_split_screen_series_pauses_for_a_lost_pad_and_ends_on_a_podium(window, ring):

@@ -28,6 +28,24 @@ def test_on_a_scaled_display_the_mouse_is_in_the_screens_pixels(window, monkeypa
     assert (moved.pos, moved.rel) == ((150, 60), (-3, 6))
 
 
+@pytest.mark.parametrize(
+    ("platform", "desktop", "scaling", "sizes"),
+    [
+        ("win32", (1920, 1080), 1.5, [(1280, 480), (840, 630)]),
+        ("win32", (1366, 768), 1.25, [(1093, 410), (699, 524)]),
+        ("darwin", (1440, 900), 2, [(1280, 480), (896, 672)]),
+    ],
+)
+def test_the_window_fits_a_scaled_desktop(window, monkeypatch, platform, desktop, scaling, sizes):
+    with monkeypatch.context() as patch:
+        patch.setattr("sys.platform", platform)
+        patch.setattr(pygame.display, "get_desktop_sizes", lambda: [desktop])
+        patch.setattr(Window, "_pixels_per_point", scaling)
+        for views, size in zip((2, 1), sizes, strict=True):
+            window.fit(views)
+            assert window.screen.size == size
+
+
 @pytest.mark.parametrize("stage", ["compiler", "engine"])
 def test_the_bar_grows_while_the_work_goes_on(window, monkeypatch, stage):
     lengths = []

@@ -9,7 +9,7 @@ from lockstep import plain
 from ...matches.facts.names import SEAT_NAMES
 from ...matches.setup.settings import ACTIONS, KEYBOARDS, NAMES, PICTURES, UNBOUND, settings_path
 from .. import boards, words
-from ..bindings import BUTTON_NAMES, FIXED_BUTTONS, FIXED_KEYS, PAD, WHEEL, Lever
+from ..bindings import ANY_DEVICE, BUTTON_NAMES, FIXED_BUTTONS, FIXED_KEYS, PAD, WHEEL, Lever
 from ..keys import Key, located, parse_key, setting_for
 from ..text import DIM, GREEN, RED, SEAT_COLOURS
 from ..window import Window
@@ -43,10 +43,8 @@ def _draw_devices(column: boards.Column, window: Window) -> None:
     devices = window.devices
     lines = [boards.Line(GREEN, name, f"gamepad {slot + 1}") for slot, name in sorted(devices.pad_names().items())]
     for wheel in devices.wheels.values():
-        bound = bool(devices.layouts.wheel)
-        lines.append(
-            boards.Line(GREEN if bound else RED, plain(wheel.get_name()), "wheel" if bound else "not bound yet")
-        )
+        bound = wheel not in devices.unbound_wheels()
+        lines.append(boards.Line(GREEN if bound else RED, wheel.name, "wheel" if bound else "not bound yet"))
     column.heading("Devices")
     column.lines([boards.Line(GREEN, "Keyboard"), *lines])
     if window.settings.notice:
@@ -75,16 +73,23 @@ class BindingsPage(Page):
         if action == self._waiting:
             return "Move or press it" if self._prefix == WHEEL else "Press it"
         if self._prefix == WHEEL:
-            return str(layouts.wheel.get(action, UNBOUND))
+            return str(layouts.wheel[action]._replace(device=ANY_DEVICE)) if action in layouts.wheel else UNBOUND
         if self._prefix == PAD:
             return _button_words(layouts.pad[action]) if action in layouts.pad else UNBOUND
         keys = layouts.keyboards[KEYBOARDS.index(self._prefix)]
         return layouts.caps.name(keys[action]) if action in keys else UNBOUND
 
+    def _device_of(self, action: str) -> str:
+        lever = self._window.devices.layouts.wheel.get(action)
+        return f"On {plain(lever.device)}" if self._prefix == WHEEL and lever and lever.device else ""
+
     def _wait_for(self, action: str) -> None:
         self._waiting = action
-        wheels = self._window.devices.wheels.items()
-        self._rests = {(name, axis): one.get_axis(axis) for name, one in wheels for axis in range(one.get_numaxes())}
+        self._rests = {
+            (instance, axis): wheel.joystick.get_axis(axis)
+            for instance, wheel in self._window.devices.wheels.items()
+            for axis in range(wheel.joystick.get_numaxes())
+        }
         self.news = "Esc or Start leaves it as it is"
         self._window.devices.in_menu = True
         pygame.key.set_repeat(0, 0)  # or the key that chose it would be taken for the answer
@@ -99,7 +104,8 @@ class BindingsPage(Page):
 
     def items(self) -> list[Item]:
         items: list[Item] = [
-            Button(action.title(), partial(self._wait_for, action), self._bound(action)) for action in ACTIONS
+            Button(action.title(), partial(self._wait_for, action), self._bound(action), hint=self._device_of(action))
+            for action in ACTIONS
         ]
         return [*items, Button("Back to the defaults", self._reset), Button("Back", self.back)]
 
@@ -130,12 +136,13 @@ class BindingsPage(Page):
         self._window.change(changes)
 
     def _take_lever(self, event: pygame.Event) -> None:
+        device = self._window.devices.wheels[event.instance_id].name
         if event.type == pygame.JOYBUTTONDOWN:
-            self._bind(str(Lever("button", event.button)))
+            self._bind(str(Lever("button", event.button, device=device)))
             return
         rest = self._rests.get((event.instance_id, event.axis), 0)
         if abs(event.value - rest) > _LEVER_TRAVEL:
-            self._bind(str(Lever("axis", event.axis, round(rest), 1 if event.value > rest else -1)))
+            self._bind(str(Lever("axis", event.axis, round(rest), 1 if event.value > rest else -1, device)))
 
     def handle(self, event: pygame.Event, move: Move | None) -> None:
         key = event.key if event.type == pygame.KEYDOWN else None

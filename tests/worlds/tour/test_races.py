@@ -13,7 +13,8 @@ from multiverse_p2p import Conditions, load_replay, load_track
 from multiverse_p2p.worlds.loading import race_in
 
 HOST = ("--host", "--bind", "127.0.0.1", "--port", 0, "--headless")
-SCREEN_ROWS, SCREEN_COLUMNS = 672, 896  # the window's own size, so that it fills the screen
+SCREEN_ROWS, SCREEN_COLUMNS = 672, 896  # the window's own size
+MARGIN_ROWS = 50  # above and below the window, which leaves room for a desktop's bars
 
 pytestmark = pytest.mark.usefixtures("tour")  # which compiles the step once, and not in each process
 
@@ -33,12 +34,13 @@ def test_four_seats_race_online_and_a_flipped_bit_on_each_side_is_repaired(launc
 @pytest.fixture
 def screen(tmp_path):
     """An X server's environment, and what gives its pixels as RGB."""
-    size = f"{SCREEN_COLUMNS}x{SCREEN_ROWS}x24"
+    size = f"{SCREEN_COLUMNS}x{SCREEN_ROWS + 2 * MARGIN_ROWS}x24"
     command = ["Xvfb", "-displayfd", "1", "-noreset", "-screen", "0", size, "-fbdir", tmp_path]
 
     def pixels():
         dump = np.memmap(tmp_path / "Xvfb_screen0", mode="r")  # a header, and then four bytes a pixel, blue first
-        return dump[-4 * SCREEN_ROWS * SCREEN_COLUMNS :].reshape(SCREEN_ROWS, SCREEN_COLUMNS, 4)[..., 2::-1]
+        rows = dump[-4 * (SCREEN_ROWS + MARGIN_ROWS) * SCREEN_COLUMNS :].reshape(-1, SCREEN_COLUMNS, 4)
+        return rows[:SCREEN_ROWS, :, 2::-1]
 
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         yield os.environ | {"DISPLAY": f":{int(server.stdout.readline())}", "SDL_VIDEODRIVER": "x11"}, pixels
