@@ -1,5 +1,6 @@
 """Tables and cards: results, the series, the podium, best laps, the people in a room, and a track."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from functools import lru_cache
@@ -8,11 +9,12 @@ from typing import NamedTuple
 import pygame
 
 from ..matches.facts.names import SEAT_NAMES
-from ..matches.facts.room import RoomView
+from ..matches.facts.room import RoomView, bots_ticks
 from ..matches.facts.series import POINTS, Series
 from ..matches.facts.view import Medals, Placing, ResultsView, View
 from ..tracks.document import Track
 from ..worlds.protocols import with_cars
+from ..worlds.state import SUBTICKS
 from . import words
 from .editor import chart
 from .text import DARK, DIM, GOLD, GREEN, GREY, MEDAL_COLOURS, SEAT_COLOURS, SLATE, WHITE, Colour, plate, write
@@ -118,6 +120,13 @@ def _colour_of(name: str, view: View) -> Colour:
     return SEAT_COLOURS[view.names.index(name)] if name in view.names[: view.state.seats] else DIM
 
 
+def _bots_share(view: ResultsView, seat: int) -> str:
+    state = view.result.state
+    ticks = state.standings[seat].finished // SUBTICKS or state.tick
+    stood_in = bots_ticks(view.happenings, seat, ticks)
+    return f"a bot drove {math.ceil(100 * stood_in / ticks)}%" if stood_in else ""
+
+
 def result_lines(view: ResultsView) -> list[Line]:
     result = view.result
     standings = result.state.standings
@@ -132,26 +141,31 @@ def result_lines(view: ResultsView) -> list[Line]:
             figure = words.loss_figure(times.finished - standings[order[0]].finished)
         best = f"{'fastest' if times.best_lap == fastest else 'best'} {words.clock(times.best_lap)}"
         name = f"{place + 1}  {result.names[seat]}"
-        lines.append(Line(SEAT_COLOURS[seat], name, best if times.best_lap else "", figure, WHITE if place else GOLD))
+        small = _bots_share(view, seat) or (best if times.best_lap else "")
+        lines.append(Line(SEAT_COLOURS[seat], name, small, figure, WHITE if place else GOLD))
+    return lines
+
+
+def _series_lines(series: Series, view: View) -> list[Line]:
+    lines = []
+    for place, entry in enumerate(series.table):
+        wins = f"{entry.wins} win{'s' * (entry.wins > 1)}" if entry.wins else ""
+        lines.append(Line(_colour_of(entry.name, view), f"{place + 1}  {entry.name}", wins, words.points(entry.points)))
     return lines
 
 
 def series_table(column: Column, series: Series, view: View) -> None:
     column.heading("Series", f"after {series.scored} of {series.races} races")
-    lines = []
-    for place, entry in enumerate(series.table):
-        wins = f"{entry.wins} win{'s' * (entry.wins > 1)}" if entry.wins else ""
-        lines.append(Line(_colour_of(entry.name, view), f"{place + 1}  {entry.name}", wins, words.points(entry.points)))
-    column.lines(lines)
+    column.lines(_series_lines(series, view))
     column.note(f"Points by place: {', '.join(map(str, POINTS))}", DIM)
 
 
 def podium(column: Column, series: Series, view: View) -> None:
     unit = column.unit
     screen = column.screen
-    area = column.take(38, 2)
+    area = column.take(32, 1)
     width = area.width // 3
-    steps = zip(series.table, (1, 0, 2), (23, 17, 12), MEDAL_COLOURS.values(), strict=False)
+    steps = zip(series.table, (1, 0, 2), (18.5, 15, 12), MEDAL_COLOURS.values(), strict=False)
     for place, (entry, slot, height, metal) in enumerate(steps):
         step = pygame.Rect(area.left + slot * width, area.bottom - height * unit, width, height * unit).inflate(
             -unit, 0
@@ -237,8 +251,9 @@ def results(column: Column, view: ResultsView) -> None:
         return
     if series.races > 1 and series.over:
         podium(column, series, view)
+        column.lines(_series_lines(series, view)[len(MEDAL_COLOURS) :], 4.6)
         column.heading("The last race")
-        column.lines(result_lines(view))
+        column.lines(result_lines(view), 4.6)
         return
     if view.state.standings:
         column.heading(view.track.name if view.track else "Result")

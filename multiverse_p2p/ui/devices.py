@@ -4,7 +4,7 @@ import contextlib
 import math
 import threading
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, count
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from ..matches.setup.settings import KEYBOARDS, Settings
 from ..worlds.controls import Controls
 from ..worlds.state import State
 from .bindings import ANY_DEVICE, Layouts, device_key
-from .keys import Key, meanings, text_input
+from .keys import Key, located, meanings, text_input
 
 _HYSTERESIS = 0.65  # of a level: a trembling stick would cause a rollback every tick
 _FULL_TRAVEL = 0.97  # a worn stick never reaches 1
@@ -139,8 +139,8 @@ class Devices:
         pads = [
             f"pad {slot + 1}" for slot in sorted(self.pad_names()) if players > 1 and seat_of_pad(slot, players) == seat
         ]
-        respawn = [f"{key_name(keys['respawn'])} respawns"] if "respawn" in keys and not pads else []
-        return ", ".join([*pads, driving, *respawn])
+        respawn = [f"{key_name(keys['respawn'])} if stuck"] if "respawn" in keys and not pads else []
+        return ", ".join([*pads, f"{driving} to drive", *respawn])
 
     def clashes(self, players: int) -> list[str]:
         """Those that these players would meet."""
@@ -153,6 +153,15 @@ class Devices:
             return event.button in self.layouts.pad.values()
         keyboards = self.layouts.keyboards[: max(players, _SOLO_KEYBOARDS)]
         return event.type == pygame.KEYDOWN and any(self._bound_as(event) in keys.values() for keys in keyboards)
+
+    def holds(self, seat: int | None, keys: Sequence[Key], button: int) -> bool:
+        """Whether one of these is down, and is not bound to drive."""
+        keyboards = self.layouts.keyboards[: max(self.players, _SOLO_KEYBOARDS)]
+        with self._lock:
+            free = set(self._keyboard.held.values()).difference(*(bound.values() for bound in keyboards))
+            pressed = any(button in pad.held for pad in self._pads.values() if self._is_of(pad, seat))
+        pressed = pressed and button not in self.layouts.pad.values()
+        return not self.in_menu and (pressed or not free.isdisjoint(map(located, keys)))
 
     def _bound_as(self, event: pygame.Event) -> Key:
         *letters, place = meanings(event)

@@ -37,7 +37,7 @@ class Film:
     def shoot(self, view: View) -> Bytes:
         """It has the world's credit even with no HUD, since a licence may ask for that wherever the picture goes."""
         self.draw(view)
-        panel(self._screen, self._screen.get_rect(), [Row(self._credit, 0.032)], "midtop", share=0.42)
+        panel(self._screen, hud.panes(self._screen, view)[-1], [Row(self._credit, 0.032)], "midtop", share=0.42)
         pixels = np.frombuffer(pygame.image.tobytes(self._screen, "RGB"), np.uint8)
         return pixels.reshape(self._screen.height, -1, 3)
 

@@ -10,6 +10,7 @@ from ..matches.facts.telemetry import Neighbour, neighbours, wrong_way
 from ..matches.facts.view import Gap, RaceView, TrialView, View
 from ..matches.saved.laps import SECTORS
 from ..system.fixed import TICK_RATE
+from ..worlds.angles import Angle
 from ..worlds.protocols import CarWorld, with_cars
 from ..worlds.state import SUBTICKS, Car, anyone_finished
 from . import words
@@ -246,7 +247,7 @@ def draw(screen: pygame.Surface, area: pygame.Rect, view: RaceView, seat: int) -
     _draw_speed(screen, area, state.cars[seat], unit)
     box = pygame.Rect(area.left + unit, area.bottom - 28 * unit, 32 * unit, 26 * unit)
     draw_map(screen, box, view, seat, "bottomleft")
-    if state.tick and not state.standings[seat].finished:
+    if state.tick and not state.standings[seat].finished and view.angles.get(seat, Angle.CHASE) is Angle.CHASE:
         for rival in neighbours(state, seat):
             _draw_neighbour(screen, area, rival, unit)
     if banner := _banner(view, seat):

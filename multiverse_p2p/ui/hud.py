@@ -5,7 +5,7 @@ import pygame
 from ..matches.facts.view import CourseView, Playback, RaceView, ResultsView, View, is_moving, playback_of
 from ..system.fixed import TICK_RATE
 from ..worlds.state import SUBTICKS
-from . import boards, gauges, words
+from . import boards, gauges, tags, words
 from .pictures import Pictures
 from .text import BLACK, DARK, GOLD, GREEN, Row, panel, plate, scale_of, write
 
@@ -23,6 +23,14 @@ def picture_area(screen: pygame.Surface, view: View) -> pygame.Rect:
     columns, rows = grid_of(len(view.seats))
     shape = pygame.Rect(0, 0, size.columns * columns, size.rows * rows)
     return shape.fit(screen.get_rect()).clip(screen.get_rect())
+
+
+def panes(screen: pygame.Surface, view: View) -> list[pygame.Rect]:
+    """One for each view, and a spare one beside three."""
+    whole = picture_area(screen, view)
+    columns, rows = grid_of(len(view.seats))
+    first = pygame.Rect(whole.topleft, (whole.width // columns, whole.height // rows))
+    return [first.move(column * first.width, row * first.height) for row in range(rows) for column in range(columns)]
 
 
 def seek_bar(whole: pygame.Rect) -> pygame.Rect:
@@ -73,18 +81,20 @@ def _playback_row(playback: Playback, tick: int) -> Row:
 
 
 def _draw_foot(screen: pygame.Surface, whole: pygame.Rect, view: View, notes: tuple[str, ...]) -> None:
+    """It all keeps clear of the figures, and of the arrows for rivals."""
     happenings = view.happenings if isinstance(view, CourseView) else ()
     recent = [one for one in happenings if 0 <= view.state.tick - one.tick < _HAPPENING_TICKS]
     rows = [Row(words.happening_line(happening), 0.042, GOLD) for happening in recent[-2:]]
     rows += [Row(note, 0.036) for note in notes]
+    first, *others = panes(screen, view)
     if playback := playback_of(view):
         _draw_seek_bar(screen, whole, playback, view.state.tick)
-        rows.append(_playback_row(playback, view.state.tick))
-    if len(view.seats) > 2:  # between the views, where it hides no road
-        panel(screen, whole, rows, "center", share=0.5)
+        panel(screen, first, [_playback_row(playback, view.state.tick)], "midtop", share=0.42)
+    if not others:
+        panel(screen, whole.move(0, -whole.height * 8 // 100), rows, "midbottom", share=0.5)
         return
-    raised = -whole.height // (80 if len(view.seats) == 1 else 4)  # on a split screen, clear of the figures
-    panel(screen, whole.move(0, raised), rows, "midbottom", share=0.5)
+    between_views = first.move(first.width // 2, first.height * 4 // 100).scale_by(1.2)
+    panel(screen, between_views, rows, "center", share=0.56 if view.state.tick else 0.9)
 
 
 def draw(screen: pygame.Surface, pictures: Pictures, view: View, *notes: str, figures: bool = True) -> None:
@@ -93,12 +103,10 @@ def draw(screen: pygame.Surface, pictures: Pictures, view: View, *notes: str, fi
     if whole != screen.get_rect():
         screen.fill(BLACK)
     columns, rows = grid_of(len(view.seats))
-    width = whole.width // columns
-    height = whole.height // rows
+    areas = panes(screen, view)
+    width, height = areas[0].size
     if min(width, height) < 8:
         return
-    corners = [(whole.left + i % columns * width, whole.top + i // columns * height) for i in range(columns * rows)]
-    areas = [pygame.Rect(corner, (width, height)) for corner in corners]
     for spare in areas[len(view.seats) :]:
         screen.fill(DARK, spare)
         if view.world.abilities.cars:
@@ -112,6 +120,7 @@ def draw(screen: pygame.Surface, pictures: Pictures, view: View, *notes: str, fi
         return
     if isinstance(view, RaceView):
         for area, seat in zip(areas, view.seats, strict=False):
+            tags.draw(screen, area, view, seat)
             gauges.draw(screen, area, view, seat)
     if isinstance(view, ResultsView):
         _draw_results(screen, whole, view)

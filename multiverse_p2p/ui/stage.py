@@ -33,6 +33,7 @@ from ..matches.loops.trial import TrialMatch
 from ..matches.setup.plan import Plan
 from ..system.fixed import TICK_RATE
 from . import hud, words
+from .director import LOOK_BACK_KEYS, Director, finished_seats
 from .keys import Key, meanings, place
 from .pages.choices import sky_items
 from .pages.items import Choice
@@ -83,7 +84,7 @@ _SKY_KEYS = {pygame.K_F5: 0, pygame.K_F6: 1}
 _SKY_BUTTONS = {pygame.CONTROLLER_BUTTON_LEFTSHOULDER: 0, pygame.CONTROLLER_BUTTON_RIGHTSHOULDER: 1}
 _RESTART_KEYS = (pygame.K_RETURN, pygame.K_KP_ENTER, pygame.K_DELETE)
 _WATCHING_HINT_S = 8
-_REPLAY_HINT = "Space: pause    Left, Right: seek    {} and {} step\nUp, Down: speed    Tab: view"
+_REPLAY_HINT = "Space: pause    Left, Right: seek    {} and {} step\nUp, Down: speed    {}"
 _REPLAY_HINT_TICKS = 4 * TICK_RATE
 _RESULTS_S = 3  # how long an unattended window shows them
 _NOTE_S = 4
@@ -140,6 +141,7 @@ class Stage:
         self._stop = stop  # the whole program
         self._leaving = threading.Event()  # this match
         self._pictures = Pictures(match.world, window.settings["picture"])
+        self._director = Director(window.devices)
         self._counter = _FrameCounter()
         self._pages = Pages()
         self._remote = Remote(self._pages, window, match, plan, self._leaving.set, self._watch)
@@ -245,9 +247,10 @@ class Stage:
     def _handle_in_race(self, event: pygame.Event, view: View) -> None:
         key = event.key if event.type == pygame.KEYDOWN else None
         button = event.button if event.type == pygame.CONTROLLERBUTTONDOWN else None
+        devices = self._window.devices
         if key == pygame.K_ESCAPE or button == pygame.CONTROLLER_BUTTON_START:
             self._pages.open(MenuPage(self._remote))
-        elif is_racing(view) and self._window.devices.drives(event, len(view.seats)):
+        elif self._director.handle(event, view) or (is_racing(view) and devices.drives(event, len(view.seats))):
             return
         elif key == pygame.K_F2 or button == pygame.CONTROLLER_BUTTON_BACK:
             self._pictures.show_inner = not self._pictures.show_inner
@@ -283,23 +286,27 @@ class Stage:
     def _hint(self, view: View) -> str:
         if not isinstance(view, CourseView):
             return ""
+        views = "Tab: view    C: camera" if view.world.abilities.cameras else "Tab: view"
         if view.playback:
             just_begun = view.state.tick < view.playback.first + _REPLAY_HINT_TICKS
             steps = map(self._window.devices.layouts.caps.name, (_STEP_BACK, _STEP_ON))
-            return _REPLAY_HINT.format(*steps) if just_begun or view.playback.speed == 0 else ""
+            return _REPLAY_HINT.format(*steps, views) if just_begun or view.playback.speed == 0 else ""
         sky = "F5: weather    F6: time" if self._remote.sky else ""
         if not is_racing(view):
             just_begun = time.perf_counter() < self._phase_began + _WATCHING_HINT_S
-            return f"Watching    Tab: view    {sky}" if just_begun else ""
+            return f"Watching    {views}    {sky}" if just_begun else ""
+        if finished_seats(view) and view.state.seats > 1:
+            return views.replace("view", "watch the others")
         return "" if view.state.tick else self._starting_hint(view, sky)
 
     def _starting_hint(self, view: CourseView, sky: str) -> str:
         devices = self._window.devices
         players = len(view.seats)
-        if players > 1:
-            lines = [f"{view.names[seat]}: {devices.describe(seat, players)}" for seat in view.seats]
-        else:
-            lines = [devices.describe(0, 1), devices.describe(1, 1)]
+        lines = []
+        for keyboard in range(max(players, 2)):  # a player alone has two sets of keys
+            name = f"{view.names[keyboard]}: " if players > 1 else ""
+            look_back = f", {devices.layouts.caps.name(LOOK_BACK_KEYS[keyboard])} to look back"
+            lines.append(name + devices.describe(keyboard, players) + look_back * view.world.abilities.cameras)
         lines.append(f"Esc: menu    {'Enter: start again' if view.trial else sky}")
         lines += devices.wheel_hints()
         if devices.settings.notice:
@@ -331,13 +338,14 @@ class Stage:
         self._follow(view)
         screen = self._window.screen
         self._pictures.follow(self._window.settings["picture"])
+        framed = self._director.framed(view)
         if self._phase is not _Phase.RACE:
-            self._pictures.cover(screen, view)
+            self._pictures.cover(screen, framed)
         else:
-            hud.draw(screen, self._pictures, view, *self._notes(view), figures=self._pages.top is None)
+            hud.draw(screen, self._pictures, framed, *self._notes(view), figures=self._pages.top is None)
         self._pages.draw(screen)
         self._window.flip()
-        self._window.speakers.play(view)
+        self._window.speakers.play(framed)
         if view.state.tick == self._counter.tick:
             return
         now = time.perf_counter()

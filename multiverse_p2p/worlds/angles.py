@@ -27,6 +27,7 @@ class Spot(NamedTuple):
     across: float  # shares of the picture's width and height, from its top left
     down: float
     ahead_m: float
+    metre: float  # the share of the height that one takes there
 
 
 class LevelLens(NamedTuple):
@@ -43,6 +44,7 @@ class LevelLens(NamedTuple):
         for seat, car in enumerate(cars):
             offset = (complex(car.x, car.y) - self.place) * cmath.exp(-1j * self.heading)
             if (ahead_m := offset.real) > NEAREST_M:
-                across = 0.5 - 0.75 * self.focal * offset.imag / ahead_m
-                spots.append(Spot(seat, across, self.horizon + self.focal * (self.above_m - ROOF_M) / ahead_m, ahead_m))
+                metre = self.focal / ahead_m
+                across = 0.5 - 0.75 * offset.imag * metre
+                spots.append(Spot(seat, across, self.horizon + (self.above_m - ROOF_M) * metre, ahead_m, metre))
         return spots

@@ -90,6 +90,11 @@ class CarWorld(World[S]):
         """The cars that are in front of this seat's camera, so that they can be named."""
         return []
 
+    def viewpoint(self, state: S, seat: int, angle: Angle) -> tuple[complex, float]:
+        """Where this seat's sound is heard from, in metres east and north, and the heading."""
+        car = state.cars[seat]
+        return complex(car.x, car.y), car.heading
+
     def hint(self, state: S, seat: int) -> str:
         """A short line of advice for the HUD to show this seat, if it needs any. The state may be a prediction."""
         return ""

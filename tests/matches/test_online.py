@@ -58,7 +58,7 @@ def test_three_people_and_a_bot_race_a_series_with_a_spectator(party, ring):
     }
     assert reports[0].best_laps == [1.933, 1.666, 1.5, 1.333]
     table = [(entry.name, entry.points) for entry in host.view.room.series.table]
-    assert table == [("Medium bot", 20), ("Cy", 12), ("Bo", 6), ("Ada", 2)]
+    assert table == [("Pink bot", 20), ("Cy", 12), ("Bo", 6), ("Ada", 2)]
     replay = read_replay(Path(reports[1].replay))
     assert (replay.seats, list(replay.states(race_in(ring)))[-1].tick) == (4, reports[1].ticks)
 

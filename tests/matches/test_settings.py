@@ -76,7 +76,7 @@ def test_a_race_takes_its_name_and_bot_from_the_file_or_stops_at_its_mistake(run
     monkeypatch.setattr(type(world), "step", type(world).predict)  # the same cars, with no picture
     monkeypatch.setattr(type(world), "fault", lambda self: None)
     assert "Ada wins" in run(*SOLO, "--laps", 1)[1]
-    assert "Hard bot wins" in run(*SOLO, "--laps", 1, "--bot", "hard")[1]
+    assert "Blue bot wins" in run(*SOLO, "--laps", 1, "--bot", "hard")[1]
     settings_path().write_text("name = Ada\ncolour = red\n")
     status, _, err = run(*SOLO)
     assert (status, err.count("\n")) == (1, 1) and "line 2" in err

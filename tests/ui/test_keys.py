@@ -138,7 +138,7 @@ def test_real_french_and_russian_keyboards_drive_and_are_named():
         finally:
             server.terminate()
     assert out.decode().splitlines()[-4:-1] == [
-        "fr ['left', 'throttle'] Z Q S D, R respawns",
-        "Z A S D, Q respawns",  # a released file that has taken the place of a default
-        "ru ['left', 'throttle'] Ц Ф Ы В, К respawns",  # noqa: RUF001
+        "fr ['left', 'throttle'] Z Q S D to drive, R if stuck",
+        "Z A S D to drive, Q if stuck",  # a released file that has taken the place of a default
+        "ru ['left', 'throttle'] Ц Ф Ы В to drive, К if stuck",  # noqa: RUF001
     ]

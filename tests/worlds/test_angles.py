@@ -20,7 +20,7 @@ def drive(tour):
 def is_orange(picture, spot):
     """Just below the spot, and not just above it."""
     rows, columns, _ = picture.shape
-    row, column, metre = int(spot.down * rows), int(spot.across * columns), int(0.92 * rows / spot.ahead_m)
+    row, column, metre = int(spot.down * rows), int(spot.across * columns), int(spot.metre * rows)
     red, green, blue = picture[:, column - metre : column + metre].astype(int).transpose(2, 0, 1)
     orange = (red > green + 30) & (green > blue + 30)
     return orange[row : row + 3 * metre // 2].mean() > 0.15 and orange[row - metre : row - metre // 3].mean() < 0.05

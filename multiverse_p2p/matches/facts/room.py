@@ -72,6 +72,21 @@ class Happening:
     change: AnyChange | None = None
 
 
+def bots_ticks(happenings: Iterable[Happening], seat: int, last_tick: int) -> int:
+    """For how long a bot has stood in for this seat's player."""
+    ticks = 0
+    since = None
+    for happening in happenings:
+        if happening.seat != seat or happening.tick > last_tick:
+            continue
+        if happening.kind in (EventKind.AWAY, EventKind.LEFT) and since is None:
+            since = happening.tick
+        elif happening.kind is EventKind.BACK and since is not None:
+            ticks += happening.tick - since
+            since = None
+    return ticks if since is None else ticks + last_tick - since
+
+
 def happenings_in(race: Race, events: Iterable[Event], names: Sequence[str]) -> Iterator[Happening]:
     """An input that changes nothing in this world is none."""
     for event in events:

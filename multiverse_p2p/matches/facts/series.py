@@ -5,7 +5,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lockstep import plain_name
+from lockstep import plain
+
+from .names import MOST_SHOWN_LETTERS
 
 POINTS = (10, 6, 3, 1)  # by place
 MOST_RACES = 99
@@ -58,7 +60,10 @@ class Series:
         """A note that cannot be read gives a single race."""
         try:
             races, scored, rows = json.loads(note)
-            table = [Entry(str(key), plain_name(name), int(points), int(wins)) for key, name, points, wins in rows]
+            table = [
+                Entry(str(key), plain(name, MOST_SHOWN_LETTERS), int(points), int(wins))
+                for key, name, points, wins in rows
+            ]
             return cls(int(races), int(scored), tuple(table[:_MOST_ENTRIES]))
         except (ValueError, TypeError, OverflowError, RecursionError):
             return cls()

@@ -78,8 +78,7 @@ class Hosting:
         if host.can_start and (not host.room.empty_seats or self._fill_with_bots or self.more_to_come):
             if series.over:
                 self._note({SERIES_NOTE: Series(series.races).to_note()})
-            name = bot_name(self.choices.bot) if self._abilities.cars else ""
-            host.start([name] * self.choices.race_seats)
+            host.start([bot_name(seat) if self._abilities.cars else "" for seat in range(self.choices.race_seats)])
 
     def _invite(self) -> None:
         room = self.host.room

@@ -92,9 +92,9 @@ class OfflineMatch(MatchLoop):
         self.people = self.seats if players.human and players.recorder.keeps else ()
         self.report.seat = 0
         names = [*players.names, *[""] * choices.people][: choices.people]
-        names += [bot_name(choices.bot) if world.abilities.cars else ""] * choices.bots
-        self._restart(names, timeline.terms)
         bots_seats = range(choices.people, choices.race_seats)
+        names += [bot_name(seat) if world.abilities.cars else "" for seat in bots_seats]
+        self._restart(names, timeline.terms)
         self._drivers = [players.make_driver(seed, seat) for seat in self.seats]
         self._drivers += [make_bot(world, seat, choices.bot, seed) for seat in bots_seats]
         self._timer = LapTimer(world, timeline.shown, 0) if isinstance(world, CarWorld) else None

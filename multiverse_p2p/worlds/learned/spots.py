@@ -17,6 +17,6 @@ def spots_of(camera: Camera, moment: Moment, seat: int) -> list[Spot]:
         roof = np.array([0, 0, ROOF_M]) - placing["eye"] / ONE
         right_m, down_m, ahead_m = (placing["rotation"] / ONE @ roof).tolist()
         if ahead_m > NEAREST_M and placing["opacity"]:
-            pixels_per_m = int(placing["focal"]) / PIXEL / ahead_m
-            spots.append(Spot(car, 0.5 + right_m * pixels_per_m / COLUMNS, 0.5 + down_m * pixels_per_m / ROWS, ahead_m))
+            metre = int(placing["focal"]) / PIXEL / ROWS / ahead_m
+            spots.append(Spot(car, 0.5 + right_m * metre * ROWS / COLUMNS, 0.5 + down_m * metre, ahead_m, metre))
     return spots

@@ -152,6 +152,12 @@ class TourWorld(TrackWorld[TourState], DiffusionWorld[TourState]):
     def spots(self, state: TourState, seat: int, angle: Angle) -> list[Spot]:
         return lens_of(camera_at(state.field, seat, angle)).spots(state.cars)
 
+    def viewpoint(self, state: TourState, seat: int, angle: Angle) -> tuple[complex, float]:
+        if angle is Angle.CHASE:
+            return super().viewpoint(state, seat, angle)
+        lens = lens_of(camera_at(state.field, seat, angle))
+        return lens.place, lens.heading
+
     def outline(self, state: TourState) -> Outline:
         return _outline(state.track)
 
