@@ -17,7 +17,7 @@ from ..core.ledger import Ledger
 from . import wire
 from .wire import Message
 
-MAX_MESSAGE_BYTES = 48 << 10
+MAX_MESSAGE_BYTES = 60 << 10
 _MOST_LOG_EVENTS = 64  # in one message
 _MAGIC = b"LS"
 _ENVELOPE = struct.Struct("<2sBB")  # the magic, the protocol and the kind

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
+from ..core.errors import UsageError
 from ..core.terms import Terms
 
 HOST_ID = 0  # of whoever opened the room. `Room.host` says who hosts it now.
+MOST_MEMBER_NOTE_LETTERS = 48
 
 
 class Ending(IntEnum):
@@ -43,6 +45,16 @@ class Senders(IntEnum):
     EVERYONE = 2
 
 
+def is_member_note(note: object) -> bool:
+    return isinstance(note, str) and len(note) <= MOST_MEMBER_NOTE_LETTERS and note.isascii() and note.isprintable()
+
+
+def checked_member_note(note: str) -> str:
+    if not is_member_note(note):
+        raise UsageError(f"a member's note is at most {MOST_MEMBER_NOTE_LETTERS} letters of printable ASCII")
+    return note
+
+
 @dataclass(frozen=True)
 class Member:
     id: int  # never used again in this room
@@ -52,6 +64,7 @@ class Member:
     ready: bool
     connected: bool
     ping_ms: int  # to the host; measured between matches
+    note: str = ""  # whatever this member's program wants everyone to know, such as a vote
 
 
 @dataclass(frozen=True)

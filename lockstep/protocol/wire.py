@@ -172,6 +172,7 @@ class Wishes:
     events: tuple[bytes, ...] = ()  # the last of those, until they are acknowledged
     contact: str = ""
     willing: bool = False  # to be an heir
+    note: str = ""
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,15 @@ def test_after_a_crash_the_rest_go_on_within_five_seconds_and_a_bot_drives_the_h
     assert (guests[2].match.ledger.at(120)[0][0], guests[2].room.migrations) == (0xB0, 1)
 
 
+def test_the_members_notes_outlast_their_host():
+    mesh, (host, *guests) = under_way()
+    for guest, note in zip(guests, "abc", strict=True):
+        guest.set_note(note)
+    mesh.leave(host)
+    finish(mesh, guests, host)
+    assert [member.note for member in guests[2].room.members] == ["a", "b", "c"]
+
+
 def test_the_last_player_goes_on_with_the_bots_if_the_host_hands_over():
     mesh, (host, guest) = under_way(2, seats=4)
     mesh.leave(host)

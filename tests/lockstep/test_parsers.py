@@ -71,7 +71,7 @@ def test_a_hello_has_the_types_that_it_promises(field, value):
 
 
 @pytest.mark.parametrize(
-    "data", [b"", b"LS\1\0" + b"[" * 9000, b"LS\3\x09" + bytes(60_000), b"LS\1\x08" + bytes(14), b"LS\3\x63"]
+    "data", [b"", b"LS\1\0" + b"[" * 9000, b"LS\3\x09" + bytes(62_000), b"LS\1\x08" + bytes(14), b"LS\3\x63"]
 )
 def test_impossible_messages_are_refused(data):
     with pytest.raises(WireError):
@@ -80,12 +80,12 @@ def test_impossible_messages_are_refused(data):
 
 def test_the_largest_room_fits_in_a_message():
     options = {f"{number:064}": 2**64 - 1 for number in range(64)}
-    members = tuple(Member(2**32, "\U0001f3c1" * 16, True, 7, True, True, 9999) for _ in range(16))
+    members = tuple(Member(2**32, "\U0001f3c1" * 16, True, 7, True, True, 9999, "n" * 48) for _ in range(16))
     largest = Terms(2**64 - 1, options, document=bytes(16_384))
     people = tuple(wire.Person(2**32, "h" * 32, one.name, True, "c" * 160, True, 2**32, 2**32, 7) for one in members)
     ids = tuple(range(2**20, 2**20 + 16))
     will = wire.Will("s" * 32, (ids,) * 4, True, heirs=ids, people=people)
-    bulletin = wire.Bulletin(2**32, members, largest, 7, Senders.HOST, {"": "\u00e9" * 990}, False, ids, 9, will)
+    bulletin = wire.Bulletin(2**32, members, largest, 7, Senders.HOST, {"": "\u00e9" * 2490}, False, ids, 9, will)
     assert codec.decode(codec.encode(bulletin)) == bulletin
 
 

@@ -7,7 +7,7 @@ import pytest
 from network import HOST, Network, Weather, assert_true_to_inputs, begin, ended, gather, setup
 from toy import Toy
 
-from lockstep import Ending, Parting, RoomGuest, RoomHost, Senders, Terms
+from lockstep import Ending, Parting, RoomGuest, RoomHost, Senders, Terms, UsageError
 from lockstep.protocol import codec, wire
 
 
@@ -33,6 +33,18 @@ def test_everyone_sees_the_same_names_pings_ready_flags_terms_and_notes():
     ]
     assert [one.ping_ms for one in first.room.members] == pytest.approx([0, 100, 100], abs=5)
     assert (first.room.terms.document[:7], first.room.bots, first.room.notes) == (b"harbour", 1, {"points": "[10, 6]"})
+
+
+def test_everyone_sees_a_members_note_unless_it_breaks_the_limits():
+    network = Network()
+    host, first, second = gather(network, 3)
+    host.set_note("red")
+    first.set_note("blue")
+    with pytest.raises(UsageError, match="48 letters"):
+        second.set_note("x" * 49)
+    second._wish(note="x" * 49)
+    network.run(1)
+    assert [member.note for member in second.room.members] == ["red", "blue", ""]
 
 
 def test_a_document_is_not_sent_again_when_only_a_flag_changes():

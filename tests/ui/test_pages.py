@@ -1,7 +1,6 @@
 """The pages, worked with a gamepad alone, on the toy world where the picture does not matter."""
 
 import contextlib
-import threading
 from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
@@ -9,66 +8,24 @@ from types import SimpleNamespace
 import pygame
 import pytest
 from processes import CIRCUIT, ROOT
+from staging import Pad, home_of, key, staged, until, window
 
 from lockstep import Address, RoomCode
-from multiverse_p2p import Controls
-from multiverse_p2p.matches.facts.events import unheard
 from multiverse_p2p.matches.facts.report import MatchReport
 from multiverse_p2p.matches.facts.view import ResultsView, is_racing
-from multiverse_p2p.matches.loops import offline
 from multiverse_p2p.matches.opening import open_match
 from multiverse_p2p.matches.saved.recording import own_shelf
-from multiverse_p2p.matches.setup.plan import plan_of
-from multiverse_p2p.matches.setup.settings import Settings, read_settings, settings_path
+from multiverse_p2p.matches.setup.settings import read_settings, settings_path
 from multiverse_p2p.system.files import data_folder
 from multiverse_p2p.ui import fonts, text, words
 from multiverse_p2p.ui.devices import Human, Wheel
-from multiverse_p2p.ui.pages import look, racing
+from multiverse_p2p.ui.pages import look
 from multiverse_p2p.ui.pages.front import FrontPage
 from multiverse_p2p.ui.pages.home import Home
 from multiverse_p2p.ui.pages.items import Field
-from multiverse_p2p.ui.stage import Stage
-from multiverse_p2p.ui.window import Window
 from multiverse_p2p.ui.worlds import Worlds
 
-
-@pytest.fixture
-def window(monkeypatch):
-    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    monkeypatch.setattr(offline.Metronome, "wait", lambda self: None)
-    monkeypatch.setattr(racing, "_DEAF_S", 0)
-    with contextlib.closing(Window(1, Settings("volume = 0"))) as opened:
-        yield opened
-
-
-class Pad:
-    def __init__(self, pages, handle=None):
-        self.pages = pages
-        self.handle = handle or pages.handle
-
-    def press(self, *names):
-        for name in names:
-            button = getattr(pygame, f"CONTROLLER_BUTTON_{name}")
-            for kind in (pygame.CONTROLLERBUTTONDOWN, pygame.CONTROLLERBUTTONUP):
-                self.handle(pygame.Event(kind, instance_id=0, button=button))
-        self.pages.draw(pygame.Surface((200, 150)))
-
-    def on(self, label, *names):
-        """Goes down to an item, and presses these or A."""
-        labels = [item.label for item in self.pages.top.items()]
-        assert label in labels
-        self.press(*["DPAD_DOWN"] * ((labels.index(label) - labels.index(self.pages.top.chosen.label)) % len(labels)))
-        self.press(*names or ["A"])
-
-
-def home_of(window, **flags):
-    home = Home(window, Worlds(), lambda work: work(unheard, lambda: False), plan_of(**flags))
-    home.pages.open(FrontPage(home))
-    return home, Pad(home.pages)
-
-
-def key(code):
-    return pygame.Event(pygame.KEYDOWN, key=code, mod=0)
+__all__ = ["window"]
 
 
 def test_two_presses_start_a_race_and_every_choice_reaches_the_plan(window):
@@ -163,25 +120,6 @@ def test_settings_hold_at_once_and_are_saved_among_the_first_releases_lines(wind
     window.set_in_menu(False)
     window.devices.handle(key(pygame.K_UP))
     assert [Human(window.devices, seat)(None).throttle for seat in (0, 1)] == [10, 0]
-
-
-def staged(window, ring, **flags):
-    plan = plan_of(**{"world": "ring", "laps": 1} | flags)
-    match = open_match(
-        plan, MatchReport(), lambda seat: lambda state: Controls(10 - 3 * (seat or 0)), load=lambda *_: ring
-    )
-    stage = Stage(window, match, plan, threading.Event())
-    return match, stage, Pad(stage._pages, stage._handle)
-
-
-def until(condition, *players):
-    for _ in range(3000):
-        for match, stage, _ in players:
-            match.pump()
-            stage._follow(match.view)
-        if condition():
-            return
-    raise AssertionError("it never came about")
 
 
 def test_a_wheel_that_is_plugged_in_during_a_race_is_mentioned_and_bound_by_its_name(window, ring):

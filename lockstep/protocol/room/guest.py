@@ -15,7 +15,7 @@ from ..line import BEAT_S, Line, Resender
 from ..match.base import ReadInput
 from ..match.guest import Replica, replica_for
 from ..setup import Setup
-from ..views import Ending, Occupant, Parting, Room, Senders
+from ..views import Ending, Occupant, Parting, Room, Senders, checked_member_note
 from ..wire import Beat, Bulletin, Dismissal, Fixture, Hello, MatchMessage, Message, Pulse, Refusal, Welcome, Wishes
 from .caller import Caller
 from .peer import IDLE_S, mismatch
@@ -65,6 +65,9 @@ class RoomGuest(Caller, Generic[S]):
 
     def rename(self, name: str) -> None:
         self._wish(name=plain_name(name))
+
+    def set_note(self, note: str) -> None:
+        self._wish(note=checked_member_note(note))
 
     def send_event(self, data: bytes) -> bool:
         check_event_data(data)

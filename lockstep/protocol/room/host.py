@@ -16,7 +16,7 @@ from ..match.base import ReadInput
 from ..match.host import HostMatch
 from ..match.scribe import MakeBot
 from ..setup import Setup, check_texts
-from ..views import HOST_ID, Ending, Member, Parting, Room, Senders
+from ..views import HOST_ID, Ending, Member, Parting, Room, Senders, checked_member_note, is_member_note
 from ..wire import (
     Beat,
     Bulletin,
@@ -43,7 +43,7 @@ from .sent_events import LOST_NOTICE, SentEvents
 _REVIEW_S = 0.1
 _PING_EVERY_S = 2
 _GOODBYE_S = 0.3  # beyond two round trips
-_MOST_NOTE_LETTERS = 4000
+_MOST_NOTE_LETTERS = 10_000
 _CLOSED = Dismissal(Parting.CLOSED, "the host has closed the room")
 
 
@@ -91,6 +91,10 @@ class RoomHost(Peer, Generic[S]):
 
     def rename(self, name: str) -> None:
         self._wishes = replace(self._wishes, name=plain_name(name))
+        self._publish()
+
+    def set_note(self, note: str) -> None:
+        self._wishes = replace(self._wishes, note=checked_member_note(note))
         self._publish()
 
     def send_event(self, data: bytes) -> bool:
@@ -187,7 +191,8 @@ class RoomHost(Peer, Generic[S]):
             candidates.append(Candidate(self.member, True, self._schedule.numbered, 0, last_seat))
         seats = plan_seats(candidates, self.room.terms.seats - self.room.bots, self.member)
         ours = self._wishes
-        members = [Member(self.member, ours.name, ours.wants_seat, seats.get(self.member), ours.ready, True, 0)]
+        own_seat = seats.get(self.member)
+        members = [Member(self.member, ours.name, ours.wants_seat, own_seat, ours.ready, True, 0, ours.note)]
         members += [
             Member(
                 guest.member,
@@ -197,6 +202,7 @@ class RoomHost(Peer, Generic[S]):
                 guest.ready(now),
                 guest.connected(now),
                 guest.ping_ms,
+                guest.wishes.note if is_member_note(guest.wishes.note) else "",
             )
             for guest in guests
         ]

@@ -136,6 +136,9 @@ class InRoom(Protocol[S]):
 
     def rename(self, name: str) -> None: ...
 
+    def set_note(self, note: str) -> None:
+        """Ours, in the room's list of members. It outlasts a change of host."""
+
     def send_event(self, data: bytes) -> bool:
         """An input that belongs to no seat. Returns False if it cannot be sent now, or not by us."""
 

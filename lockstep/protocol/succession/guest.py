@@ -58,7 +58,9 @@ class VotingGuest(RoomGuest[S]):
         self._tie = Tie.LOOSE
         self._line = Line(now)
         number = match.number if match else 0
-        self._wishes = Wishes(1, wishes.name, wishes.wants_seat, wishes.ready, accepted=number, played=number)
+        self._wishes = Wishes(
+            1, wishes.name, wishes.wants_seat, wishes.ready, accepted=number, played=number, note=wishes.note
+        )
         if match:
             self.match = replica_for(self.setup, match.fixture, match.timeline, self._line, now)
             self.match.inherit(match)

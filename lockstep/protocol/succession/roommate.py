@@ -147,6 +147,9 @@ class Roommate(Peer, Generic[S]):
     def rename(self, name: str) -> None:
         self._role.rename(name)
 
+    def set_note(self, note: str) -> None:
+        self._role.set_note(note)
+
     def send_event(self, data: bytes) -> bool:
         return self._role.send_event(data)
 
