@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pygame
 
-from ..matches.facts.names import SEAT_NAMES
+from ..matches.facts.names import SEAT_NAMES, bot_name
 from ..matches.facts.room import RoomView, bots_ticks
 from ..matches.facts.series import POINTS, Series
 from ..matches.facts.view import Medals, Placing, ResultsView, View
@@ -220,8 +220,12 @@ def roster(column: Column, room: RoomView) -> None:
     for seat in range(room.seats):
         member = seated.get(seat)
         if member is None:
-            is_bot = seat >= room.seats - room.bots
-            lines.append(Line(SEAT_COLOURS[seat], "Bot" if is_bot else "Empty seat", "" if is_bot else "waiting"))
+            if seat >= room.seats - room.bots:
+                lines.append(Line(SEAT_COLOURS[seat], bot_name(seat)))
+            elif room.bots_fill:
+                lines.append(Line(SEAT_COLOURS[seat], bot_name(seat), "unless someone comes"))
+            else:
+                lines.append(Line(SEAT_COLOURS[seat], "Empty seat", "waiting"))
             continue
         name = (member.name or SEAT_NAMES[seat]) + (" (you)" if member.id == room.own_id else "")
         link = "host" if member is room.host else f"{member.ping_ms} ms"

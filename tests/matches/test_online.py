@@ -145,6 +145,25 @@ def test_a_series_its_bots_its_sky_and_its_replays_outlive_the_host(party, weath
     assert (series.scored, sum(entry.points for entry in series.table)) == (2, 40)
 
 
+def test_a_playlist_and_its_votes_outlive_the_host(party, weathered):
+    own = replace(load_track("Dust Bowl"), name="Mine", theme="city")
+    host = party.host(seats=3, driver="human", headless=False)
+    guests = [party.join(name, driver="human", headless=False) for name in ("Bo", "Cy")]
+    host.choose(host.choices.with_playlist([load_track("Mirage"), load_track("Ribbon"), own], vote=True))
+    party.until(lambda: all(match.view.room.ballot for match in party.matches) and host.view.room.hands_over)
+    for match, choice in zip(party.matches, (1, 2, 1), strict=True):
+        match.vote(match.view.room.ballot[choice])
+    party.until(lambda: guests[0].view.room.track.name == "Ribbon" and len(host.view.room.ballot[1].voters) == 2)
+    party.leave(host)
+    party.until(lambda: [len(one.voters) for one in guests[1].view.room.ballot] == [0, 1, 1])
+    guests[1].vote(None)
+    party.until(lambda: all(guest.view.room.track == own for guest in guests))
+    guests[0].start_with_bots()
+    guests[1].set_ready(True)
+    party.until(lambda: all(guest.concluded for guest in guests) and guests[1].view.room.track.name == "Mirage")
+    assert guests[1].report.track == own.identity and not any(one.voters for one in guests[1].view.room.ballot)
+
+
 def test_a_host_that_crashed_reports_what_was_agreed_and_comes_back_to_its_seat(party, monkeypatch):
     monkeypatch.setattr("lockstep.protocol.succession.guest.ADRIFT_S", 0.7)
     host = party.host(seats=3, ticks=75, laps=9)

@@ -36,6 +36,8 @@ _MODES_OF = {
     "seats": _RACES,
     "races": _RACES,
     "next_tracks": ("host", "solo", "local", "menu"),
+    "playlist": ("host", "solo", "local", "menu"),
+    "vote": ("host", "menu"),
     "bots": ("host", "local"),
     "wait": ("join", "watch"),
     "no_heir": ("host", "join", "watch", "menu"),
@@ -95,6 +97,8 @@ def play_parser() -> Parser:
     add("--bots", type=whole(0, len(SEAT_NAMES) - 1), metavar="N", help="how many of them bots drive")
     add("--races", type=whole(1, MOST_RACES), metavar="N", help="a series of this many races in one room")
     add("--next-tracks", action="store_true", default=None, help="each race moves on to the next built-in track")
+    add("--playlist", nargs="+", metavar="TRACK", help="these tracks in turn; by default, a series of them all")
+    add("--vote", action="store_true", default=None, help="the room votes on each race's track")
     add("--ticks", type=whole(1), metavar="N", help="the host decides; end the race after this many ticks")
     add(
         "--driver",
@@ -133,6 +137,8 @@ def check_play(parser: Parser, args: argparse.Namespace) -> None:
     seats = args.seats or DEFAULT_SEATS
     if (args.bots or 0) >= seats:
         parser.error(f"--bots {args.bots} leaves no seat for a player; give --seats {args.bots + 1} or more")
+    if (args.playlist or args.vote) and (args.track or args.next_tracks):
+        parser.error("--playlist and --vote choose every race's track; leave out --track and --next-tracks")
     if args.ghost_seat is not None and args.ghost in (None, "best", "none"):
         parser.error("--ghost-seat goes with --ghost FILE")
     if args.headless and args.driver == "human":

@@ -11,10 +11,12 @@ from ...drivers.bots import STRENGTHS
 from ...system.fixed import TICK_RATE
 from ...tracks.built_in import BUILT_IN, built_in
 from ...tracks.document import Track
+from ...tracks.faults import TrackError
 from ...tracks.loading import load_track
 from ...worlds.conditions import Conditions
 from ...worlds.race import race_terms
 from ...worlds.world import DEFAULT_LAPS, DEFAULT_SEATS, Abilities
+from .playlist import MOST_TRACKS, Playlist, after_racing, built_in_from, checked_playlist, entry_of, track_of
 
 COUNTDOWN_TICKS = 3 * TICK_RATE
 
@@ -35,6 +37,8 @@ class Choices:
     races: int = 1
     grid: tuple[int, ...] = ()  # every seat, pole position first; otherwise they line up in order
     spectators_change_conditions: bool = False
+    playlist: Playlist = ()  # each race's track goes to its back, and the next comes from its front
+    vote: bool = False  # in a room: on which of the playlist's first few is next
 
     @property
     def race_laps(self) -> int:
@@ -59,6 +63,13 @@ class Choices:
             return replace(self, weather=None, time=None)
         return replace(self, weather=conditions.weather, time=conditions.time)
 
+    def with_playlist(self, tracks: Sequence[Track], vote: bool = False) -> Self:
+        """Its first is the next race's. A vote with no tracks is among the built-in ones. Raises TrackError."""
+        playlist = built_in_from(self.track) if vote and not tracks else checked_playlist(tracks)
+        if not playlist:
+            return replace(self, playlist=(), vote=False)
+        return replace(self, playlist=playlist, vote=vote, track=playlist[0], random_tracks=False, next_tracks=False)
+
     def suited_to(self, abilities: Abilities, seed: int) -> Self:
         """With the track and conditions filled in, or left out in a world that has none."""
         track = None
@@ -70,6 +81,8 @@ class Choices:
             self.with_conditions((self.conditions or Conditions()) if abilities.conditions else None),
             track=track,
             random_tracks=self.random_tracks and abilities.tracks,
+            playlist=self.playlist if abilities.tracks else (),
+            vote=self.vote and abilities.tracks,
             grid=self.grid if abilities.grid else (),
         )
 
@@ -81,7 +94,8 @@ class Choices:
 
     def to_note(self) -> str:
         """For an heir. The track is in the room's terms."""
-        return json.dumps({field.name: getattr(self, field.name) for field in fields(self) if field.name != "track"})
+        noted = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "track"}
+        return json.dumps(noted | {"playlist": list(map(entry_of, self.playlist))})
 
     @classmethod
     def from_note(cls, note: str, track: Track | None) -> Self | None:
@@ -90,17 +104,21 @@ class Choices:
             noted: dict[str, Any] = {
                 name: tuple(value) if type(value) is list else value for name, value in json.loads(note).items()
             }
+            noted["playlist"] = tuple(map(track_of, noted.get("playlist", ())[:MOST_TRACKS]))
             choices = cls(**noted, track=track)
             replace(choices, random_tracks=False).terms(0, 0)
             is_sound = choices.bot in STRENGTHS and choices.bots in range(choices.race_seats) and choices.races > 0
-        except (ValueError, TypeError, AttributeError, RecursionError):
+        except (ValueError, TypeError, AttributeError, RecursionError, TrackError):
             return None
         return choices if is_sound else None
 
     def after_race(self, order: Sequence[int], abilities: Abilities) -> Self:
         """The winner starts the next one last."""
         track = self.track
-        if self.next_tracks and track:
+        playlist = after_racing(self.playlist, track)
+        if playlist:
+            track = playlist[0]
+        elif self.next_tracks and track:
             number = BUILT_IN.index(track.name) + 1 if track.name in BUILT_IN else 0
             track = built_in(BUILT_IN[number % len(BUILT_IN)])
-        return replace(self, track=track, grid=tuple(reversed(order)) if abilities.grid else ())
+        return replace(self, track=track, playlist=playlist, grid=tuple(reversed(order)) if abilities.grid else ())

@@ -10,6 +10,7 @@ from ...worlds.changes import AnyChange
 from ...worlds.conditions import Conditions
 from ...worlds.race import Race
 from .choices import Choices
+from .playlist import Candidate, Playlist
 from .series import Series
 from .travel import WorldWanted
 
@@ -39,6 +40,9 @@ class RoomView:
     playing: bool
     may_change_conditions: bool  # we may, in mid-race
     routes: tuple[str, ...] | None  # across the internet: ours, or on the host each guest's
+    playlist: Playlist = ()
+    ballot: tuple[Candidate, ...] = ()  # if there is a vote
+    bots_fill: bool = False  # the next race will not wait for its empty seats
     choices: Choices | None = None  # only the host has these four
     invitation: Invitation | None = None
     hands_over: bool = False  # our leaving would not close the room

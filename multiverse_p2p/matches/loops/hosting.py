@@ -13,10 +13,11 @@ from ...worlds.world import AnyWorld
 from ..facts.choices import Choices
 from ..facts.events import Announce, SeriesStopped
 from ..facts.names import bot_name
+from ..facts.playlist import elected
 from ..facts.room import Invitation
 from ..facts.series import Entry, Series
 from .doorway import Doorway
-from .room_facts import CHOICES_NOTE, CLOSED_NOTE, SERIES_NOTE, Play, choices_in, series_in
+from .room_facts import CHOICES_NOTE, CLOSED_NOTE, FILL_NOTE, SERIES_NOTE, Play, ballot_in, choices_in, series_in
 from .sending import Sending
 
 
@@ -33,16 +34,15 @@ class Hosting:
         self._announce = announce
         self._listing: Announcement | None = None
         self._listed = False
-        self._fill_with_bots = False
         self._stop_announced = False
 
     def choose(self, choices: Choices) -> None:
         """Raises ValueError for choices that the world cannot honour, which then change nothing."""
         self._apply(choices, self.host.room.terms.seed)
 
-    def start_with_bots(self) -> None:
-        self._fill_with_bots = True
-        self.host.set_ready(True)
+    def start_with_bots(self, wanted: bool) -> None:
+        self._note({FILL_NOTE: "yes" if wanted else ""})
+        self.host.set_ready(wanted)
 
     def _apply(self, choices: Choices, seed: int) -> None:
         host = self.host
@@ -66,16 +66,25 @@ class Hosting:
     def more_to_come(self) -> bool:
         return series_in(self.host.room).under_way and self._has_rivals()
 
+    def _count_votes(self) -> None:
+        """The leading track is the next race's at every moment, so everyone sees what they are ready for."""
+        host = self.host
+        if host.starting or host.room.playing or not (ballot := ballot_in(host.room)):
+            return
+        if (track := elected(ballot)) != self.choices.track:
+            self.choose(replace(self.choices, track=track))
+
     def keep_room(self) -> None:
         host = self.host
         self._invite()
         self.sending.keep_up()
+        self._count_votes()
         series = series_in(host.room)
         is_stopped = series.under_way and not (host.room.playing or self._has_rivals())
         if is_stopped and not self._stop_announced:
             self._announce(SeriesStopped(series, host_left=False))
         self._stop_announced = is_stopped
-        if host.can_start and (not host.room.empty_seats or self._fill_with_bots or self.more_to_come):
+        if host.can_start and (not host.room.empty_seats or host.room.notes.get(FILL_NOTE) or self.more_to_come):
             if series.over:
                 self._note({SERIES_NOTE: Series(series.races).to_note()})
             host.start([bot_name(seat) if self._abilities.cars else "" for seat in range(self.choices.race_seats)])
@@ -98,13 +107,12 @@ class Hosting:
         notes = self.host.room.notes
         if play.outcome is None or notes.get(CLOSED_NOTE) == str(play.number):
             return
-        self._fill_with_bots = False
         series = series_in(self.host.room)
         if play.outcome.ending is Ending.FINISHED or play.outcome.forfeit_winner is not None:
             keys = [f"bot {seat}" if one.member is None else str(one.member) for seat, one in enumerate(play.occupants)]
             present = {str(member.id) for member in self.host.room.members if member.connected}
             series = series.after([Entry(keys[seat], names[seat]) for seat in order], present)
-        self._note({SERIES_NOTE: series.to_note(), CLOSED_NOTE: str(play.number)})
+        self._note({SERIES_NOTE: series.to_note(), CLOSED_NOTE: str(play.number), FILL_NOTE: ""})
         if series.races > 1:
             self._announce(series)
         self._apply(self.choices.after_race(order, self._abilities), (play.timeline.terms.seed + 1) % 2**64)

@@ -13,6 +13,7 @@ from ...worlds.race import Race
 from ...worlds.state import State
 from ..facts.choices import Choices
 from ..facts.events import CHANGE_NOT_MADE, Announce, PeerNotice, RaceBegan
+from ..facts.playlist import Candidate
 from ..facts.report import MatchReport
 from ..facts.room import RoomView
 from ..facts.view import CourseView, NewHost, RaceView, WaitingView
@@ -115,9 +116,9 @@ class OnlineMatch(MatchLoop):
     def remove(self, member: int) -> None:
         self._order_host(lambda role: role.host.remove(member))
 
-    def start_with_bots(self) -> None:
+    def start_with_bots(self, wanted: bool = True) -> None:
         """We are ready, and will not wait for the seats that are still empty."""
-        self._order_host(Hosting.start_with_bots)
+        self._order_host(lambda role: role.start_with_bots(wanted))
 
     def answer_for_world(self, send: bool) -> None:
         """To the guests who lack ours."""
@@ -138,6 +139,9 @@ class OnlineMatch(MatchLoop):
 
     def set_wants_seat(self, wanted: bool) -> None:
         self._orders.put(lambda: self._peer.set_wants_seat(wanted))
+
+    def vote(self, candidate: Candidate | None) -> None:
+        self._orders.put(lambda: self._peer.set_note(candidate.note if candidate else ""))
 
     def rename(self, name: str) -> None:
         self._orders.put(lambda: self._peer.rename(name))

@@ -1,6 +1,7 @@
 """From lockstep's room and match to the facts in a view. Nothing here changes either."""
 
 import contextlib
+from functools import lru_cache
 
 from lockstep import Ending, InRoom, Match, Room, Senders, bearable_rate
 
@@ -9,6 +10,7 @@ from ...worlds.race import Race, conditions_in, track_in
 from ...worlds.state import State
 from ...worlds.world import AnyWorld
 from ..facts.choices import Choices
+from ..facts.playlist import Candidate, ballot_of
 from ..facts.room import RoomView
 from ..facts.series import Series
 from ..facts.view import Connection, NetworkFigures, Pace, Sequel, Wish
@@ -17,6 +19,7 @@ SERIES_NOTE = "series"
 CHOICES_NOTE = "choices"
 CLOSED_NOTE = "closed"  # the number of the last match that the series and the next terms take account of
 UNATTENDED_NOTE = "unattended"  # the first race starts as soon as its seats are taken, and the room ends with the last
+FILL_NOTE = "fill"  # the host has asked to start the next race with bots
 Play = Match[State]
 
 
@@ -30,6 +33,16 @@ def choices_in(room: Room) -> Choices:
         track = track_in(room.terms)
     noted = Choices.from_note(room.notes.get(CHOICES_NOTE, ""), track)
     return noted or Choices(seats=room.terms.seats, bots=room.bots, track=track)
+
+
+@lru_cache(2)
+def _trackless_choices(note: str) -> Choices:
+    return Choices.from_note(note, None) or Choices()
+
+
+def ballot_in(room: Room) -> tuple[Candidate, ...]:
+    choices = _trackless_choices(room.notes.get(CHOICES_NOTE, ""))
+    return ballot_of(choices.playlist, room.members, room.notes.get(CLOSED_NOTE, "")) if choices.vote else ()
 
 
 def ended_by_host(play: Play, room: Room | None) -> bool:
@@ -65,6 +78,9 @@ def room_view(peer: InRoom[State], world: AnyWorld, routes: tuple[str, ...] | No
         playing=room.playing,
         may_change_conditions=may_send and world.abilities.conditions,
         routes=routes,
+        playlist=_trackless_choices(room.notes.get(CHOICES_NOTE, "")).playlist,
+        ballot=ballot_in(room),
+        bots_fill=bool(room.notes.get(FILL_NOTE)) or series_in(room).under_way,
     )
 
 

@@ -68,7 +68,11 @@ def plan_of(**flags: Any) -> Plan:
             chosen["random_tracks"] = True
         elif not plan.is_guest:  # a guest may repeat the host's flags without having its file
             chosen["track"] = load_track(track)
-    return replace(plan, choices=Choices(**chosen))
+    names = chosen.pop("playlist", ())
+    choices = Choices(**chosen)
+    if not plan.is_guest:
+        choices = choices.with_playlist([load_track(name) for name in names], choices.vote)
+    return replace(plan, choices=replace(choices, races=chosen.get("races", len(names) or 1)))
 
 
 FLAGS = frozenset(field.name for field in (*fields(Plan), *fields(Choices)))

@@ -1,34 +1,32 @@
-"""The items that choose a race, and the list of tracks. The menu, a room and the results all use them."""
+"""The items that choose a race. The menu, a room and the results all use them."""
 
-import datetime
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
 from typing import Any
 
 from ...drivers.bots import STRENGTHS
 from ...matches.facts.choices import Choices
-from ...tracks.built_in import BUILT_IN, built_in
+from ...matches.facts.playlist import Playlist, is_built_in
+from ...matches.saved.menu import remember_choices
+from ...matches.saved.records import Course
 from ...tracks.document import Track
-from ...tracks.faults import TrackError
-from ...tracks.library import keep, kept_path, kept_tracks
-from ...tracks.loading import daily, load_track
+from ...tracks.library import keep, kept_path
 from ...worlds.conditions import TIMES, WEATHERS, Conditions
 from ...worlds.world import Abilities
-from .. import boards, words
-from .items import Button, Choice, Item, choice, switch
-from .menu import Page, Pages, clipboard
+from .items import Button, Choice, Item, choice
+from .menu import Page, Pages
+from .tracks import PlaylistPage, TracksPage, listed_tracks
 
 Choose = Callable[[Choices], object]
 _LAPS = (None, 1, 2, 3, 4, 5, 7, 10, 20)
 _RACES = (1, 2, 3, 4, 5, 6, 8, 12)
-_daily = cache(daily)
-
-
-def _tracks() -> list[Track | None]:
-    """None is a random one."""
-    today = datetime.datetime.now(datetime.UTC).date()
-    return [*map(built_in, BUILT_IN), *kept_tracks(), _daily(today), None]
+_SAME, _NEXT, _PLAYLIST, _VOTE = "Same track", "Next track", "Playlist", "Vote"
+_SEQUENCE_HINTS = {
+    _SAME: "Every race is on the track that is chosen",
+    _NEXT: "Each race moves on to the next built-in track",
+    _PLAYLIST: "The races go through a list of tracks that you choose",
+    _VOTE: "Everyone votes among the playlist's next three tracks",
+}
 
 
 def shown_track(choices: Choices) -> Track | None:
@@ -36,67 +34,58 @@ def shown_track(choices: Choices) -> Track | None:
 
 
 def with_track(choices: Choices, track: Track | None) -> Choices:
-    return replace(choices, track=track.checked() if track else choices.track, random_tracks=track is None)
+    if track is None:
+        return replace(choices.with_playlist(()), random_tracks=True)
+    return replace(choices, track=track.checked(), random_tracks=False, vote=False)
 
 
-class TracksPage(Page):
-    title = "Tracks"
-
-    def __init__(self, pages: Pages, current: Track | None, pick: Callable[[Track | None], object]) -> None:
-        super().__init__(pages)
-        self._tracks = _tracks()
-        self._pick = pick
-        if current in self._tracks:
-            self.point_at(str(self._tracks.index(current)))
-
-    def _take(self, track: Track | None) -> None:
-        self._pick(track)
-        self.back()
-
-    def _paste(self) -> None:
-        if not clipboard():
-            raise TrackError("copy a track's share code first")
-        track = load_track(clipboard())
-        keep(track)
-        self._take(track)
-
-    def items(self) -> list[Item]:
-        items: list[Item] = [
-            Button(
-                track.name if track else "Random",
-                partial(self._take, track),
-                track.theme.title() if track else "",
-                key=str(number),
-            )
-            for number, track in enumerate(self._tracks)
-        ]
-        hint = "From the clipboard. A CSV, GPX, KML or map file can be dropped on the window."
-        return [*items, Button("Paste a share code", self._paste, hint=hint)]
-
-    def draw_side(self, column: boards.Column) -> None:
-        key = self.chosen.key
-        if not key:
-            return
-        track = self._tracks[int(key)]
-        try:
-            boards.track_card(column, track, words.laps(track.default_laps) if track else "", most=56)
-        except TrackError as error:
-            column.note(words.sentence(str(error)))
-
-
-def track_item(pages: Pages, choices: Choices, choose: Choose) -> Item:
+def _track_item(pages: Pages, course: Course, choices: Choices, choose: Choose) -> Item:
     current = shown_track(choices)
 
     def pick(track: Track | None) -> None:
         choose(with_track(choices, track))
 
     def turn(way: int) -> None:
-        choice("", current, _tracks(), pick, lambda _: "").turn(way)
+        choice("", current, [*listed_tracks(), None], pick, lambda _: "").turn(way)
 
     def open_list() -> None:
-        pages.open(TracksPage(pages, current, pick))
+        pages.open(TracksPage(pages, course, current, pick))
 
     return Choice("Track", current.name if current else "Random", turn, open_list, hint="Choose it for the whole list")
+
+
+def _sequence_of(choices: Choices, mode: str) -> str:
+    if choices.playlist:
+        return _VOTE if choices.vote and mode == "host" else _PLAYLIST
+    return _NEXT if choices.next_tracks else _SAME
+
+
+def _sequence_items(pages: Pages, mode: str, course: Course, choices: Choices, choose: Choose) -> list[Item]:
+    """Where the later races' tracks come from."""
+
+    def set_playlist(playlist: Playlist) -> None:
+        is_as_long = choices.races in (1, len(choices.playlist)) and not choices.vote
+        races = len(playlist) if is_as_long and playlist else choices.races
+        choose(replace(choices.with_playlist(playlist, choices.vote), races=races))
+
+    def set_sequence(sequence: str) -> None:
+        if sequence == _VOTE:
+            choose(choices.with_playlist(choices.playlist if len(choices.playlist) > 1 else (), vote=True))
+        elif sequence == _PLAYLIST and choices.track:
+            choose(choices.with_playlist(choices.playlist or [choices.track]))
+        else:
+            choose(replace(choices.with_playlist(()), next_tracks=sequence == _NEXT))
+
+    def open_list() -> None:
+        pages.open(PlaylistPage(pages, course, choices.playlist, set_playlist))
+
+    sequence = _sequence_of(choices, mode)
+    sequences = [one for one in _SEQUENCE_HINTS if one != _VOTE or mode == "host"]
+    items: list[Item] = [choice("After a race", sequence, sequences, set_sequence, str, _SEQUENCE_HINTS[sequence])]
+    if count := len(choices.playlist):
+        names = ", ".join(track.name for track in choices.playlist)
+        items.append(Button("Playlist", open_list, f"{count} track{'s' * (count > 1)}", hint=names))
+    return items
 
 
 def sky_items(conditions: Conditions, change: Callable[[Conditions], object]) -> list[Item]:
@@ -112,8 +101,13 @@ def sky_items(conditions: Conditions, change: Callable[[Conditions], object]) ->
     ]
 
 
-def race_items(pages: Pages, mode: str, abilities: Abilities, choices: Choices, choose: Choose) -> list[Item]:
-    """Those that make sense in this mode and this world."""
+def race_items(pages: Pages, mode: str, abilities: Abilities, world: str, choices: Choices, take: Choose) -> list[Item]:
+    """Those that make sense in this mode and this world, which is given by its identity."""
+    course = Course(world, None, choices.conditions)
+
+    def choose(chosen: Choices) -> None:
+        take(chosen)
+        remember_choices(world, chosen)
 
     def setter(name: str) -> Callable[[Any], object]:
         return lambda value: choose(replace(choices, **{name: value}))
@@ -130,6 +124,11 @@ def race_items(pages: Pages, mode: str, abilities: Abilities, choices: Choices, 
         seats = max(choices.race_seats, people)
         choose(replace(choices, seats=seats, bots=seats - people))
 
+    def set_races(races: int) -> None:
+        """A new series tours the tracks, unless they have been chosen."""
+        tours = choices.races == 1 and abilities.tracks and not choices.playlist
+        choose(replace(choices, races=races, next_tracks=choices.next_tracks or tours))
+
     def laps_name(laps: int | None) -> str:
         return str(
             laps
@@ -142,8 +141,8 @@ def race_items(pages: Pages, mode: str, abilities: Abilities, choices: Choices, 
 
     items: list[Item] = []
     many = range(2, abilities.most_seats + 1)
-    if abilities.tracks:
-        items.append(track_item(pages, choices, choose))
+    if abilities.tracks and not (choices.vote and mode == "host"):
+        items.append(_track_item(pages, course, choices, choose))
     if choices.conditions:
         items += sky_items(choices.conditions, lambda conditions: choose(choices.with_conditions(conditions)))
     if abilities.cars:
@@ -162,25 +161,16 @@ def race_items(pages: Pages, mode: str, abilities: Abilities, choices: Choices, 
     if choices.bots or mode == "host":
         items.append(choice("Bots' skill", choices.bot, STRENGTHS, setter("bot")))
     items.append(
-        choice(
-            "Races", choices.races, _RACES, setter("races"), hint="More than one is a series, with points and a podium"
-        )
+        choice("Races", choices.races, _RACES, set_races, hint="More than one is a series, with points and a podium")
     )
-    if choices.races > 1 and abilities.tracks:
-        items.append(
-            switch(
-                "Next tracks",
-                choices.next_tracks,
-                setter("next_tracks"),
-                "Each race moves on to the next built-in track",
-            )
-        )
+    if abilities.tracks:
+        items += _sequence_items(pages, mode, course, choices, choose)
     return items
 
 
 def keep_items(page: Page, track: Track | None) -> list[Item]:
     """For a track that came from elsewhere."""
-    if track is None or (track.name in BUILT_IN and built_in(track.name) == track) or kept_path(track).exists():
+    if track is None or is_built_in(track) or kept_path(track).exists():
         return []
 
     def keep_it() -> None:

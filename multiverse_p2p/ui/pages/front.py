@@ -10,6 +10,7 @@ from lockstep import relay_name
 from ...matches.facts.view import Medals, Placing
 from ...matches.saved.ghost import BEST, NONE
 from ...matches.saved.medals import known_medals
+from ...matches.saved.menu import recalled, remember
 from ...matches.saved.records import Course, Record, table
 from ...worlds.bundle import GAME_WORLD
 from .. import boards, words
@@ -32,7 +33,7 @@ class _SetupPage(Page):
 
     def _choice_items(self) -> list[Item]:
         home = self._home
-        return race_items(self.pages, self.mode, home.abilities, home.choices, home.choose)
+        return race_items(self.pages, self.mode, home.abilities, home.identity, home.choices, home.choose)
 
     def _draw_track(self, column: boards.Column, most: float) -> None:
         home = self._home
@@ -50,11 +51,12 @@ class SoloPage(_SetupPage):
 
     def __init__(self, home: Home) -> None:
         super().__init__(home)
-        self._ghost = False
+        self._ghost = bool(recalled("ghost"))
         home.choose(replace(home.choices, bots=home.choices.race_seats - 1))
 
     def _set_ghost(self, on: bool) -> None:
         self._ghost = on
+        remember({"ghost": "yes" if on else ""})
 
     def items(self) -> list[Item]:
         home = self._home
@@ -190,10 +192,12 @@ class HostPage(_SetupPage):
 
     def __init__(self, home: Home) -> None:
         super().__init__(home)
-        self._reach = _Reach.INTERNET if home.base.online else _Reach.NETWORK
+        last = next((reach for reach in _Reach if reach.value == recalled("open to")), _Reach.NETWORK)
+        self._reach = _Reach.INTERNET if home.base.online else last
 
     def _set_reach(self, reach: _Reach) -> None:
         self._reach = reach
+        remember({"open to": reach.value})
 
     def _open(self) -> None:
         invite = "" if self._reach is _Reach.PRIVATE else None

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TypeVar
 
+from ..text import Colour
+
 Action = Callable[[], object]
 Value = TypeVar("Value")
 
@@ -24,6 +26,7 @@ class Item:
 class Button(Item):
     action: Action
     value: str = ""
+    dot: Colour | None = None  # before the value
 
 
 @dataclass

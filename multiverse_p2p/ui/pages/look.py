@@ -130,6 +130,10 @@ def draw_item(screen: pygame.Surface, row: pygame.Rect, item: Item, unit: float,
     if isinstance(item, Button):
         colour = DARK if chosen else GREY
         label_end = write(screen, item.value, 3.7 * unit, colour, within=area.width, midright=(area.right, y)).left
+        if item.dot:
+            label_end -= int(4 * unit)
+            pygame.draw.aacircle(screen, DARK, (label_end + 1.6 * unit, row.centery), 1.7 * unit)
+            pygame.draw.aacircle(screen, item.dot, (label_end + 1.6 * unit, row.centery), 1.4 * unit)
     elif isinstance(item, Choice):
         write(
             screen,

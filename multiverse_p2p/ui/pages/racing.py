@@ -22,7 +22,7 @@ from .items import Action, Button, Item
 from .menu import Page, Pages
 from .moves import Move
 from .offer import sending_items
-from .room import RoomPage, leave_label, ready_items, remove_items, spectators_item, status
+from .room import RoomPage, leave_label, ready_items, remove_items, spectators_item, status, vote_items
 from .settings import SettingsPage
 
 _DEAF_S = 0.8  # as the results come up, the keys are still being used to drive
@@ -121,7 +121,9 @@ class _NextRacePage(Page):
 
     def items(self) -> list[Item]:
         match = self._match
-        items = race_items(self.pages, self._mode, match.world.abilities, match.choices, match.choose)
+        items = race_items(
+            self.pages, self._mode, match.world.abilities, match.world.bundle.identity, match.choices, match.choose
+        )
         return [Button("Start", partial(match.tell, Command.REMATCH)), *items, Button("Back", self.back)]
 
     def draw_side(self, column: boards.Column) -> None:
@@ -180,7 +182,7 @@ class ResultsPage(Page):
         def open_room() -> None:
             self.pages.open(RoomPage(self.pages, remote.window, match, remote.leave, first=False))
 
-        return [*ready_items(match, room), Button(label, open_room, coming)]
+        return [*ready_items(match, room), *vote_items(match, room), Button(label, open_room, coming)]
 
     def _word(self, view: ResultsView) -> None:
         series = view.series

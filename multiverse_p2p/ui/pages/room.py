@@ -13,7 +13,7 @@ from ...matches.facts.names import SEAT_NAMES
 from ...matches.facts.room import Invitation, RoomView
 from ...matches.loops.online import OnlineMatch
 from .. import boards, words
-from ..text import GOLD, RED, WHITE, write
+from ..text import GOLD, GREEN, RED, WHITE, write
 from ..window import Window
 from .choices import keep_items, race_items
 from .items import Action, Button, Item, switch
@@ -45,11 +45,11 @@ def status(room: RoomView) -> str:
     if room.series.under_way and room.empty_seats and len(room.members) == 1:
         return words.series_stopped_line(room.series, host_left=False)
     waited_for = [member for member in room.members if member.seat is not None and not member.ready]
-    if room.empty_seats and not room.series.under_way:
+    if room.empty_seats and not room.bots_fill:
         return f"Waiting for {room.empty_seats} more"
     if room.own in waited_for:
         return "The race starts when everyone is ready"
-    return f"Waiting for {', '.join(map(_name_of, waited_for))}" if waited_for else "Starting"
+    return f"Waiting for {', '.join(map(_name_of, waited_for))} to be ready" if waited_for else "Starting"
 
 
 def ready_items(match: OnlineMatch, room: RoomView) -> list[Item]:
@@ -66,8 +66,29 @@ def ready_items(match: OnlineMatch, room: RoomView) -> list[Item]:
         items.append(
             Button("Take a seat", partial(match.set_wants_seat, True), hint="At once, or in your turn", key="ready")
         )
-    if room.choices and room.empty_seats:
-        items.append(Button("Start with bots", match.start_with_bots, hint="They take the seats that are still empty"))
+    if room.choices and room.empty_seats and not room.series.under_way:
+        label = "Wait for more players" if room.bots_fill else "Start with bots"
+        hint = "Bots take the empty seats once everyone here is ready"
+        items.append(Button(label, partial(match.start_with_bots, not room.bots_fill), hint=hint, key="bots"))
+    return items
+
+
+def vote_items(match: OnlineMatch, room: RoomView) -> list[Item]:
+    """Each has its candidate's note as its key."""
+    items: list[Item] = []
+    for candidate in () if room.playing or room.parting else room.ballot:
+        is_ours = room.own_id in candidate.voters
+        voters = [_name_of(member) for member in room.members if member.id in candidate.voters]
+        items.append(
+            Button(
+                f"Vote: {candidate.track.name}",
+                partial(match.vote, None if is_ours else candidate),
+                str(len(voters) or ""),
+                GREEN if is_ours else None,
+                hint=f"Voted for by {', '.join(voters)}" if voters else "A tie goes to the higher in this list",
+                key=candidate.note,
+            )
+        )
     return items
 
 
@@ -168,7 +189,9 @@ class RoomPage(Page):
         return replace(field, value=own.name if own else "", change=rename, placeholder="")
 
     def _host_items(self, match: OnlineMatch, choices: Choices) -> list[Item]:
-        items = race_items(self.pages, "host", match.world.abilities, choices, match.choose)
+        items = race_items(
+            self.pages, "host", match.world.abilities, match.world.bundle.identity, choices, match.choose
+        )
         if match.world.abilities.conditions:
             items.append(spectators_item(match, choices))
         room_code = self._room.invitation and self._room.invitation.room_code
@@ -185,7 +208,7 @@ class RoomPage(Page):
         leave = Button(leave_label(room), self._leave, key="leave")
         if room.parting:
             return [leave]
-        items = ready_items(match, room)
+        items = ready_items(match, room) + vote_items(match, room)
         if choices := match.choices:
             items += self._host_items(match, choices)
         if room.own and room.own.wants_seat:
@@ -204,7 +227,11 @@ class RoomPage(Page):
         boards.roster(column, room)
         for notice in room.notices[-1:]:
             column.note(words.sentence(notice), RED)
-        if room.track:
+        if pointed_at := next((one.track for one in room.ballot if one.note == self.chosen.key), None):
+            boards.track_card(column, pointed_at, "leads the vote" if pointed_at == room.track else "", most=60)
+        elif room.track:
+            if later := [track.name for track in room.playlist if track != room.track and not room.ballot]:
+                column.note(f"Later: {', '.join(later[:4])}")
             boards.track_card(
                 column, room.track, ", ".join([words.laps(room.laps), words.sky(room.conditions)]), most=60
             )
