@@ -21,6 +21,8 @@ class Format(NamedTuple):
 
 
 FORMATS = {".mp4": Format("mp4", 576, 1), ".gif": Format("gif", 288, 2)}
+# Without them a player guesses the colours from the height.
+_BT709_TAGS = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "bt709", "color_range": "tv"}
 
 
 def _with_palettes(frames: Iterable[Any], first: Any) -> Iterator[Any]:
@@ -45,6 +47,10 @@ def _with_palettes(frames: Iterable[Any], first: Any) -> Iterator[Any]:
             continue
 
 
+def _in_bt709(frame: Any) -> Any:
+    return frame.reformat(format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG")
+
+
 def _timed_frames(pictures: Iterable[Bytes], rate: int) -> Iterator[Any]:
     for number, picture in enumerate(pictures):
         frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
@@ -57,8 +63,8 @@ def _add_stream(container: Any, kind: Format, rate: int) -> Any:
     if kind.name == "gif":
         return container.add_stream("gif", rate, pix_fmt="pal8")
     if "libx264" in av.codecs_available:
-        return container.add_stream("libx264", rate, {"crf": "20"}, pix_fmt="yuv420p")
-    return container.add_stream("mpeg4", rate, pix_fmt="yuv420p")
+        return container.add_stream("libx264", rate, {"crf": "20"} | _BT709_TAGS, pix_fmt="yuv420p")
+    return container.add_stream("mpeg4", rate, _BT709_TAGS, pix_fmt="yuv420p")
 
 
 def write_video(path: Path, kind: Format, pictures: Iterable[Bytes]) -> int:
@@ -67,8 +73,7 @@ def write_video(path: Path, kind: Format, pictures: Iterable[Bytes]) -> int:
     frames = _timed_frames(pictures, rate)
     first = next(frames)
     frames = chain([first], frames)
-    if kind.name == "gif":
-        frames = _with_palettes(frames, first)
+    frames = _with_palettes(frames, first) if kind.name == "gif" else map(_in_bt709, frames)
     count = 0
     try:
         with partial_beside(path) as partial:
