@@ -7,6 +7,7 @@ from ..lab.importer import download
 from ..lab.importer.spawns import read_spawns
 from ..lab.importer.world import write_world
 from ..system.files import data_folder, new_folder
+from ..system.shell import quoted
 from ..worlds.bundle import IMPORTED_WORLD
 
 
@@ -17,4 +18,4 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
         checkpoint = args.checkpoint or download.download_checkpoint()
         print(f"Importing {checkpoint} with {len(starts['start.frames'])} start state(s)", flush=True)
         bundle = write_world(checkpoint, starts, folder)
-    print(f"The world {bundle.identity} is in {out}; race it with --world {args.out or IMPORTED_WORLD}")
+    print(f"The world {bundle.identity} is in {out}; race it with --world {quoted(args.out or IMPORTED_WORLD)}")

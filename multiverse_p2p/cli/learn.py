@@ -1,10 +1,10 @@
 """`learn`: a world from videos and logs of a racing game."""
 
 import os
-import shlex
 from argparse import Namespace
 from typing import Any
 
+from ..system.shell import quoted
 from .tables import print_table
 
 
@@ -35,4 +35,4 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
     for line in report["advice"]:
         print(line)
     print(f"{args.out / MAP} shows what was filmed, and {args.out / COMPARISON} the model beside the video.")
-    print(f"Race in it with --world {shlex.quote(str(args.out))}")
+    print(f"Race in it with --world {quoted(args.out)}")

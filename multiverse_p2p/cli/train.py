@@ -15,6 +15,7 @@ from ..lab.presets import PRESETS
 from ..lab.tour.training.recipe import TourRecipe
 from ..system.errors import MultiverseError
 from ..system.files import check_writable, partial_beside, real_path
+from ..system.shell import quoted
 from ..worlds.bundle import CIRCUIT_WORLD, MANIFEST, Bundle
 from .outputs import make_room
 from .tables import print_table
@@ -117,4 +118,4 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
     finally:
         torch.set_flush_denormal(False)
     if bundle:
-        print(f"The world {bundle.identity} is in {out}; race it with --world {out}")
+        print(f"The world {bundle.identity} is in {out}; race it with --world {quoted(out)}")

@@ -1,6 +1,5 @@
 """A match's facts, in words."""
 
-import shlex
 import sys
 from pathlib import Path
 
@@ -27,6 +26,7 @@ from ..matches.facts.view import (
 )
 from ..matches.setup.lobby import DEFAULT_PORT
 from ..system.fixed import TICK_RATE
+from ..system.shell import quoted
 from ..worlds.bundle import GAME_WORLD, Bundle
 from ..worlds.conditions import Conditions
 from ..worlds.state import SUBTICKS, anyone_finished
@@ -123,9 +123,9 @@ def join_lines(invitation: Invitation) -> list[str]:
     if invitation.code:
         flags += f" --invite {invitation.code}"
     if invitation.world and invitation.world != GAME_WORLD:
-        flags += f" --world {shlex.quote(invitation.world)}"
+        flags += f" --world {quoted(invitation.world)}"
     places = [str(invitation.room_code)] if invitation.room_code else map(short_address, invitation.addresses)
-    return [f"{program} --join {place}{flags}" for place in places]
+    return [f"{program} --join {quoted(place)}{flags}" for place in places]
 
 
 def calling_line(calling: Calling) -> str:

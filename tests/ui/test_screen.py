@@ -128,7 +128,7 @@ def test_a_views_facts_become_words(world, facts, headline, last_line):
 
 def test_an_invitation_is_a_command_and_no_gap_is_minus_zero():
     invitation = Invitation((Address("::1", 9),), "code", "my world")
-    assert words.join_lines(invitation) == ["multiverse-p2p --join [::1]:9 --invite code --world 'my world'"]
+    assert words.join_lines(invitation) == ["multiverse-p2p --join '[::1]:9' --invite code --world 'my world'"]
     assert [words.gap_figure(Gap(1, -0.1, gap_s)) for gap_s in (-0.004, -0.006, None)] == ["0.00 s", "-0.01 s", "0 m"]
 
 

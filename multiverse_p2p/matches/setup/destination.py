@@ -3,7 +3,6 @@
 import contextlib
 import ipaddress
 import re
-import shlex
 import unicodedata
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -11,6 +10,7 @@ from itertools import zip_longest
 from lockstep import Address, LockstepError, RoomCode, find_room_code, invite_secret, parse_address, refuse_broken_code
 
 from ...system.errors import MultiverseError
+from ...system.shell import leading_quoted
 
 MOST_LETTERS = 1000
 _QUOTES = "\"'`\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb"
@@ -116,9 +116,7 @@ def _invite_after_flag(value: str) -> str:
 
 
 def _world_after_flag(value: str) -> str | None:
-    if quoted := re.match(r"'[^']*'(?:\"'\"'[^']*')*", value):
-        return shlex.split(quoted[0])[0]
-    return _bare(value.partition(" ")[0]) or None
+    return leading_quoted(value) or _bare(value.partition(" ")[0]) or None
 
 
 def read_destination(typed: str, port: int, relay: str | None = None) -> Destination:

@@ -13,6 +13,7 @@ import xxhash
 from ....system.errors import MultiverseError, cause
 from ....system.files import NPZ_ERRORS, read_npz_file, real_path, replacing
 from ....system.fixed import Array, Bytes, Floats, Ints
+from ....system.shell import quoted
 from .hud import HudFinder
 from .motion import MOST_PER_SECOND, Motion, Pace, PanMeter, fresh_frames
 from .recordings import Recording
@@ -109,9 +110,10 @@ def _pieces(recording: Recording, motion: Motion) -> list[Piece]:
             "pass --handed left, or --handed right if they were taken as left-handed"
         )
     how = f"for only {matched_s:.0f} s" if pieces else "at no offset in time"
+    offset = quoted(f"{recording.name}=SECONDS")
     raise MultiverseError(
         f"the log of {name} is not that video's: the picture turns with the logged car {how}. Is it another race's, or "
-        f"the other player's? If it is right, give the log's time at the first frame: --offset {recording.name}=SECONDS"
+        f"the other player's? If it is right, give the log's time at the first frame: --offset {offset}"
     )
 
 
