@@ -71,6 +71,11 @@ def listed(folder: Path, pattern: str) -> list[Path]:
     return sorted(folder / name for name in glob.glob(pattern, root_dir=folder))  # noqa: PTH207
 
 
+def listed_by_suffix(folder: Path, suffix: str) -> list[Path]:
+    """In any letter case, since a memory stick or a chat may have changed it."""
+    return [path for path in listed(folder, "*") if path.suffix.lower() == suffix]
+
+
 # Reading
 
 

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 from pathlib import Path
 
-from ..system.files import check_writable, data_folder, listed, replacing
+from ..system.files import data_folder, listed_by_suffix, replacing
 from .document import Track
 from .faults import TrackError
 from .formats import toml
@@ -16,8 +16,8 @@ def tracks_folder() -> Path:
 
 
 def save(track: Track, path: Path) -> None:
-    check_writable(path, "the track")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as file:
             file.write(toml.write(track))
     except OSError as error:
@@ -39,7 +39,7 @@ def keep(track: Track) -> Path:
 def kept_tracks() -> list[Track]:
     """The newest first, with their geometry unchecked. A file that cannot be read is passed over."""
     dated = []
-    for path in listed(tracks_folder(), "*.toml"):
+    for path in listed_by_suffix(tracks_folder(), ".toml"):
         with contextlib.suppress(TrackError, OSError):
             dated.append((path.stat().st_mtime_ns, read_file(path, check=False)))
     return [track for _, track in sorted(dated, key=lambda entry: -entry[0])]

@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 DEMOS = {"tour": ("tour.mvr", 30), "circuit": ("demo.mvr", 100)}  # and how many of its ticks
 COMPILED_ON = ("this machine", "Nehalem", "Cortex-A53")  # the circuit can do without numba, which takes minutes there
 PACKAGES = [
-    *("charset-normalizer", "numba", "numpy", "onnx", "onnxruntime"),
+    *("charset-normalizer", "filelock", "numba", "numpy", "onnx", "onnxruntime"),
     *("platformdirs", "psutil", "pyzmq", "tqdm", "xxhash"),
 ]
 CHECK = """

@@ -266,6 +266,8 @@ def test_a_kept_track_is_found_by_a_name_that_chooses_no_path(tmp_path):
     assert len(paths) == 2 and {path.parent for path in paths} == {tmp_path / "home" / "tracks"}
     assert set(library.kept_tracks()) == set(tracks)
     assert load_track("../../evil") in tracks
+    (library.tracks_folder() / "QUAY.TOML").write_text(HARBOUR)
+    assert load_track("harbour").name == "Harbour"
 
 
 @pytest.mark.skipif(not CIRCUITS.exists(), reason="the real circuits are not part of the project")

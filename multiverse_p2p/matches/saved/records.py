@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 from lockstep import LockstepError, Replay, Terms, plain_name, read_replay
 
 from ...system.files import data_folder, is_file, is_folder, listed, read_at_most, replacing
+from ...system.locks import sole_writer
 from ...worlds.conditions import Conditions
 from ...worlds.race import Race, conditions_in, track_in
-from ...worlds.state import State
+from ...worlds.state import SUBTICKS, State
 from ..facts.events import Announce, RecordNotWritten, unheard
 from ..facts.names import SEAT_NAMES, is_a_bots, shown_names
 from .laps import best_fair_lap
@@ -107,26 +108,63 @@ def has_own(world: str) -> bool:
     return latest_own(world) is not None or _fields(_shelf() / f"{world}.json") is not None
 
 
+def _has_replay(record: Record) -> bool:
+    with contextlib.suppress(LockstepError):
+        return record.replay is not None and read_replay(record.replay).ticks * SUBTICKS >= record.lap
+    return False
+
+
+def own_ghost(course: Course) -> Record | None:
+    """The fastest lap that was driven here and can still be shown."""
+    return next((record for record in _entries(course) if record.own and _has_replay(record)), None)
+
+
+def _write(path: Path, record: Record) -> None:
+    before = _entry(path)
+    copy = _copy_path(path, record.lap)
+    if record.replay and is_file(record.replay):
+        with replacing(copy) as file:
+            file.write(record.replay.read_bytes())
+    with replacing(path) as file:
+        fields = {"name": record.name, "lap": record.lap, "seat": record.seat, "own": record.own}
+        file.write(json.dumps(fields).encode())
+    if before and before.replay and before.replay != copy:
+        before.replay.unlink(missing_ok=True)
+
+
+def _beats(record: Record, entry: Path) -> bool:
+    before = _entry(entry)
+    return before is None or record.lap < before.lap
+
+
+def _makes_a_better_ghost(course: Course, record: Record) -> bool:
+    if not (record.own and record.replay):
+        return False
+    ghost = own_ghost(course)
+    return ghost is None or record.lap < ghost.lap
+
+
 def submit(course: Course, record: Record, announce: Announce = unheard) -> bool:
-    """Keeps it if it is that name's best so far, and says whether it was."""
+    """Keeps it if it is that name's best so far, and says whether it was.
+
+    If the best lap's replay is lost, its time stands, and the fastest lap since is kept beside it as the ghost.
+    """
+    if not record.lap:
+        return False
     key = hashlib.sha256(f"{record.own} {record.name}".encode()).hexdigest()[:16]
     path = course.folder / f"{key}.json"
-    before = _entry(path)
-    if not record.lap or (before and before.lap <= record.lap):
-        return False
+    is_best = _beats(record, path)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if record.replay and is_file(record.replay):
-            with replacing(_copy_path(path, record.lap)) as file:
-                file.write(record.replay.read_bytes())
-        with replacing(path) as file:
-            fields = {"name": record.name, "lap": record.lap, "seat": record.seat, "own": record.own}
-            file.write(json.dumps(fields).encode())
-        if before and before.replay:
-            before.replay.unlink(missing_ok=True)
+        with sole_writer(course.folder):
+            is_best = _beats(record, path)  # another copy of the game may have been quicker
+            if is_best:
+                _write(path, record)
+            elif _makes_a_better_ghost(course, record):
+                _write(path.with_stem(f"{key}-ghost"), record)
     except OSError as error:
-        announce(RecordNotWritten(path, error))
-    return True
+        if is_best:
+            announce(RecordNotWritten(path, error))
+    return is_best
 
 
 def enter_replay(

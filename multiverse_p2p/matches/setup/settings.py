@@ -14,6 +14,7 @@ from lockstep import plain, plain_name
 from ...drivers.bots import STRENGTHS
 from ...system.errors import MultiverseError, cause
 from ...system.files import data_folder, read_at_most, real_path, replacing
+from ...system.locks import sole_writer
 from ...system.text import Text, decode
 
 ACTIONS = ("throttle", "brake", "left", "right", "respawn")
@@ -137,11 +138,11 @@ class Settings:
             else:
                 self._lines.setdefault(key, 0)
         try:
-            content = _changed(_read_text(self._path), changes, self._path)
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(real_path(self._path)) as file:
-                file.write(content)
-            self.notice = read_settings(self._path).notice
+            with sole_writer(self._path.parent):
+                content = _changed(_read_text(self._path), changes, self._path)
+                with replacing(real_path(self._path)) as file:
+                    file.write(content)
+                self.notice = read_settings(self._path).notice
         except OSError as error:
             raise MultiverseError(
                 f"the change holds until you quit, since {self._path} cannot be written: {cause(error)}"
