@@ -49,7 +49,7 @@ OTHER_TYPES = ["i1", "u1", "<i2", "<i4", ">i4", "<i8", "<u8", "<f2", "<f4", "<f8
 KEPT = re.compile(r"home/(received/[a-z0-9-]+-[0-9a-f]{12}/\w[\w.]*|replays/[a-z0-9-]+\.mvr)")
 
 
-def write_frames_world(folder):
+def write_frames_world(folder, starts=1):
     """With random weights, so that it needs no torch."""
     rng = np.random.default_rng(0)
 
@@ -66,8 +66,8 @@ def write_frames_world(folder):
         ]
     )
     tensors |= {
-        "start.frames": rng.integers(0, 256, (1, 20, 6, 48, 64), np.uint8),
-        "start.controls": np.zeros((1, 20, 2, 4), np.int8),
+        "start.frames": rng.integers(0, 256, (starts, 20, 6, 48, 64), np.uint8),
+        "start.controls": np.zeros((starts, 20, 2, 4), np.int8),
         "guide.still": rng.integers(-128, 128, (48, 64, 16), np.int8),
         "sampler.levels": np.array([[320, 205, 3, 65535]], np.int32),
         "sampler.normal": np.linspace(-92, 92, 256).astype(np.int8),

@@ -167,15 +167,18 @@ class Trial:
         began = time.monotonic()
         host.process.send_signal(number)
         if self.toy:
-            words = rf"under host {self.changes + 1} at (\S+)\n"
-            self.wait(lambda: all(re.search(words, peer.out) for peer in self.peers.values()), "all went on")
-            wait_s = max(float(re.search(words, peer.out)[1]) for peer in self.peers.values()) - began
-            print(f"{event}: the last of the others had agreed a new tick after {wait_s:.2f} s", flush=True)
+            wait_s, agreed_s = (self.last_to(stage) - began for stage in ("confirmed", "agreed"))
+            print(f"{event}: all had confirmed a new tick after {wait_s:.2f} s, and agreed one after {agreed_s:.2f} s")
             assert wait_s < longest_s
         else:
             self.wait(lambda: all("the host now" in peer.out for peer in self.peers.values()), "all went on")
             print(f"{event}: all knew of the new host after {time.monotonic() - began:.2f} s", flush=True)
         assert host.process.wait(PATIENCE_S) == (0 if number == signal.SIGTERM else -number)
+
+    def last_to(self, stage):
+        words = rf"{stage} under host {self.changes + 1} at (\S+)\n"
+        self.wait(lambda: all(re.search(words, peer.out) for peer in self.peers.values()), "all went on")
+        return max(float(re.search(words, peer.out)[1]) for peer in self.peers.values())
 
     def bring_newcomer(self):
         """A spectator, from the first host's home and with its code; or by the new host's address."""

@@ -65,11 +65,11 @@ def connect(args):
 
 
 def play(link, stop):
-    """Prints when it first agrees a tick of each host's, by the clock that all of a machine's processes share."""
+    """Prints when it first confirms and agrees a tick of each host's, by the clock that all processes share."""
     peer = link.peer
     peer.set_ready(True)
     began = None
-    eras = 0
+    hosts = {"confirmed": 0, "agreed": 0}
     while not (peer.match and peer.match.outcome):
         if stop.is_set():
             link.close()
@@ -80,9 +80,10 @@ def play(link, stop):
         match = peer.match
         if began is None and match and match.tick and not match.recovering:
             began = time.perf_counter(), match.tick
-        if match and len(match.eras) > eras and match.ledger.agreed > match.inherited_ticks:
-            eras = len(match.eras)
-            print(f"agreed under host {eras} at {time.monotonic()}", flush=True)
+        for stage, count in hosts.items():
+            if match and len(match.eras) > count and getattr(match.ledger, stage) > match.inherited_ticks:
+                hosts[stage] = len(match.eras)
+                print(f"{stage} under host {hosts[stage]} at {time.monotonic()}", flush=True)
     peer.hands_over = False
     match = peer.match
     return {

@@ -11,10 +11,10 @@ from typing import NamedTuple
 MOST_PIECE_BYTES = 32 << 10
 MOST_PIECES = 48  # on their way at once, which a connection's queue has room for
 _LEAST_PIECE_BYTES = 1 << 10
-_FIRST_WINDOW_BYTES = 4 << 10
+_FIRST_WINDOW_BYTES = 8 << 10
 _PIECES_A_WINDOW = 16
 _ALLOWANCE_S = 0.15
-_ALLOWANCE_IN_A_MATCH_S = 0.02
+_ALLOWANCE_IN_A_MATCH_S = 0.015
 _RATE_MEMORY_TRIPS = 4
 _PERIOD_S = 4  # then the link is let run empty, to measure its round trip afresh
 _STALLED_S = 1  # beyond three round trips
@@ -69,6 +69,7 @@ class Flow:
             if now > self._period_ends:
                 self._floors_s = [math.inf, min(self._floors_s[0], self._latest_s or math.inf)]
                 self._period_ends = now + _PERIOD_S
+                self._window /= 2  # for one round trip, in which every piece finds the link empty
         spans = []
         while self.due(held, size, now) <= now:
             start = self._asked[-1].end if self._asked else held

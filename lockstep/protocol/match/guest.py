@@ -268,7 +268,8 @@ class Replica(Match[S]):
         replies.told_of_end = self._phase is Phase.OVER
         after = max(self.ledger.agreed, self._pulse.verified if self._pulse else 0)
         checksums = []
-        if not self._download and now - replies.checksums_at >= _SLOW_GAP_S:
+        is_new_reign = 0 < self.inherited_ticks >= self.ledger.agreed
+        if not self._download and (is_new_reign or now - replies.checksums_at >= _SLOW_GAP_S):
             replies.checksums_at = now
             checksums = [
                 whole & 0xFFFF_FFFF for whole in self.ledger.checksums[after + 1 : after + 1 + _MOST_CHECKSUMS]

@@ -319,7 +319,8 @@ class Roommate(Peer, Generic[S]):
         asking = seeking and (self.host is None or now - self._seeking_since > _DOUBT_S)
         leaving = self._left_at < math.inf and self.host is not None
         heirs = self._heirs_routes(role.will)
-        asked = {route for route in (heirs if asking or leaving else heirs[:1]) if route}
+        needs_others = (asking or leaving) and not self._counts_on_first(heirs, now)
+        asked = {route for route in (heirs if needs_others else heirs[:1]) if route}
         if self._route is not None:
             asked.add(self._route)
         if asking and not self.keeps_front_door:
@@ -334,6 +335,13 @@ class Roommate(Peer, Generic[S]):
             self._review_first_heir(role, heirs, now)
             if leaving:
                 self._review_leaving(role, now)
+
+    def _counts_on_first(self, heirs: list[bytes], now: float) -> bool:
+        """By code each call starts a process, so for a moment a first heir that answers is the only one called."""
+        if not heirs or now - min(self._seeking_since, self._left_at) > _HASTE_S:
+            return False
+        call = self._calls.by_route.get(heirs[0])
+        return not heirs[0] or (call is not None and now - call.heard_at < _HASTE_S)
 
     def _send_ballots(self, routes: list[bytes], now: float) -> None:
         hasty = now - self._seeking_since < _HASTE_S
