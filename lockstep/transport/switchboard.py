@@ -26,6 +26,7 @@ class Switchboard(Transport):
         self._peer = peer
         self._first = first
         self._ways = ways_of(first)
+        peer.doors_are_sure = self._ways.has_relay
         self._front_door = first if isinstance(first, Listener) else None
         self._door: Listener | None = None
         self._diallers: dict[bytes, Dialler] = {b"": first} if isinstance(first, Dialler) else {}

@@ -19,6 +19,7 @@ class Ways(ABC):
     """Each method returns at once, and raises TransportError if it cannot be done."""
 
     front_door_moves = False  # it leads to the new host, so that a spectator needs no door of its own
+    has_relay = False  # so no router or firewall keeps one player from another
 
     @abstractmethod
     def dial(self, contact: str) -> Dialler:
@@ -89,6 +90,7 @@ class ByCode(Ways):
     """A door's contact is its keys. Its relay is the code's, so a peer cannot have us contact any other."""
 
     front_door_moves = True
+    has_relay = True
 
     def __init__(self, code: RoomCode, public_ip: str | None, lanes: int) -> None:
         self._code = code

@@ -257,6 +257,27 @@ UNDOINGS = (
         "lockstep/test_heirs.py spectator_cannot",
     ),
     Undoing(
+        "a host closes a room whose heir it is still calling",
+        f"{HEIRS}/roommate.py",
+        " or (is_late and self.doors_are_sure)",
+        "",
+        "lockstep/test_heirs.py got_through",
+    ),
+    Undoing(
+        "a handout is sent before the host allows it",
+        "lockstep/protocol/handout/giving.py",
+        "if self.allowed and asker",
+        "if asker",
+        "lockstep/test_handout.py allows",
+    ),
+    Undoing(
+        "a handout queues in front of a player",
+        "lockstep/protocol/handout/flow.py",
+        "_ALLOWANCE_IN_A_MATCH_S if playing else _ALLOWANCE_S",
+        "_ALLOWANCE_S",
+        "lockstep/test_handout.py hardly_waits",
+    ),
+    Undoing(
         "an event is logged by both hosts",
         f"{ROOM}/sent_events.py",
         "self._not_among(inherited, match.seat, name)",

@@ -254,6 +254,19 @@ def test_a_stranger_cannot_proclaim_itself_or_unseat_the_host():
     assert (peers[0].host.reign, comings_and_goings(peers[0])) == (0, [])
 
 
+def test_by_code_a_host_hands_over_before_its_call_to_the_heir_has_got_through():
+    mesh = Mesh(by_code=True)
+    mesh.walled = {b"guest 1", b"guest 2"}
+    host, *guests = gather(mesh, 3)
+    host.doors_are_sure = True
+    begin(mesh, host, *guests)
+    mesh.leave(host)
+    mesh.run(3)
+    mesh.kill(host)
+    mesh.walled.clear()
+    finish(mesh, guests, host)
+
+
 def test_a_spectator_cannot_unseat_the_host():
     mesh, peers = under_way(3)
     fan = mesh.add(b"fan", Roommate.joining(setup(), wants_seat=False))

@@ -43,6 +43,7 @@ class Roommate(Peer, Generic[S]):
         self.hands_over = True  # if not, our leaving closes the room that we host
         self.lost_events: list[bytes] = []
         self.keeps_front_door = isinstance(role, WillingHost)  # where the room's address or code leads
+        self.doors_are_sure = False  # the transport can reach any door that has a contact, given time
         self._role = role
         self._election = Election(role) if isinstance(role, VotingGuest) else None
         self._make_bot = make_bot
@@ -287,7 +288,8 @@ class Roommate(Peer, Generic[S]):
             match.leave(now)
         is_clear = carries or match is None or match.settled(now)
         is_late = now - self._left_at > _HAND_OVER_WITHIN_S
-        if has_future and (is_clear or is_late) and self._reaches_an_heir(host.will, now) and host.has_electors(now):
+        has_heir = self._reaches_an_heir(host.will, now) or (is_late and self.doors_are_sure)
+        if has_future and (is_clear or is_late) and has_heir and host.has_electors(now):
             self._step_down(host, now)
         elif is_late or not has_future:
             self._closing = True
