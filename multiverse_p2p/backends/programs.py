@@ -1,9 +1,12 @@
 """A program is a network in every form that an engine may want. `build` puts one on a named back end."""
 
 import contextlib
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
+
+import psutil
 
 from ..system.cache import forget, keep, recall
 from ..system.errors import BackendError, first_line
@@ -14,6 +17,7 @@ from .nvidia import Gpu, first_gpu
 from .tensorrt_build import INSTALL, bindings, build_engine, engine_path, with_engine
 
 Proof = Callable[[Backend], object]  # raises BackendError for a wrong answer
+BACKEND_NAMES = ("auto", "numpy", "cpu", "cuda", "tensorrt", "torch")
 TORCH_INSTALL = install_command(extra="torch")
 _INSTALL = {"torch": TORCH_INSTALL, "cuda": INSTALL}
 
@@ -52,6 +56,12 @@ class IntegerProgram:
         from .torch_integer import TorchBackend, best_device
 
         return TorchBackend(self._network, best_device())
+
+
+def usable_cores() -> int:
+    """Left to itself, ONNX Runtime would also take cores that this process has been kept off."""
+    cores = psutil.cpu_count(logical=False) or 1
+    return min(cores, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else cores
 
 
 def _gpu() -> Gpu:

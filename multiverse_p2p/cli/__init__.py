@@ -13,7 +13,7 @@ from typing import Any
 from lockstep import LockstepError, plain
 
 from ..matches.facts.report import MatchReport
-from ..system.errors import MultiverseError, UsageError, cause, explain, first_line
+from ..system.errors import MultiverseError, UsageError, UserCodeError, cause, explain, first_line
 from ..system.files import check_writable
 from ..system.libraries import install_command, unloadable
 from .arguments import parse
@@ -93,6 +93,8 @@ def _run(args: Namespace, out: Outlet) -> int:
         return 2
     except (Exception, KeyboardInterrupt) as error:
         failure = _explain(error, args.command)
+        if isinstance(error, UserCodeError):
+            print(error.traceback, end="", file=sys.stderr)
     args.stop_request.defer()
     figures = asdict(report) if isinstance(report, MatchReport) else report
     if failure:

@@ -5,9 +5,10 @@ from argparse import Namespace
 from typing import Any
 
 from ..lab.checks import speed
+from ..system.errors import MultiverseError
 from ..worlds.bundle import GAME_WORLD
 from ..worlds.loading import load_world
-from ..worlds.registry import TOUR
+from ..worlds.registry import CODE, TOUR
 from ..worlds.world import AnyWorld
 from .tables import print_table
 
@@ -32,6 +33,8 @@ def _exact_ratios(world: AnyWorld, times: dict[str, dict[str, float]], report: d
 
 def run(args: Namespace, report: dict[str, Any]) -> None:
     world = load_world(args.world or GAME_WORLD, args.backend)
+    if world.bundle.kind == CODE:
+        raise MultiverseError(f"bench knows only our worlds; `doctor --world` times {world.bundle.name}")
     ticks = args.ticks or (1200 if world.abilities.exact else 3)
     report |= {
         "world": world.bundle.identity,

@@ -3,17 +3,22 @@
 import importlib.metadata
 import platform
 from argparse import Namespace
+from dataclasses import asdict
 from typing import Any
 
 from ..backends.nvidia import CUDA_INSTALL, first_gpu
-from ..backends.programs import TORCH_INSTALL
+from ..backends.programs import BACKEND_NAMES, TORCH_INSTALL
 from ..backends.tensorrt_build import INSTALL as TENSORRT_INSTALL
 from ..lab.checks.kernels import kernels_compile
 from ..system.errors import BackendError, MultiverseError, first_line
+from ..system.fixed import TICK_RATE
 from ..system.libraries import unloadable
 from ..system.version import __version__
-from ..worlds.bundle import GAME_WORLD, Bundle, find_world, load_bundle
-from ..worlds.loading import BACKEND_NAMES, class_of, load_world, network_s, program_of, proven
+from ..worlds.bundle import GAME_WORLD, Bundle
+from ..worlds.fitness import check_loaded
+from ..worlds.loading import class_of, find_bundle, load_world, name_of, network_s, program_of, proven
+from ..worlds.registry import CODE
+from ..worlds.world import AnyWorld
 from .route import check_route
 
 _PACKAGES = ("numpy", "numba", "onnxruntime", "onnxruntime-gpu", "torch", "tensorrt", "tensorrt-rtx", "cuda-bindings")
@@ -80,9 +85,10 @@ def _check_libraries(machine: dict[str, str]) -> None:
 def _gpu_report(bundle: Bundle, report: dict[str, Any]) -> None:
     from ..lab.checks.gpu import gpu_checks
 
-    if not class_of(bundle).abilities.exact:
+    if bundle.kind == CODE or not class_of(bundle).abilities.exact:
         raise MultiverseError(
-            "--gpu checks for identical bits, which an imported world does not give; leave out --world"
+            "--gpu checks for identical bits, which an imported world or a model of your own does not give; "
+            "leave out --world"
         )
     results: dict[str, str] = {}
     report["gpu_checks"] = results
@@ -99,13 +105,29 @@ def _gpu_report(bundle: Bundle, report: dict[str, Any]) -> None:
         raise MultiverseError(f"the GPU checks failed for {', '.join(failed)}")
 
 
+def _check_world(world: AnyWorld, backend: str, report: dict[str, Any]) -> None:
+    print(f"\nThe world {world.bundle.name}", flush=True)
+    check = check_loaded(world, backend)
+    report["check"] = asdict(check)
+    again = "yes" if check.same_when_loaded_again else "until it is loaded again, so peers will differ"
+    rows = {
+        "sync test": f"passed, over {check.ticks} ticks",
+        "repeatable": again,
+        "a step": f"{check.step_ms:.2f} ms, so {check.tick_rate} ticks a second of {TICK_RATE}",
+    }
+    if check.patch_bytes is not None:
+        mbit_per_s = 8 * check.patch_bytes * check.tick_rate / 1e6
+        rows["follow mode"] = f"{check.patch_bytes:,} bytes a tick, or {mbit_per_s:.1f} Mbit/s, if peers' floats differ"
+    _show(rows)
+
+
 def run(args: Namespace, report: dict[str, Any]) -> None:
     if args.route:
         check_route(args.relay, report)
         return
     report["machine"] = _machine()
     _check_libraries(report["machine"])
-    bundle = load_bundle(find_world(args.world or GAME_WORLD))
+    bundle = find_bundle(args.world or GAME_WORLD)
     for name in bundle.files:
         bundle.checked_path(name)
     report["machine"]["world"] = f"{bundle.name} ({bundle.identity})"
@@ -116,14 +138,19 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
     _show(report["machine"])
     print("\nBack ends")
     report["backends"] = {}
-    for name in BACKEND_NAMES[1:] if args.backend == "auto" else [args.backend]:
+    names = BACKEND_NAMES[1:] if args.backend == "auto" else [args.backend]
+    for name in () if bundle.kind == CODE else names:
         report["backends"][name] = _try_backend(bundle, name)
         _show({name: _backend_line(report["backends"][name])})
-    world = load_world(bundle.folder, args.backend)
+    world = load_world(name_of(bundle), args.backend)
     report["auto"] = world.backend.name
-    report["compiled"] = kernels_compile()
-    kernels = "compiled" if report["compiled"] else "numba cannot run, so the step is slower and the picture plain"
-    _show({"in a race": f"{world.backend.name}, since {world.why}", "kernels": kernels})
+    _show({"in a race": f"{world.backend.name}, since {world.why}"})
+    if bundle.kind != CODE:
+        report["compiled"] = kernels_compile()
+        uncompiled = "numba cannot run, so the step is slower and the picture plain"
+        _show({"kernels": "compiled" if report["compiled"] else uncompiled})
+    if args.world:
+        _check_world(world, args.backend, report)
 
     from ..ui.devices import list_gamepads
 

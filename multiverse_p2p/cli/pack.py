@@ -10,11 +10,22 @@ from ..matches.facts.events import Compiling
 from ..matches.saved.recording import SUFFIX as REPLAY_SUFFIX
 from ..matches.saved.recording import folder_of_world
 from ..system.compiling import watching_compiler
-from ..system.errors import MultiverseError, UsageError
+from ..system.errors import MultiverseError, UsageError, WorldError
 from ..system.files import MB, check_writable, is_file, replacing, typed_path
+from ..system.user_code import names_code
 from ..ui import console
 from ..worlds.bundle import find_world, name_to_give
+from ..worlds.loading import world_names
 from ..worlds.packs import SUFFIX, Unpacked, is_pack, open_pack, pack, replay_in
+
+
+def _folder_of(world: str | Path) -> Path:
+    try:
+        return find_world(world)
+    except WorldError:
+        if names_code(str(world)) or world in world_names():
+            raise WorldError(f"{world} is code, which no pack holds; send its own files or its package") from None
+        raise
 
 
 def run(args: Namespace, report: dict[str, Any]) -> None:
@@ -23,11 +34,11 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
         raise UsageError(f"{path} is a pack already; open it with --world or --replay")
     replay = path if path.suffix.lower() == REPLAY_SUFFIX or is_file(path) else None
     if replay:
-        folder = find_world(args.world) if args.world else folder_of_world(replay, read_replay(replay))
+        folder = _folder_of(args.world or folder_of_world(replay, read_replay(replay)))
     elif args.world:
         raise UsageError("--world goes with a replay whose world is not installed")
     else:
-        folder = find_world(args.what)
+        folder = _folder_of(args.what)
     out = args.out or Path((replay.stem if replay else folder.resolve().name) + SUFFIX)
     if out.exists() and not args.overwrite:
         raise MultiverseError(f"{out} already exists; choose another --out, or give --overwrite")

@@ -16,9 +16,9 @@ from ..system.compiling import watching_compiler
 from ..system.errors import MultiverseError
 from ..system.files import typed_path
 from ..system.fixed import TICK_RATE
-from ..worlds.bundle import GAME_WORLD, find_world, load_bundle
+from ..worlds.bundle import GAME_WORLD
 from ..worlds.controls import Controls
-from ..worlds.loading import class_of, open_world, race_in
+from ..worlds.loading import class_of, find_bundle, open_world, race_in
 from ..worlds.race import Race
 from ..worlds.state import State
 from ..worlds.world import AnyWorld
@@ -48,7 +48,7 @@ _TIMING_S = 1
 
 def warm_world(name_or_folder: str | Path, backend: str, announce: Announce = unheard) -> AnyWorld:
     """With all that its step and its bots need compiled, so that none of it happens in a race or is timed."""
-    class_of(load_bundle(find_world(name_or_folder)))  # this imports the compiler, if the world needs it
+    class_of(find_bundle(name_or_folder))  # this imports the compiler, if the world needs it
     with watching_compiler(lambda begun: announce(Compiling(begun))):
         world = open_world(name_or_folder, backend, patient=False)
         make_bot(world, 0)(world.start())

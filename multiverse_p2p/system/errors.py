@@ -17,6 +17,14 @@ class BackendError(MultiverseError):
     """A back end cannot run here, or does not give the world's known answer."""
 
 
+class UserCodeError(MultiverseError):
+    """A model or a driver of the user's has raised an exception. The command line prints its traceback too."""
+
+    def __init__(self, message: str, traceback: str = "") -> None:
+        super().__init__(message)
+        self.traceback = traceback
+
+
 def first_line(error: BaseException) -> str:
     """Of another library's error, for a message of ours."""
     return str(error).strip().split("\n")[0] or type(error).__name__

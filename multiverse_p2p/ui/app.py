@@ -23,7 +23,7 @@ from ..matches.saved.ghost import NONE
 from ..matches.setup.lobby import Cancelled
 from ..matches.setup.plan import Plan
 from ..matches.setup.settings import Settings, offer_template
-from ..system.errors import BackendError, MultiverseError
+from ..system.errors import BackendError, MultiverseError, UserCodeError
 from ..system.fixed import TICK_RATE
 from ..tracks.importing import READERS
 from ..worlds.bundle import GAME_WORLD
@@ -201,6 +201,8 @@ class App:
                     pass
                 except (MultiverseError, LockstepError) as error:
                     home.pages.tell(error)
+                    if isinstance(error, UserCodeError):
+                        print(error.traceback, end="", file=sys.stderr)
                 self._report.error = None
 
 

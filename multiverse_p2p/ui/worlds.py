@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..matches.facts.events import Announce, unheard
 from ..matches.opening import warm_world
+from ..system.errors import WorldError
 from ..worlds.bundle import find_world
 from ..worlds.world import AnyWorld
 
@@ -16,7 +17,10 @@ class Worlds:
 
     def load(self, name_or_folder: str | Path, backend: str = "cpu", announce: Announce = unheard) -> AnyWorld:
         """From any thread. By default it tries no GPU, which would hold up a menu."""
-        key = find_world(name_or_folder).resolve(), backend
+        try:
+            key = find_world(name_or_folder).resolve(), backend
+        except WorldError:  # it may be code, which is made anew for each match
+            return warm_world(name_or_folder, backend, announce)
         with self._lock:
             if key in self._loaded:
                 return self._loaded[key]

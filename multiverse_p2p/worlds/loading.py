@@ -1,15 +1,18 @@
 """Loading a world onto a back end that gives its known answer."""
 
 import logging
+import os
 from pathlib import Path
 
 from ..backends import choice
 from ..backends.failover import Failover
 from ..backends.network import Backend
-from ..backends.programs import Program, build
-from ..system.errors import BackendError
+from ..backends.programs import BACKEND_NAMES, Program, build
+from ..system.errors import BackendError, WorldError
 from ..system.files import typed_path
-from .bundle import CIRCUIT_WORLD, Bundle, find_world, load_bundle
+from ..system.user_code import names_code
+from .bundle import CIRCUIT_WORLD, Bundle, find_world, installed, load_bundle
+from .own.finding import Code, CodeBundle, code_bundle, offered, open_code
 from .packs import is_pack, open_pack
 from .protocols import FollowedWorld, check_protocols
 from .race import ExactRace, FloatRace, PredictedRace, Race
@@ -17,11 +20,43 @@ from .registry import world_class
 from .world import DEFAULT_SEATS, AnyWorld
 
 log = logging.getLogger(__name__)
-BACKEND_NAMES = ("auto", "numpy", "cpu", "cuda", "tensorrt", "torch")
+WorldName = str | Path | Code
 _ON_THE_CPU = ("cpu", "numpy")
 
 
+def world_names() -> list[str]:
+    """Of those that are installed, as folders or by packages."""
+    return list(dict.fromkeys([*(folder.name for folder in installed()), *sorted(offered())]))
+
+
+def find_bundle(name: WorldName) -> Bundle:
+    """A folder wins. Text may name any module, so what a peer, a replay or a pasted line says must not come here."""
+    if not isinstance(name, str | os.PathLike):
+        return code_bundle(name)
+    try:
+        folder = find_world(name)
+    except WorldError as error:
+        if isinstance(name, str) and (name in offered() or names_code(name)):
+            return code_bundle(name)
+        if offered():
+            raise WorldError(f"{error}; packages offer {', '.join(sorted(offered()))}") from None
+        raise
+    return load_bundle(folder)
+
+
+def name_of(bundle: Bundle) -> WorldName:
+    """What finds it again."""
+    return bundle.source if isinstance(bundle, CodeBundle) else bundle.folder
+
+
+def model_facts(bundle: Bundle) -> dict[str, str]:
+    """For a world that is code: what its identity is made of, so that a difference can be named."""
+    return bundle.facts if isinstance(bundle, CodeBundle) else {}
+
+
 def class_of(bundle: Bundle) -> type[AnyWorld]:
+    if isinstance(bundle, CodeBundle):
+        return bundle.world_class
     world = world_class(bundle.kind, bundle.step_version, f"the world '{bundle.name}'")
     check_protocols(world)
     return world
@@ -50,8 +85,6 @@ def _with_known_answer(bundle: Bundle, backend: Backend, compiled: bool) -> AnyW
 
 def proven(bundle: Bundle, program: Program, name: str, compiled: bool = False) -> AnyWorld:
     """The world on a back end that has given its known answer, which also warms it up."""
-    if name not in BACKEND_NAMES[1:]:
-        raise BackendError(f"there is no '{name}' back end; choose one of {', '.join(BACKEND_NAMES)}")
 
     def spare() -> Backend:
         try:
@@ -67,9 +100,13 @@ def proven(bundle: Bundle, program: Program, name: str, compiled: bool = False) 
     return world
 
 
-def open_world(name_or_folder: str | Path, backend: str, patient: bool) -> AnyWorld:
+def open_world(name: WorldName, backend: str, patient: bool) -> AnyWorld:
     """An impatient caller does without a step's compiled twin until it has been compiled once."""
-    bundle = load_bundle(find_world(name_or_folder))
+    if backend not in BACKEND_NAMES:
+        raise BackendError(f"there is no '{backend}' back end; choose one of {', '.join(BACKEND_NAMES)}")
+    bundle = find_bundle(name)
+    if isinstance(bundle, CodeBundle):
+        return open_code(bundle, backend)
     program = program_of(bundle)
     compiled = backend != "numpy" and class_of(bundle).load_kernels(patient)
     if backend == "auto":
@@ -80,9 +117,11 @@ def open_world(name_or_folder: str | Path, backend: str, patient: bool) -> AnyWo
     return world
 
 
-def load_world(world: str | Path = CIRCUIT_WORLD, backend: str = "auto") -> AnyWorld:
-    """Load a world by name, folder or pack. The first call on a machine compiles the step, which takes some seconds."""
-    return open_world(open_pack(typed_path(world)).folder if is_pack(world) else world, backend, patient=True)
+def load_world(world: WorldName = CIRCUIT_WORLD, backend: str = "auto") -> AnyWorld:
+    """By name, folder, pack, MODULE:NAME or class. The first call on a machine compiles the step, in some seconds."""
+    if isinstance(world, str | os.PathLike) and is_pack(world):
+        world = open_pack(typed_path(world)).folder
+    return open_world(world, backend, patient=True)
 
 
 def race_in(world: AnyWorld, seats: int = DEFAULT_SEATS) -> Race:
@@ -90,4 +129,6 @@ def race_in(world: AnyWorld, seats: int = DEFAULT_SEATS) -> Race:
     if isinstance(world, FollowedWorld):
         return FloatRace(world, seats)
     kind = PredictedRace if world.abilities.predicts else ExactRace
+    if isinstance(world.bundle, CodeBundle):
+        return kind(world, seats, lambda: world)
     return kind(world, seats, lambda: type(world)(world.bundle, program_of(world.bundle).numpy()))

@@ -13,6 +13,7 @@ from .controls import Controls
 from .world import AnyWorld, S, World
 
 _MAP_MARGIN_M = 20
+_HALF_WIDTH_M = 6.0
 
 
 class Outline(NamedTuple):
@@ -74,6 +75,19 @@ class CarWorld(World[S]):
         """What a lap adds to `metres`."""
         line = self.outline(state).centre_line
         return float(np.linalg.norm(line - np.roll(line, 1, 0), axis=1).sum())
+
+    def half_widths_m(self, state: S) -> Floats | float:
+        """Of the road: one for each point of the outline, or one for all."""
+        return _HALF_WIDTH_M
+
+    def poses(self, state: S) -> Floats:
+        """(seats, 6), as fixed.py lays out, in metres, radians and seconds. By default no car has any spin."""
+        motions = [self.motion(state, seat) for seat in range(state.seats)]
+        rows = [
+            (car.x, car.y, car.heading, motion.east_m_per_s, motion.north_m_per_s, 0)
+            for car, motion in zip(state.cars, motions, strict=True)
+        ]
+        return np.array(rows, float)
 
     def ticks_to_finish(self, state: S) -> int | None:
         """How long the other cars have left. None until someone has finished."""

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .world import AnyWorld
 
 GUIDED, FRAMES_ONLY, IMPORTED, TOUR, LEARNED = "guided", "frames-only", "imported", "tour", "learned"
+CODE = "code"  # the kind of a world of the user's, which has no manifest and is not listed here
 
 # By name, so that a race imports only its own world's code.
 REGISTRY = {

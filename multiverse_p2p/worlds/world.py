@@ -13,6 +13,7 @@ import xxhash
 
 from ..backends.network import Backend, Network, Size
 from ..backends.programs import IntegerProgram, Program
+from ..system.errors import WorldError
 from ..system.fixed import TICK_RATE, Array, Bytes
 from ..tracks.document import Track
 from .bundle import Bundle
@@ -20,6 +21,7 @@ from .changes import AnyChange, Changes
 from .conditions import Conditions
 from .controls import Controls
 from .painter import Painter
+from .registry import CODE
 from .state import State
 
 S = TypeVar("S", bound=State)
@@ -73,16 +75,28 @@ def extreme_inputs(shapes: Sequence[tuple[int, ...]]) -> list[list[Bytes]]:
     return [[(coin >> 7) * np.uint8(255) for coin in coins], [np.full(shape, 255, np.uint8) for shape in shapes]]
 
 
+class _NoNetwork:
+    """The back end of a world that runs its own."""
+
+    name = "model's own"
+
+    def __call__(self, *inputs: Array) -> Array:
+        raise NotImplementedError
+
+
 class World(ABC, Generic[S]):
     """One step version. `step` is pure: it changes neither the world nor the state that it is given."""
 
     abilities: ClassVar[Abilities]
     signature_ticks: ClassVar[int] = 8
 
-    def __init__(self, bundle: Bundle, backend: Backend, compiled: bool = False) -> None:
-        """`backend` runs `program`, and may be swapped later. `compiled` is what `load_kernels` returned."""
-        self.bundle = bundle
-        self.backend = backend
+    def __init__(self, bundle: Bundle | None = None, backend: Backend | None = None, compiled: bool = False) -> None:
+        """`backend` runs `program`, and may be swapped later. `compiled` is what `load_kernels` returned.
+
+        A world of the user's is given none of them.
+        """
+        self.bundle = bundle or Bundle(type(self).__name__, {}, [], kind=CODE, step_version=0)
+        self.backend = backend or _NoNetwork()
         self.compiled = compiled
         self.why = ""  # this back end was chosen
 
@@ -224,13 +238,13 @@ class World(ABC, Generic[S]):
         """64 bits, unsigned, of all that `save` writes."""
         return xxhash.xxh3_64_intdigest(self.save(state))
 
-    @abstractmethod
     def describe(self, state: S) -> dict[str, str]:
         """The state's parts, for a diagnosis that says which of them differ."""
+        return {"cars": str(state.cars), "all that is saved": xxhash.xxh3_64_hexdigest(self.save(state))}
 
-    @abstractmethod
     def corrupt(self, state: S) -> S:
         """The state with one bit flipped, for --corrupt-at."""
+        raise WorldError(f"--corrupt-at needs a world with the method `corrupt`, which '{self.bundle.name}' lacks")
 
     # The picture
 
@@ -240,9 +254,9 @@ class World(ABC, Generic[S]):
 
     # The known answer
 
-    @abstractmethod
     def network_inputs(self, state: S) -> Sequence[Array]:
-        """Inputs of the kind that the network gets after this state, for timing and testing it."""
+        """Inputs of the kind that the back end gets after this state, for timing and testing it."""
+        return ()
 
     def _test_drive(self) -> S:
         state = self.start(seed=1)
@@ -254,7 +268,8 @@ class World(ABC, Generic[S]):
         """A few ticks of driving, then extreme inputs. Released manifests hold it: override it, never change it."""
         state = self._test_drive()
         digest = xxhash.xxh3_64(self.save(state))
-        for inputs in extreme_inputs([x.shape for x in self.network_inputs(state)]):
+        shapes = [x.shape for x in self.network_inputs(state)]
+        for inputs in extreme_inputs(shapes) if shapes else ():
             digest.update(self.backend(*inputs).tobytes())
         return digest.hexdigest()
 

@@ -12,7 +12,9 @@ import onnx
 import pytest
 from engines import TARGETS
 from fake_card import FakeCard, Says
+from toy_onnx import write_doubler
 
+from multiverse_p2p import load_onnx
 from multiverse_p2p.backends import nvidia, programs, tensorrt_build
 from multiverse_p2p.backends.graph import Graph
 from multiverse_p2p.backends.tensorrt_build import build_engine, engine_path, with_engine
@@ -21,6 +23,7 @@ from multiverse_p2p.system.compiling import watching_engines
 from multiverse_p2p.system.errors import BackendError
 from multiverse_p2p.worlds import loading
 from multiverse_p2p.worlds.loading import program_of
+from multiverse_p2p.worlds.own.onnx_file import launching
 
 CARD = nvidia.Gpu("A card", (8, 9), 8 << 30, 13000)
 LOGGER = tensorrt_build.logger  # the fake shares the real library's, as there is one for the process
@@ -117,6 +120,16 @@ def test_each_error_text_that_the_fake_cites_is_in_the_real_library(trt):
 def test_on_the_fake_the_tour_gives_its_known_answer(card, tour):
     backend = loading.proven(tour.bundle, program_of(tour.bundle), "tensorrt").backend.current
     assert backend.captured and card.launches > tour.signature_ticks
+    backend.close()
+
+
+def test_on_the_fake_a_users_file_runs_with_the_shape_of_its_first_call(card, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # where the fake looks for weights
+    write_doubler(tmp_path / "net.onnx")
+    with launching("tensorrt") as launch:
+        assert load_onnx(tmp_path / "net.onnx")([[1, 2, 3]]).tolist() == [[2, 4, 6]]
+    ((backend, _),) = launch.chosen
+    assert backend.captured and card.borrowed == 1
     backend.close()
 
 

@@ -23,7 +23,7 @@ from multiverse_p2p.backends.onnx_runtime import OnnxBackend
 from multiverse_p2p.backends.tensorrt_build import build_engine
 from multiverse_p2p.cli import main
 from multiverse_p2p.lab.importer.spawns import read_spawns
-from multiverse_p2p.worlds.imported.codec import decode_frame, encode_frame
+from multiverse_p2p.worlds.frame_codec import decode_frame, encode_frame
 from multiverse_p2p.worlds.imported.networks import MultiverseProgram
 from multiverse_p2p.worlds.imported.upsampler import ImportedUpsampler
 from multiverse_p2p.worlds.loading import program_of

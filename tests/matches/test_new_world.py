@@ -9,7 +9,8 @@ import pygame
 import pytest
 from party import Party
 from processes import wait_for
-from toy_world import LAP, RingState, RingWorld, Times, write_ring
+from toy_ring import LAP, RingState, Times
+from toy_world import RingWorld, write_ring
 
 from lockstep import Timeline, read_replay
 from multiverse_p2p import Conditions, Controls, load_replay, load_world, make_bot

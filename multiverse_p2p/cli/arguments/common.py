@@ -9,9 +9,9 @@ from typing import NoReturn
 
 from lockstep import plain
 
+from ...backends.programs import BACKEND_NAMES
 from ...system.files import typed_path
 from ...worlds.bundle import GAME_WORLD
-from ...worlds.loading import BACKEND_NAMES
 from ...worlds.packs import SUFFIX, is_pack
 
 _MOST_MINUTES = 10_000
@@ -72,7 +72,9 @@ def minutes(text: str) -> float:
 
 def add_world(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--world", metavar="NAME_OR_FOLDER", help=f"or a pack; default: {GAME_WORLD}, or the host's or the replay's"
+        "--world",
+        metavar="NAME_OR_FOLDER",
+        help=f"or a pack, or MODULE:NAME; default: {GAME_WORLD}, or the host's or the replay's",
     )
     parser.add_argument("--backend", choices=BACKEND_NAMES, default="auto", help="cpu is ONNX Runtime")
     parser.add_argument(

@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 
+from ...backends.programs import usable_cores
 from ...system.fixed import SEATS
 from ...worlds.controls import Controls
-from ...worlds.imported.networks import usable_cores
 from ...worlds.loading import program_of, proven
 from ...worlds.painter import Painter, Quality
 from ...worlds.state import State

@@ -11,6 +11,7 @@ from ...system.compiling import watching_compiler
 from ...system.errors import WorldError, cause
 from ...system.files import MB, listed, read_at_most
 from ...worlds.bundle import find_identity, received_shelf
+from ...worlds.own.finding import MODEL, offered_as
 from ...worlds.packs import MOST_PACK_BYTES, unpack
 from ..facts.events import Announce, Compiling, Progress
 from ..facts.travel import WorldComing, WorldOffer, WorldOffered
@@ -23,10 +24,13 @@ _QUIET_S = 1  # a shorter wait is not announced
 _PERCENT_A_LINE = 20
 
 
-def hosts_world(contact: Contact, announce: Announce, cancelled: Callable[[], bool]) -> Path:
+def hosts_world(contact: Contact, announce: Announce, cancelled: Callable[[], bool]) -> Path | str:
     """Raises WorldOffered if it is not here, and the plan does not accept it."""
     with contextlib.closing(_Errand(contact, announce, cancelled)) as errand:
-        identity = errand.identity()
+        facts = errand.facts()
+        if MODEL in facts:
+            return _installed_model(facts)
+        identity = facts.get("world", "?")
         if folder := find_identity(identity):
             return folder
         offer = errand.offer()
@@ -43,6 +47,15 @@ def hosts_world(contact: Contact, announce: Announce, cancelled: Callable[[], bo
             raise WorldError(f"cannot keep the host's world in {received_shelf()}: {cause(error)}") from error
     announce(unpacked)
     return unpacked.folder
+
+
+def _installed_model(facts: dict[str, str]) -> str:
+    if name := offered_as(facts):
+        return name
+    raise WorldError(
+        f"the host races in a model of its own, {facts[MODEL]}, and code is never sent; "
+        "install its package, or give your copy as --world MODULE:NAME"
+    )
 
 
 def _part_file(offer: WorldOffer) -> Path:
@@ -75,7 +88,7 @@ class _Errand:
             raise Cancelled
         self._link.pump(bytes)
 
-    def identity(self) -> str:
+    def facts(self) -> dict[str, str]:
         fetcher = self._fetcher
         while fetcher.host_facts is None:
             self._call.status()
@@ -83,7 +96,7 @@ class _Errand:
         if fetcher.refusal or fetcher.excuse:  # an older host is still to be told why
             self._link.close()
         self._call.check_refusal()
-        return fetcher.host_facts.get("world", "?")
+        return fetcher.host_facts
 
     def _silence_s(self) -> float:
         return time.perf_counter() - (self._fetcher.heard_at or 0)

@@ -18,6 +18,7 @@ from lockstep import (
 
 from ...drivers.bots import make_bot
 from ...system.errors import MultiverseError
+from ...worlds.loading import model_facts
 from ...worlds.race import Race
 from ...worlds.state import State
 from ...worlds.world import AnyWorld
@@ -49,7 +50,7 @@ def _corrupt_once(world: AnyWorld, at_tick: int) -> Tamper[State]:
 def make_setup(plan: Plan, race: Race, step_s: float) -> Setup[State]:
     """`step_s` is the cost of a step of two seats."""
     world = race.world
-    facts = {"world": world.bundle.identity}
+    facts = model_facts(world.bundle) | {"world": world.bundle.identity}
     if world.abilities.exact:
         facts["world signature"] = world.bundle.signature
     if plan.mode != "watch":

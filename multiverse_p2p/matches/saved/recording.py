@@ -12,7 +12,8 @@ from lockstep import Replay, ReplayWriter, Timeline, plain_name, read_replay
 from ...system.errors import MultiverseError, WorldError
 from ...system.files import check_writable, data_folder, listed, numbered, set_aside
 from ...worlds.bundle import find_identity
-from ...worlds.loading import open_world
+from ...worlds.loading import model_facts, open_world
+from ...worlds.own.finding import MODEL, offered_as
 from ...worlds.state import State
 from ...worlds.world import AnyWorld
 from ..facts.events import Announce, EarlierFileMoved, ReplayNotWritten, ReplaySaved
@@ -66,7 +67,7 @@ def _create(path: Path) -> tuple[Path, BinaryIO]:
 class Recorder:
     def __init__(self, world: AnyWorld, wanted: Path | None, announce: Announce, keeps: bool = True) -> None:
         self.keeps = keeps
-        self._about = {"world": world.bundle.identity, "world_name": world.bundle.name}
+        self._about = {"world": world.bundle.identity, "world_name": world.bundle.name} | model_facts(world.bundle)
         self._wanted = wanted
         self._announce = announce
         self._races = 0
@@ -161,17 +162,21 @@ def _world_of(replay: Replay) -> str:
 
 def check_world(path: Path, replay: Replay, world: AnyWorld) -> None:
     if world.bundle.identity != replay.about.get("world"):
+        ours = model_facts(world.bundle)
+        causes = "".join(f"; the {fact} differs" for fact in ours if replay.about.get(fact, ours[fact]) != ours[fact])
         raise MultiverseError(
-            f"{path} was raced in the world {_world_of(replay)}, not in '{world.bundle.name}' ({world.bundle.identity})"
+            f"{path} was raced in the world {_world_of(replay)}, "
+            f"not in '{world.bundle.name}' ({world.bundle.identity}){causes}"
         )
 
 
-def folder_of_world(path: Path, replay: Replay) -> Path:
-    folder = find_identity(replay.about.get("world", "?"))
+def folder_of_world(path: Path, replay: Replay) -> Path | str:
+    """Or the name under which an installed package offers it."""
+    is_code = MODEL in replay.about
+    folder = offered_as(replay.about) if is_code else find_identity(replay.about.get("world", "?"))
     if folder is None:
-        raise WorldError(
-            f"{path} needs the world {_world_of(replay)}, which is not installed; give its folder with --world"
-        )
+        cure = "give your copy as --world MODULE:NAME" if is_code else "give its folder with --world"
+        raise WorldError(f"{path} needs the world {_world_of(replay)}, which is not installed; {cure}")
     return folder
 
 

@@ -37,7 +37,7 @@ class Summary:
         return min(filter(None, self.best_laps), default=0)
 
 
-def _best_laps(path: Path, replay: Replay, load: Callable[[Path], AnyWorld]) -> tuple[int, ...]:
+def _best_laps(path: Path, replay: Replay, load: Callable[[Path | str], AnyWorld]) -> tuple[int, ...]:
     """A replay of version 0.1, or one that was cut short, does not say, so its cars are run."""
     with contextlib.suppress(KeyError, TypeError, ValueError, OverflowError):
         noted = (replay.outcome or {})["best_laps"] or [0] * replay.seats
@@ -50,7 +50,7 @@ def _best_laps(path: Path, replay: Replay, load: Callable[[Path], AnyWorld]) -> 
     return (0,) * replay.seats
 
 
-def summarise(path: Path, load: Callable[[Path], AnyWorld]) -> Summary:
+def summarise(path: Path, load: Callable[[Path | str], AnyWorld]) -> Summary:
     try:
         replay = read_replay(path)
         if replay.seats > len(SEAT_NAMES):

@@ -1,6 +1,5 @@
 """What a plan leaves open, and what its world cannot honour. None of it needs the world to be running."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,10 +7,11 @@ from lockstep import read_replay
 
 from ...system.errors import MultiverseError, UsageError, WorldError
 from ...system.files import typed_path
+from ...system.user_code import names_code
 from ...tracks.loading import load_track
-from ...worlds.bundle import CIRCUIT_WORLD, GAME_WORLD, IMPORTED_WORLD, Bundle, find_world, load_bundle
+from ...worlds.bundle import CIRCUIT_WORLD, GAME_WORLD, IMPORTED_WORLD, find_world
 from ...worlds.conditions import Conditions
-from ...worlds.loading import class_of
+from ...worlds.loading import class_of, find_bundle, world_names
 from ...worlds.packs import is_received
 from ...worlds.race import conditions_in, track_in
 from ...worlds.world import Abilities
@@ -24,10 +24,6 @@ from .plan import Plan
 _FEWEST_TRIAL_LAPS = 2  # so that one of them is a flying lap
 
 
-def _bundle(world: str | Path) -> Bundle:
-    return load_bundle(find_world(world))
-
-
 def _asks_for_a_course(choices: Choices) -> bool:
     return bool(choices.track or choices.random_tracks or choices.conditions)
 
@@ -35,7 +31,7 @@ def _asks_for_a_course(choices: Choices) -> bool:
 def _circuit_has_the_only_record(plan: Plan) -> bool:
     if plan.mode == "trial" or plan.choices.race_seats > 2 or _asks_for_a_course(plan.choices):
         return False
-    return not has_own(_bundle(GAME_WORLD).identity) and has_own(_bundle(CIRCUIT_WORLD).identity)
+    return not has_own(find_bundle(GAME_WORLD).identity) and has_own(find_bundle(CIRCUIT_WORLD).identity)
 
 
 def _on_course_of(plan: Plan, path: Path, same_laps: bool) -> Plan:
@@ -47,7 +43,7 @@ def _on_course_of(plan: Plan, path: Path, same_laps: bool) -> Plan:
     except ValueError as error:
         raise MultiverseError(f"{path} is damaged: {error}") from error
     plan = replace(plan, world=plan.world or str(folder_of_world(path, replay)))
-    if replay.about.get("world") != _bundle(plan.world or GAME_WORLD).identity:
+    if replay.about.get("world") != find_bundle(plan.world or GAME_WORLD).identity:
         return plan  # the ghost will say so
     choices = plan.choices
     if track and not choices.random_tracks:
@@ -63,7 +59,7 @@ def _with_best_laps_course(plan: Plan) -> Plan:
     """With no course named, it is the default one or, if that has no record, the one that had the latest."""
     if plan.world is None and _circuit_has_the_only_record(plan):
         return replace(plan, world=CIRCUIT_WORLD)
-    bundle = _bundle(plan.world or GAME_WORLD)
+    bundle = find_bundle(plan.world or GAME_WORLD)
     if _asks_for_a_course(plan.choices) or not class_of(bundle).abilities.tracks:
         return plan
     latest = latest_own(bundle.identity)
@@ -94,7 +90,7 @@ def _guest_insists_on(world: str) -> bool:
     try:
         return not is_received(find_world(world))
     except WorldError:
-        return world == IMPORTED_WORLD or bool(re.fullmatch(r"[\w.]+:[\w.]+", world))  # these never travel
+        return world == IMPORTED_WORLD or names_code(world) or world in world_names()  # these never travel
 
 
 def settled(plan: Plan) -> Plan:
@@ -106,7 +102,7 @@ def settled(plan: Plan) -> Plan:
     elif plan.ghost and plan.ghost != NONE:
         plan = _on_course_of(plan, typed_path(plan.ghost), same_laps=plan.mode != "trial")
     if plan.mode != "replay" and plan.world:
-        bundle = _bundle(plan.world)
+        bundle = find_bundle(plan.world)
         try:
             abilities = class_of(bundle).abilities
         except ImportError as error:

@@ -9,8 +9,8 @@ from ...matches.facts.choices import Choices
 from ...matches.setup.plan import Plan
 from ...system.errors import MultiverseError
 from ...tracks.document import Track
-from ...worlds.bundle import GAME_WORLD, find_world, installed, load_bundle
-from ...worlds.loading import class_of
+from ...worlds.bundle import GAME_WORLD
+from ...worlds.loading import class_of, find_bundle, world_names
 from .. import words
 from ..waiting import Wait
 from ..window import Window
@@ -31,7 +31,7 @@ class Quit:
 
 def _has_trials(world: str) -> bool:
     try:
-        return class_of(load_bundle(find_world(world))).abilities.trials
+        return class_of(find_bundle(world)).abilities.trials
     except (MultiverseError, ImportError):
         return False
 
@@ -45,12 +45,12 @@ class Home:
         self.base = base
         self.pages = Pages()
         self.wish: Plan | Edit | Quit | None = None
-        self._world_names = list(dict.fromkeys([base.world or GAME_WORLD, *(folder.name for folder in installed())]))
+        self._world_names = list(dict.fromkeys([base.world or GAME_WORLD, *world_names()]))
         self._has_trials = cache(_has_trials)
         self.set_world(self._world_names[0])
 
     def set_world(self, name: str) -> None:
-        bundle = load_bundle(find_world(name))
+        bundle = find_bundle(name)
         abilities = class_of(bundle).abilities
         given = self.base.choices
         seats = min(given.seats or abilities.most_seats, abilities.most_seats)

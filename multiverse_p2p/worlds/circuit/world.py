@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...backends.network import Backend
-from ...system.fixed import HEADING, ONE, SEATS, TURN, VX, VY, Array, Ints, X, Y
+from ...system.fixed import HEADING, ONE, SEATS, TURN, VX, VY, Array, Floats, Ints, X, Y, to_float
 from ..angles import Angle, LevelLens, Spot
 from ..bundle import Bundle
 from ..changes import Changes
@@ -100,6 +100,12 @@ class GuidedWorld(HistoryWorld, CarWorld[CircuitState], TravellingWorld[CircuitS
 
     def metres(self, state: CircuitState, seat: int) -> float:
         return rules.metres(self.track, state.standings[seat], state.poses[seat])
+
+    def half_widths_m(self, state: CircuitState) -> float:
+        return _ROAD_M
+
+    def poses(self, state: CircuitState) -> Floats:
+        return to_float(state.poses)
 
     def ticks_to_finish(self, state: CircuitState) -> int | None:
         times = [standing.finished for standing in state.standings if standing.finished]

@@ -15,10 +15,10 @@ from ..circuit.sampler import CONTEXT_TICKS
 from ..circuit.state import CircuitState
 from ..controls import Controls
 from ..footage.world import CarlessWorld
+from ..frame_codec import decode_frame, encode_frame
 from ..painter import Painter
 from ..protocols import FollowedWorld
 from ..world import Abilities
-from .codec import decode_frame, encode_frame
 from .networks import FLOAT_DENOISER, MultiverseProgram
 from .signals import CONTEXT_SIGMA, image_input, normal, to_actions, to_pixels, to_signal
 from .upsampler import ImportedPainter

@@ -4,7 +4,7 @@ import numpy as np
 import xxhash
 
 from ...backends.network import Backend
-from ...system.fixed import Bytes
+from ...system.fixed import ONE, Bytes, Floats, to_float
 from ..bundle import Bundle
 from ..checking import TravellingWorld
 from ..protocols import CarWorld, LatentWorld
@@ -37,6 +37,12 @@ class DiffusionWorld(CarWorld[L], LatentWorld[L], TravellingWorld[L]):
 
     def metres(self, state: L, seat: int) -> float:
         return state.field.metres[seat]
+
+    def half_widths_m(self, state: L) -> Floats:
+        return state.field.geometry.road / ONE
+
+    def poses(self, state: L) -> Floats:
+        return to_float(state.field.poses)
 
     def ticks_to_finish(self, state: L) -> int | None:
         return state.field.grace_ticks_left

@@ -1,11 +1,9 @@
 """An imported world's denoiser and upsampler, for every back end."""
 
-import os
 from pathlib import Path
 
-import psutil
-
 from ....backends.network import Backend
+from ....backends.programs import usable_cores
 from ...bundle import Bundle
 from ...circuit.camera import FRAME_SHAPE, HEIGHT, WIDTH
 from ...circuit.sampler import CONTEXT_TICKS
@@ -19,12 +17,6 @@ INPUT_SHAPES: dict[str, list[tuple[int, ...]]] = {
     FLOAT_DENOISER: [((len(CONTEXT_TICKS) + 1) * FRAME_SHAPE[0], HEIGHT, WIDTH), (len(CONTEXT_TICKS), ACTION_SIZE)],
     FLOAT_UPSAMPLER: [(2 * FRAME_SHAPE[0], *SHARP_SIZE)],
 }
-
-
-def usable_cores() -> int:
-    """Left to itself, ONNX Runtime would also take cores that this process has been kept off."""
-    cores = psutil.cpu_count(logical=False) or 1
-    return min(cores, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else cores
 
 
 class MultiverseProgram:
