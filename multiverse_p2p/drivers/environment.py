@@ -4,26 +4,25 @@ import copy
 import os
 import warnings
 from dataclasses import dataclass, fields, replace
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from gymnasium import spaces
-from pettingzoo import ParallelEnv
+from pettingzoo import AECEnv, ParallelEnv
+from pettingzoo.utils.conversions import parallel_to_aec
 
 from ..system.fixed import TICK_RATE, Array, Bytes
 from ..tracks.document import Track
 from ..tracks.loading import load_track
 from ..worlds.bundle import CIRCUIT_WORLD
 from ..worlds.conditions import Conditions
-from ..worlds.loading import load_world
-from ..worlds.protocols import CarWorld
+from ..worlds.loading import WorldName, load_world, name_of
+from ..worlds.protocols import with_cars
 from ..worlds.state import State
 from ..worlds.world import DEFAULT_LAPS, DEFAULT_SEATS
 from .bots import Driver, make_bot
 from .policy import ACTION_LEVELS, check_observation, controls_of, observe
-
-__all__ = ["RaceEnv", "parallel_env"]
+from .sensors import LIMIT, Sensors
 
 
 @dataclass(frozen=True)
@@ -37,15 +36,20 @@ class _Options:
 
 
 class RaceEnv(ParallelEnv):  # type: ignore[misc]
-    """An observation is the seat's view, or its latent. An action is throttle, brake and steering, each 0 to 10 with
-    5 straight on, and respawn. The reward is metres gained along the track, or 0 in a world with no cars.
+    """An observation is the seat's view, its latent, or its car's state. An action is throttle, brake and steering,
+    each 0 to 10 with 5 straight on, and respawn. The reward is metres gained along the track, or 0 with no cars.
     """
 
-    metadata: ClassVar = {"name": "multiverse_p2p_v0", "render_modes": ["rgb_array"], "render_fps": TICK_RATE}
+    metadata: ClassVar[dict[str, Any]] = {
+        "name": "multiverse_p2p_v0",
+        "render_modes": ["rgb_array"],
+        "render_fps": TICK_RATE,
+        "is_parallelizable": True,
+    }
 
     def __init__(
         self,
-        world: str | Path = CIRCUIT_WORLD,
+        world: WorldName = CIRCUIT_WORLD,
         backend: str = "auto",
         laps: int = DEFAULT_LAPS,
         max_cycles: int = 300 * TICK_RATE,
@@ -76,20 +80,41 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
         self.agents: list[str] = []
         self._bots = self._make_bots(0, bot)
         self._rng = np.random.default_rng()
-        shape = observe(self.world, self.race, 0, observation).shape
-        rows, columns = self.world.abilities.picture_size
-        self.observation_spaces = {agent: spaces.Box(0, 255, shape, np.uint8) for agent in self.possible_agents}
+        self._survey()
+        self.observation_spaces = {agent: self._space(1) for agent in self.possible_agents}
         self.action_spaces = {agent: spaces.MultiDiscrete(list(ACTION_LEVELS)) for agent in self.possible_agents}
-        self.state_space = spaces.Box(0, 255, (rows, seats * columns, 3), np.uint8)
+        rows, columns = self.world.abilities.picture_size
+        views = spaces.Box(0, 255, (rows, seats * columns, 3), np.uint8)
+        self.state_space = self._space(seats) if observation == "state" else views
+
+    def _space(self, seats: int) -> spaces.Box:
+        example = observe(self.world, self.race, 0, self._observation)
+        if self._observation == "state":
+            return spaces.Box(-LIMIT, LIMIT, (seats * example.size,), np.float32)
+        return spaces.Box(0, 255, example.shape, np.uint8)
+
+    def _survey(self) -> None:
+        """Of a race that is new, or newly loaded."""
+        self._sensors = Sensors(with_cars(self.world), self.race) if self._observation == "state" else None
+        self._metres = self._measure(len(self.possible_agents))
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        return self._rng
+
+    @np_random.setter
+    def np_random(self, rng: np.random.Generator) -> None:
+        self._rng = rng
 
     def __getstate__(self) -> dict[str, Any]:
-        """A back end cannot be pickled, so the world is loaded again from its folder."""
-        return vars(self) | {"world": self.world.bundle.folder, "race": self.world.save(self.race)}
+        """A back end cannot be pickled, so the world is loaded again."""
+        return vars(self) | {"world": name_of(self.world.bundle), "race": self.world.save(self.race), "_sensors": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         self.world = load_world(state["world"], state["_backend"])
         self.race = self.world.load(state["race"])
+        self._survey()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """The world and its states never change, so a copy shares them."""
@@ -117,7 +142,10 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
     def _make_bots(self, seed: int, strength: str) -> list[Driver]:
         return [make_bot(self.world, seat, strength, seed) for seat in range(len(self.possible_agents), self._seats)]
 
-    def _observations(self) -> dict[str, Bytes]:
+    def _observations(self) -> dict[str, Array]:
+        if self._sensors:
+            rows = self._sensors.read(self.race, self._metres)
+            return {agent: rows[seat] for seat, agent in enumerate(self.possible_agents)}
         return {
             agent: observe(self.world, self.race, seat, self._observation)
             for seat, agent in enumerate(self.possible_agents)
@@ -125,13 +153,15 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
 
     def _infos(self) -> dict[str, dict[str, Any]]:
         cars = self.race.cars
+        winner = self.race.winner
         return {
-            agent: {**vars(cars[seat]), "won": self.race.winner == seat} if cars else {}
+            agent: {**vars(cars[seat]), "won": winner == seat} if cars else {}
             for seat, agent in enumerate(self.possible_agents)
         }
 
-    def _metres(self, seat: int) -> float:
-        return self.world.metres(self.race, seat) if isinstance(self.world, CarWorld) else 0.0
+    def _measure(self, seats: int) -> list[float]:
+        world: Any = self.world
+        return [world.metres(self.race, seat) for seat in range(seats)] if world.abilities.cars else [0.0] * seats
 
     def _with_options(self, given: dict[str, Any]) -> _Options:
         known = [field.name for field in fields(_Options)]
@@ -148,7 +178,7 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[dict[str, Bytes], dict[str, dict[str, Any]]]:
+    ) -> tuple[dict[str, Array], dict[str, dict[str, Any]]]:
         """The options hold for this race alone."""
         chosen = self._with_options(options or {})
         if seed is None:
@@ -156,17 +186,20 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
         else:
             self._rng = np.random.default_rng(seed)
         self.race = self._start(seed, chosen)
-        self._bots = self._make_bots(seed, chosen.bot)
+        self._survey()
+        self._bots = self._make_bots(int(seed), chosen.bot)
         self.agents = list(self.possible_agents)
         return self._observations(), self._infos()
 
     def step(self, actions: dict[str, Array]) -> tuple[dict[str, Any], ...]:
         if not self.agents:
             raise RuntimeError("there is no race under way; call reset() first")
-        before_m = [self._metres(seat) for seat in range(len(self.agents))]
         controls = [controls_of(actions[agent]) for agent in self.agents]
-        self.race = self.world.step(self.race, controls + [bot(self.race) for bot in self._bots])
-        rewards = {agent: self._metres(seat) - before_m[seat] for seat, agent in enumerate(self.agents)}
+        advance = self.world.predict if self._sensors and not self.render_mode else self.world.step
+        self.race = advance(self.race, controls + [bot(self.race) for bot in self._bots])
+        before_m = self._metres
+        self._metres = self._measure(len(self.agents))
+        rewards = {agent: self._metres[seat] - before_m[seat] for seat, agent in enumerate(self.agents)}
         over = self.race.over
         late = self.race.tick >= self.max_cycles
         terminations = dict.fromkeys(self.agents, over)
@@ -175,12 +208,21 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
             self.agents = []
         return self._observations(), rewards, terminations, truncations, self._infos()
 
-    def state(self) -> Bytes:
-        """Every seat's view, side by side."""
+    def state(self) -> Array:
+        """Every seat's view, side by side, or every car's state."""
+        return self._sensors.read(self.race, self._measure(self._seats)).ravel() if self._sensors else self._views()
+
+    def _views(self) -> Bytes:
         return np.concatenate([observe(self.world, self.race, seat, "picture") for seat in range(self._seats)], 1)
 
     def render(self) -> Bytes | None:
-        return self.state() if self.render_mode else None
+        return self._views() if self.render_mode else None
+
+
+def env(*arguments: Any, **keywords: Any) -> AECEnv:
+    """The same race, with the agents taking turns to choose."""
+    return parallel_to_aec(RaceEnv(*arguments, **keywords))
 
 
 parallel_env = RaceEnv
+raw_env = env

@@ -1,36 +1,39 @@
-"""A user's policy as a driver, and the observation and action that it shares with the PettingZoo environment."""
+"""A user's policy as a driver, and the observation and action that it shares with the environments."""
 
-import contextlib
-import pkgutil
-import sys
-import traceback
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from ..system.errors import MultiverseError, first_line
-from ..system.fixed import Bytes
+from ..system.errors import MultiverseError
+from ..system.fixed import Array
+from ..system.user_code import explained, resolve
 from ..worlds.controls import Controls
-from ..worlds.protocols import LatentWorld
+from ..worlds.protocols import CarWorld, LatentWorld
 from ..worlds.state import view_of
 from ..worlds.world import AnyWorld
 
-OBSERVATIONS = ("picture", "latents")
+OBSERVATIONS = ("picture", "latents", "state")
 ACTION_LEVELS = (11, 11, 11, 2)
 _STRAIGHT_ON = 5
 
 
 def check_observation(world: AnyWorld, kind: str) -> None:
     if kind not in OBSERVATIONS:
-        raise ValueError(f"the observation must be {' or '.join(OBSERVATIONS)}, not {kind!r}")
+        raise ValueError(f"the observation must be one of {', '.join(OBSERVATIONS)}, not {kind!r}")
     if kind == "latents" and not isinstance(world, LatentWorld):
         raise ValueError(f"the world '{world.bundle.name}' has no latents")
+    if kind == "state" and not isinstance(world, CarWorld):
+        raise ValueError(f"the world '{world.bundle.name}' has no cars, and so no state to observe")
 
 
-def observe(world: AnyWorld, state: Any, seat: int, kind: str) -> Bytes:
+def observe(world: AnyWorld, state: Any, seat: int, kind: str) -> Array:
     """The caller's own copy."""
+    if kind == "state" and isinstance(world, CarWorld):
+        from .sensors import Sensors  # which needs the compiler, unlike some worlds
+
+        return Sensors(world, state).read(state, [world.metres(state, each) for each in range(seat + 1)])[seat]
     if kind == "latents":
         return state.latents[seat].copy()
     if isinstance(world, LatentWorld):  # `frame` would decode every seat
@@ -38,41 +41,28 @@ def observe(world: AnyWorld, state: Any, seat: int, kind: str) -> Bytes:
     return view_of(state.frame, seat).transpose(1, 2, 0).copy()
 
 
-def controls_of(action: Any) -> Controls:
-    if isinstance(action, Controls):
-        return action
-    try:
-        levels = np.asarray(action, float).reshape(len(ACTION_LEVELS))
-        fits = (levels % 1 == 0).all() and (levels >= 0).all() and (levels < ACTION_LEVELS).all()
-    except (TypeError, ValueError):
-        fits = False
-    if not fits:
-        raise ValueError(
-            f"an action is throttle, brake and steering from 0 to 10, and respawn as 0 or 1, not {action!r:.80}"
-        )
+@cache
+def _controls_at(*levels: float) -> Controls:
+    if not all(level in range(count) for level, count in zip(levels, ACTION_LEVELS, strict=True)):
+        raise ValueError(levels)
     throttle, brake, steer, respawn = map(int, levels)
     return Controls(throttle, brake, steer - _STRAIGHT_ON, bool(respawn))
 
 
-@contextlib.contextmanager
-def _explained(what: str) -> Iterator[None]:
-    """A failure in the user's code, as one line that says where."""
+def controls_of(action: Any) -> Controls:
+    if isinstance(action, Controls):
+        return action
     try:
-        yield
-    except (Exception, SystemExit) as error:
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        theirs = frame.filename not in (__file__, pkgutil.__file__) and not frame.filename.startswith("<")
-        place = f" ({frame.filename}, line {frame.lineno})" if theirs else ""
-        raise MultiverseError(f"{what}: {type(error).__name__}: {first_line(error)}{place}") from error
+        return _controls_at(*np.asarray(action, float).ravel().tolist())
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"an action is throttle, brake and steering from 0 to 10, and respawn as 0 or 1, not {action!r:.80}"
+        ) from None
 
 
 def load_policy(name: str) -> Callable[..., Any]:
-    """`name` is MODULE:NAME, and the module may be in the current folder."""
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    module, _, attribute = name.rpartition(":")
-    with _explained(f"cannot load the driver {name}"):
-        policy = pkgutil.resolve_name(f"{module.removesuffix('.py')}:{attribute}")
+    with explained(f"cannot load the driver {name}"):
+        policy = resolve(name)
     if not callable(policy):
         raise MultiverseError(f"the driver {name} must be a function or a class, not {type(policy).__name__}")
     return policy
@@ -86,12 +76,14 @@ class PolicyDriver:
         self._name = name
         self._world = world
         self._seat = seat
-        with _explained(f"the driver {name} cannot start"):
+        with explained(f"the driver {name} cannot start"):
             self._policy = policy() if isinstance(policy, type) else policy
             self._kind = getattr(self._policy, "observation", OBSERVATIONS[0])
             check_observation(world, self._kind)
+        if self._kind == "state":
+            observe(world, world.start(), 0, self._kind)  # so that nothing compiles in the race
 
     def __call__(self, state: Any) -> Controls:
         observation = observe(self._world, state, self._seat, self._kind)
-        with _explained(f"the driver {self._name} failed at tick {state.tick}"):
+        with explained(f"the driver {self._name} failed at tick {state.tick}"):
             return controls_of(self._policy(observation))

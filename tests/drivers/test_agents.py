@@ -6,14 +6,20 @@ import re
 import runpy
 import sys
 
+import numpy as np
 import pytest
 from processes import ROOT
 
 from multiverse_p2p import Conditions, load_replay
 
 api = pytest.importorskip("pettingzoo.test", reason="needs the agents extra")
+import gymnasium  # noqa: E402
+from gymnasium.utils.env_checker import check_env  # noqa: E402
+
+from multiverse_p2p.agents import env as aec_env  # noqa: E402
 from multiverse_p2p.agents import parallel_env  # noqa: E402
 from multiverse_p2p.drivers.circuit import Bot  # noqa: E402
+from multiverse_p2p.drivers.policy import observe  # noqa: E402
 
 
 @pytest.mark.filterwarnings("error", "ignore:reset has no option")
@@ -54,6 +60,61 @@ def test_the_tour_with_bots_and_latents_copies_pickles_and_takes_options():
     assert env.race.track.name == "Ribbon"
 
 
+def follow_the_road(values):
+    """The state observation is enough to drive on."""
+    return [10 if values[0] < 0.6 else 0, 0, min(max(round(5 - 14 * values[10]), 0), 10), 0]
+
+
+follow_the_road.observation = "state"
+
+
+@pytest.mark.parametrize("name", ["tour", "circuit", "speedway"])
+def test_the_state_observation_tells_of_the_road_and_the_rival_and_makes_no_picture(name, monkeypatch):
+    if not (ROOT / "weights" / name).exists():
+        pytest.skip("this copy lacks that world")
+    env = parallel_env(name, "cpu", observation="state")
+    observations, _ = env.reset(seed=1)
+    monkeypatch.setattr(env.world, "backend", None)
+    total_m = 0
+    for _ in range(450):
+        actions = {agent: follow_the_road(values) for agent, values in observations.items()}
+        observations, rewards, _, _, infos = env.step(actions)
+        total_m += rewards["seat_0"]
+    ours = observations["seat_0"]
+    one, other = env.race.cars
+    assert total_m > 150 and abs(ours[3]) < 1 and ours[5] > 0.9, "on the road, and facing along it"
+    assert 30 * ours[0] == pytest.approx(infos["seat_0"]["speed"], abs=0.5)
+    assert 10 * np.hypot(*ours[28:30]) == pytest.approx(np.hypot(one.x - other.x, one.y - other.y), abs=0.01)
+    assert not ours[32:].any() and env.observation_space("seat_0").contains(ours)
+    assert env.state_space.contains(env.state()) and (observe(env.world, env.race, 0, "state") == ours).all()
+
+
+@pytest.mark.filterwarnings("error", "ignore:.*has no option")
+@pytest.mark.usefixtures("ring")
+def test_gymnasiums_own_checks_and_vector_environments():
+    race = "multiverse_p2p.agents:Race-v0"
+    arguments = {"world": "ring", "backend": "cpu", "observation": "state", "laps": 1, "bots": 2}
+    env = gymnasium.make(race, **arguments, render_mode="rgb_array")
+    check_env(env.unwrapped)
+    env.reset()
+    assert env.render().shape == (12, 48, 3)
+    envs = gymnasium.make_vec(race, 3, **arguments)
+    assert envs.reset(seed=0)[0].shape == (3, 42)
+    endings = [envs.step(np.tile([10, 0, 5, 0], (3, 1)))[2] for _ in range(60)]
+    assert np.sum(endings, 0).tolist() == [1, 1, 1]
+    with pytest.raises(ValueError, match="bots must be 3"):
+        gymnasium.make(race, **arguments, seats=4)
+
+
+@pytest.mark.filterwarnings("ignore:reset has no option", "ignore:Action space")
+@pytest.mark.usefixtures("ring")
+def test_it_takes_turns_and_has_the_generator_that_wrappers_use():
+    api.api_test(aec_env("ring", "cpu", observation="state"), num_cycles=20)
+    env = parallel_env("ring", "cpu")
+    env.reset(seed=np.int64(4))
+    assert env.unwrapped.np_random.integers(1 << 30) == np.random.default_rng(4).integers(1 << 30)
+
+
 def test_the_manuals_example_runs_and_its_policy_drives_from_the_command_line(run, tmp_path, monkeypatch):
     manual = (ROOT / "docs" / "python.md").read_text("utf-8")
     example = re.search(r"```python\n(# mine\.py.*?)```", manual, re.S)[1]
@@ -80,4 +141,4 @@ def test_a_faulty_policy_gets_one_message(run, ring, tmp_path, monkeypatch, name
     )
     monkeypatch.syspath_prepend(tmp_path)
     status, _, err = run("--solo", "--headless", "--world", "ring", "--driver", name)
-    assert (status, err.count("\n")) == (1, 1) and cause in err
+    assert status == 1 and cause in err.splitlines()[-1] and ("Traceback" in err) == ("Raises" in name)
