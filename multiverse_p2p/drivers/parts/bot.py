@@ -35,7 +35,8 @@ _SLOW = 1.5
 _GATHERING = 0.3  # a slow car that gains this much in a second is on slippery ground, and not stuck
 _SIDE_TICKS = 8  # it keeps to a side for this long after the need has passed
 _STUCK_TICKS = TICK_RATE
-_REVERSING_TICKS = TICK_RATE
+_REVERSING_TICKS = TICK_RATE  # and as many more after each try that fails
+_MOST_REVERSING_TICKS = 2 * TICK_RATE
 _LOST_TICKS = 12 * TICK_RATE  # with no progress for this long, it respawns
 _PROGRESS_M = 5.0
 
@@ -60,6 +61,7 @@ class Bot(ABC, Generic[F]):
         self._slow_ticks = 0
         self._gathered = 0.0  # the speed when it last gained any
         self._reversing_ticks = 0
+        self._reversals = 0  # since it last made progress
         self._furthest_m = metres
         self._lost_ticks = 0
 
@@ -119,6 +121,7 @@ class Bot(ABC, Generic[F]):
         if metres > self._furthest_m + _PROGRESS_M:
             self._furthest_m = metres
             self._lost_ticks = 0
+            self._reversals = 0
         return self._lost_ticks > _LOST_TICKS
 
     def _choose_side(self, traffic: Traffic) -> None:
@@ -148,5 +151,6 @@ class Bot(ABC, Generic[F]):
         if self._slow_ticks > _STUCK_TICKS:
             self._slow_ticks = 0
             self._gathered = -_SLOW
-            self._reversing_ticks = _REVERSING_TICKS
+            self._reversals += 1
+            self._reversing_ticks = min(self._reversals * _REVERSING_TICKS, _MOST_REVERSING_TICKS)
         return False

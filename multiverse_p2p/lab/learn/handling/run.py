@@ -31,7 +31,7 @@ _LEAST_TO_TUNE_S = 30
 _WHEELS_M = 1.3  # a racing car's centre keeps this far from the learned edge of the road
 _DARINGS = (0.92, 0.84, 0.76, 0.68, 0.6, 0.5, 0.4)
 _UNTRIED_DARING = 0.6
-_WIDEST_M = 0.8  # that a bot may run beyond its road
+_WIDER_M = 1.0
 _MARGIN = 0.95  # of the most daring that kept to the road, for traffic and for the game itself
 
 
@@ -57,15 +57,13 @@ def _blow_tensors() -> dict[str, Array]:
 
 
 def _tuned_daring(tensors: Mapping[str, Array], seat: int) -> float:
-    """The most with which the hard bot keeps to the road, in the learned world."""
+    """The most with which the hard bot runs little wider than a timid one does, in the learned world."""
     widths = {}
     for daring in _DARINGS:
         driving = Driving({**tensors, "driving.daring": _fixed([daring] * MOST_SEATS)})
         lap = flying_lap(driving, LearnedBot(driving, seat).drive, seat, laps=1)
-        widths[daring] = lap.widest_m if lap.seconds else math.inf
-        if widths[daring] < _WIDEST_M:
-            break
-    return _MARGIN * max(daring for daring, width in widths.items() if width <= min(widths.values()) + _WIDEST_M / 2)
+        widths[daring] = max(lap.widest_m, 0) if lap.seconds else math.inf
+    return _MARGIN * max(daring for daring, width in widths.items() if width <= min(widths.values()) + _WIDER_M)
 
 
 def fit_driving(

@@ -12,6 +12,7 @@ _SPEEDS = STEP_M_PER_S * np.arange(SPEEDS)
 _FEWEST_TICKS = 150
 _LOCKS = np.geomspace(0.01, 1, 25)
 _NEARLY_ALL = 0.9  # of the tightest turn that a car can hold; more lock only scrubs the tyres
+_STANDING_LOCK = 0.3  # on grass, wheels at full lock only plough, and the car cannot pull away
 _STEER_CURVE = 1.25  # the first levels are finer
 _SLIP_ALLOWANCE = 0.02
 _EASING = 6.0  # the throttle is shut after a sixth of a radian of slide
@@ -57,7 +58,7 @@ def spread_levels(samples: Samples, car: Network, lock_radians: float, top_speed
         tried = _SPEEDS.clip(STEP_M_PER_S, top_speed)
         useful = [_useful_lock(car, seat, *pair) for pair in zip(tried, throttle[:, CRUISING_LEVEL], strict=True)]
         locks = np.minimum.accumulate(np.clip(useful, usual, most).clip(_LOCKS[0], 1))
-        locks[0] = max(locks[0], min(most[0], 1))
+        locks[0] *= _STANDING_LOCK
         for row in range(2, SPEEDS):  # the same grip never takes less lock than this
             locks[row] = max(locks[row], locks[row - 1] * ((row - 1) / row) ** 2)
         steer.append(locks[:, None] * np.linspace(0, 1, STEER_LEVELS) ** _STEER_CURVE)
