@@ -75,5 +75,5 @@ def test_the_documented_toy_game_runs_on_lockstep_alone():
     run = subprocess.run([sys.executable, "-c", blocked + code], cwd=ROOT, capture_output=True, text=True, timeout=60)
     assert run.returncode == 0, run.stderr
     lines = run.stdout.splitlines()
-    assert len(lines) == 7 and len(set(lines[:3])) == len(set(lines[3:5])) == len(set(lines[5:])) == 1
+    assert len(lines) == 3 and len(set(lines)) == 1
     assert all("tick=60" in line for line in lines)

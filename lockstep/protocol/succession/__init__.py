@@ -1,1 +1,1 @@
-"""A room that outlives its host. docs/network.md has the rules, and `roommate` is the way in."""
+"""A room that outlives its host. docs/netcode.md has the rules, and `roommate` is the way in."""
