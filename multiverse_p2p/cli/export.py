@@ -8,12 +8,13 @@ from tqdm import tqdm
 from ..matches.facts.report import MatchReport
 from ..matches.loops.viewer import ReplayMatch
 from ..matches.saved.recording import open_replay
-from ..system.errors import MultiverseError
+from ..system.errors import MultiverseError, UsageError
 from ..system.files import check_writable
 from ..system.fixed import TICK_RATE
 from ..ui import console
 from ..ui.film import Film, frames_of
 from ..ui.video import FORMATS, write_video
+from ..worlds.angles import Angle
 from ..worlds.loading import race_in
 
 
@@ -30,6 +31,9 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
     if args.video.exists() and not args.overwrite:
         raise MultiverseError(f"{args.video} already exists; choose another name, or give --overwrite")
     replay, world = open_replay(args.file, args.world, args.backend, patient=True)
+    angle = Angle[args.camera.upper()]
+    if angle is not Angle.CHASE and not world.abilities.cameras:
+        raise UsageError(f"--camera {args.camera} needs another world: '{world.bundle.name}' has only the chase camera")
     kind = FORMATS[args.video.suffix.lower()]
     first = max(replay.first, round(min(args.start * TICK_RATE, replay.ticks + 1)))
     last = replay.ticks if args.end is None else round(min(args.end * TICK_RATE, replay.ticks))
@@ -39,9 +43,12 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
         )
     match = ReplayMatch(race_in(world), MatchReport(), replay, paced=False, announce=console.announce)
     match.seats = _seats(args.seat, replay.seats)
-    film = Film(world, args.height or kind.height, len(match.seats), hud=not args.no_hud, plain=args.plain)
+    film = Film(
+        world, args.height or kind.height, len(match.seats), hud=not args.no_hud, plain=args.plain, sound=kind.has_sound
+    )
 
     ticks = range(first, last + 1, kind.every)
     with tqdm(desc="export", total=len(ticks), unit="frame", disable=None) as bar:
-        report["frames"] = write_video(args.video, kind, frames_of(match, film, ticks, bar.update))
+        frames = frames_of(match, film, ticks, bar.update, angle)
+        report["frames"] = write_video(args.video, kind, frames, film.soundtrack)
     print(f"{report['frames']} frames are in {args.video}")

@@ -7,17 +7,11 @@ import pygame
 from ..matches.facts.view import RaceView, View, is_racing
 from ..worlds.angles import Angle
 from .devices import Devices
-from .keys import Key, meanings, place
+from .keys import Key, is_press, place
 
 LOOK_BACK_KEYS = (place("q"), place("/"), place("o"), Key(pygame.K_KP_9))  # by seat
 LOOK_BACK_BUTTON = pygame.CONTROLLER_BUTTON_RIGHTSTICK
 _CAMERAS = (Angle.CHASE, Angle.TRACKSIDE, Angle.BACK)
-
-
-def _pressed(event: pygame.Event, key: int, button: int) -> bool:
-    if event.type == pygame.KEYDOWN:
-        return Key(key) in meanings(event)
-    return event.type == pygame.CONTROLLERBUTTONDOWN and event.button == button
 
 
 def finished_seats(view: View) -> list[int]:
@@ -41,10 +35,10 @@ class Director:
         still_driving = is_racing(view) and len(finished) < len(view.seats)
         if still_driving and (not finished or self._devices.drives(event, len(view.seats))):
             return False
-        if finished and _pressed(event, pygame.K_TAB, pygame.CONTROLLER_BUTTON_Y):
+        if finished and is_press(event, pygame.K_TAB, pygame.CONTROLLER_BUTTON_Y):
             self._watch_the_next(view)
             return True
-        if view.world.abilities.cameras and _pressed(event, pygame.K_c, pygame.CONTROLLER_BUTTON_X):
+        if view.world.abilities.cameras and is_press(event, pygame.K_c, pygame.CONTROLLER_BUTTON_X):
             self.angle = _CAMERAS[(_CAMERAS.index(self.angle) + 1) % len(_CAMERAS)]
             return True
         return False

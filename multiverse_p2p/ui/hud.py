@@ -71,6 +71,9 @@ def _draw_seek_bar(screen: pygame.Surface, whole: pygame.Rect, playback: Playbac
     length = max(playback.last - playback.first, 1)
     for until, colour in ((playback.last, DARK), (playback.computed, _COMPUTED_COLOUR), (tick, GOLD)):
         pygame.draw.rect(screen, colour, (*bar.topleft, bar.width * (until - playback.first) // length, bar.height))
+    if clip := playback.clip:
+        left, right = (bar.left + bar.width * (end - playback.first) // length for end in (clip[0], clip[-1]))
+        pygame.draw.rect(screen, GREEN, pygame.Rect(left, bar.top - bar.height, right - left + 2, bar.height))
 
 
 def _playback_row(playback: Playback, tick: int) -> Row:

@@ -76,6 +76,13 @@ def meanings(event: pygame.Event) -> tuple[Key, ...]:
     return Key(event.key), Key(latin_key(event)), Key(_scancode_of(event), is_place=True)
 
 
+def is_press(event: pygame.Event, key: int, button: int) -> bool:
+    """Of a shortcut's key, or of its button on a gamepad."""
+    if event.type == pygame.KEYDOWN:
+        return latin_key(event) == key
+    return event.type == pygame.CONTROLLERBUTTONDOWN and event.button == button
+
+
 def setting_for(event: pygame.Event) -> str:
     """How the settings name the key that was pressed. Empty if they cannot."""
     if (event.key in _LETTERS or not event.key) and _scancode_of(event) in _US_KEYS:

@@ -7,6 +7,7 @@ import math
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
@@ -33,14 +34,16 @@ from ..matches.loops.trial import TrialMatch
 from ..matches.setup.plan import Plan
 from ..system.fixed import TICK_RATE
 from . import hud, words
+from .clips import Marker
 from .director import LOOK_BACK_KEYS, Director, finished_seats
-from .keys import Key, meanings, place
+from .keys import Key, is_press, meanings, place
 from .pages.choices import sky_items
 from .pages.items import Choice
 from .pages.menu import Pages
 from .pages.racing import MenuPage, Remote, ResultsPage
 from .pages.room import RoomPage
 from .pictures import Pictures
+from .rumble import Rumble
 from .window import Window
 
 
@@ -84,7 +87,7 @@ _SKY_KEYS = {pygame.K_F5: 0, pygame.K_F6: 1}
 _SKY_BUTTONS = {pygame.CONTROLLER_BUTTON_LEFTSHOULDER: 0, pygame.CONTROLLER_BUTTON_RIGHTSHOULDER: 1}
 _RESTART_KEYS = (pygame.K_RETURN, pygame.K_KP_ENTER, pygame.K_DELETE)
 _WATCHING_HINT_S = 8
-_REPLAY_HINT = "Space: pause    Left, Right: seek    {} and {} step\nUp, Down: speed    {}"
+_REPLAY_HINT = "Space: pause    Left, Right: seek    {} and {} step\nUp, Down: speed    {}    M: mark a clip"
 _REPLAY_HINT_TICKS = 4 * TICK_RATE
 _RESULTS_S = 3  # how long an unattended window shows them
 _NOTE_S = 4
@@ -142,6 +145,8 @@ class Stage:
         self._leaving = threading.Event()  # this match
         self._pictures = Pictures(match.world, window.settings["picture"])
         self._director = Director(window.devices)
+        self._rumble = Rumble(window.devices)
+        self._marker = Marker(plan.replay) if plan.replay else None
         self._counter = _FrameCounter()
         self._pages = Pages()
         self._remote = Remote(self._pages, window, match, plan, self._leaving.set, self._watch)
@@ -256,6 +261,8 @@ class Stage:
             self._pictures.show_inner = not self._pictures.show_inner
         elif key == pygame.K_F3:
             self._show_network = not self._show_network
+        elif self._marker and is_press(event, pygame.K_m, pygame.CONTROLLER_BUTTON_B):
+            self._show_note(self._marker.mark(view.state.tick, view.seats, self._director.angle))
         elif playback_of(view):
             if order := self._replay_order(event, view):
                 self._match.tell(*order)
@@ -339,6 +346,8 @@ class Stage:
         screen = self._window.screen
         self._pictures.follow(self._window.settings["picture"])
         framed = self._director.framed(view)
+        if self._marker and isinstance(framed, CourseView) and framed.playback:
+            framed = replace(framed, playback=framed.playback._replace(clip=self._marker.ticks(view.state.tick)))
         if self._phase is not _Phase.RACE:
             self._pictures.cover(screen, framed)
         else:
@@ -346,6 +355,7 @@ class Stage:
         self._pages.draw(screen)
         self._window.flip()
         self._window.speakers.play(framed)
+        self._rumble.follow(view)
         if view.state.tick == self._counter.tick:
             return
         now = time.perf_counter()

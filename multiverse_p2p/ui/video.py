@@ -12,15 +12,18 @@ import av.filter
 from ..system.errors import MultiverseError, cause
 from ..system.files import partial_beside
 from ..system.fixed import TICK_RATE, Bytes
+from .soundtrack import Soundtrack
+from .waves import RATE
 
 
 class Format(NamedTuple):
     name: str
     height: int
     every: int  # ticks from one frame to the next
+    has_sound: bool = False
 
 
-FORMATS = {".mp4": Format("mp4", 576, 1), ".gif": Format("gif", 288, 2)}
+FORMATS = {".mp4": Format("mp4", 576, 1, has_sound=True), ".gif": Format("gif", 288, 2)}
 # Without them a player guesses the colours from the height.
 _BT709_TAGS = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "bt709", "color_range": "tv"}
 
@@ -67,8 +70,19 @@ def _add_stream(container: Any, kind: Format, rate: int) -> Any:
     return container.add_stream("mpeg4", rate, _BT709_TAGS, pix_fmt="yuv420p")
 
 
-def write_video(path: Path, kind: Format, pictures: Iterable[Bytes]) -> int:
-    """`pictures` are (rows, columns, RGB) with even sides. Returns how many were written."""
+def _mux_sound(container: Any, stream: Any, soundtrack: Soundtrack) -> None:
+    """The encoder numbers the samples, and cuts them to its own length of frame."""
+    for block in soundtrack.take():
+        frame = av.AudioFrame.from_ndarray(block.reshape(1, -1), format="flt", layout="stereo")
+        frame.sample_rate = RATE
+        container.mux(stream.encode(frame))
+
+
+def write_video(path: Path, kind: Format, pictures: Iterable[Bytes], soundtrack: Soundtrack | None = None) -> int:
+    """`pictures` are (rows, columns, RGB) with even sides. Returns how many were written.
+
+    The sound track grows as the pictures are made.
+    """
     rate = TICK_RATE // kind.every
     frames = _timed_frames(pictures, rate)
     first = next(frames)
@@ -82,9 +96,16 @@ def write_video(path: Path, kind: Format, pictures: Iterable[Bytes]) -> int:
                 stream = _add_stream(container, kind, rate)
                 stream.codec_context.width = first.width
                 stream.codec_context.height = first.height
+                audio = container.add_stream("aac", RATE, layout="stereo") if soundtrack else None
                 for frame in frames:
                     container.mux(stream.encode(frame))
                     count += 1
+                    if soundtrack:
+                        _mux_sound(container, audio, soundtrack)
+                if soundtrack and audio:
+                    soundtrack.ring_out()
+                    _mux_sound(container, audio, soundtrack)
+                    container.mux(audio.encode(None))
                 container.mux(stream.encode(None))
             partial.replace(path)
     except (av.FFmpegError, OSError) as error:

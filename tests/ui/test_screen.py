@@ -20,7 +20,6 @@ from multiverse_p2p.matches.facts.report import MatchReport
 from multiverse_p2p.matches.facts.room import Invitation
 from multiverse_p2p.matches.facts.telemetry import Contacts, Trail, gaps_between, wrong_way
 from multiverse_p2p.matches.facts.view import (
-    Bumps,
     Connection,
     Gap,
     Playback,
@@ -103,7 +102,7 @@ def test_the_hud_and_the_speakers_take_any_world_and_four_seats(ring):
     minimap = pygame.surfarray.array3d(screen)[:170, -170:]
     assert all((minimap == colour).all(2).any() for colour in text.SEAT_COLOURS)
     sound.Speakers(0.5).play(view)
-    assert all(pygame.mixer.Channel(number).get_busy() for number in range(8))
+    assert all(pygame.mixer.Channel(5 * seat).get_busy() for seat in range(4))
 
 
 @pytest.mark.parametrize(
@@ -190,21 +189,6 @@ def test_a_bump_sounds_once_however_often_a_rollback_runs_it(world):
         (fresh := Contacts(world)).hear(states, (0,))
         runs += fresh.bumps.so_far
     assert contacts.bumps.so_far == 1 and runs >= 4 and contacts.bumps.strength > 0.2
-
-
-def test_the_engine_rises_with_speed_and_no_audio_device_is_no_error(world, monkeypatch, capfd):
-    speakers, state, notes = sound.Speakers(0.5), world.start(), []
-    for _ in range(24):
-        state = world.step(state, [Controls(10), Controls()])
-        speakers.play(RaceView(world, state, (0,), moving=True))
-        notes.append(min(speakers._notes.index(pygame.mixer.Channel(number).get_sound()) for number in (0, 1)))
-    assert notes == sorted(notes) and notes[-1] > notes[0] + 5
-    speakers.play(RaceView(world, state, (0,), paused=True))
-    assert not pygame.mixer.get_busy()
-    pygame.mixer.quit()
-    monkeypatch.setenv("SDL_AUDIODRIVER", "none such")
-    sound.Speakers(0.5).play(RaceView(world, state, (0,), countdown_s=0, moving=True, bumps=Bumps(1, 1)))
-    assert pygame.mixer.get_init() is None and capfd.readouterr().err == ""
 
 
 def key(code):

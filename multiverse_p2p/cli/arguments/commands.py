@@ -26,6 +26,7 @@ def _export_flags(parser: Parser) -> None:
     add("--seat", choices=("0", "1", "2", "3", "both", "all"), default="0", help="whose view; default: %(default)s")
     add("--from", type=seconds, default=0, dest="start", metavar="SECONDS")
     add("--to", type=seconds, dest="end", metavar="SECONDS")
+    add("--camera", type=str.lower, choices=("chase", "back", "trackside"), default="chase", help="default: chase")
     add("--height", type=whole(48, 2160), metavar="PIXELS", help="default: 576 for .mp4, 288 for .gif")
     add("--no-hud", action="store_true", help="the picture alone")
     add("--plain", action="store_true", help="the plain picture, enlarged, in place of the sharp one")

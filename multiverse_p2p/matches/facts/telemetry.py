@@ -133,7 +133,7 @@ class Contacts:
             self._motions[state.tick] = now
             if before is None or abs(state.tick - self._last_bump_tick) < _QUIET_TICKS:
                 continue
-            jolt = max(_jolt_m_per_s(before[seat], now[seat]) for seat in seats)
-            if jolt > _IMPACT_M_PER_S:
+            jolts = {seat: _jolt_m_per_s(before[seat], now[seat]) for seat in seats}
+            if shaken := tuple(seat for seat, jolt in jolts.items() if jolt > _IMPACT_M_PER_S):
                 self._last_bump_tick = state.tick
-                self.bumps = Bumps(self.bumps.so_far + 1, min(1.0, jolt / _LOUDEST_M_PER_S))
+                self.bumps = Bumps(self.bumps.so_far + 1, min(1.0, max(jolts.values()) / _LOUDEST_M_PER_S), shaken)

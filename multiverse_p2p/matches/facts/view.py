@@ -46,6 +46,7 @@ class Gap(NamedTuple):
 class Bumps(NamedTuple):
     so_far: int = 0
     strength: float = 0.0  # of the last, up to 1
+    seats: tuple[int, ...] = ()  # those that the last one shook
 
 
 NO_BUMPS = Bumps()
@@ -152,6 +153,7 @@ class Playback(NamedTuple):
     last: int
     computed: int  # seeking is quick up to this tick
     speed: float  # 0 when paused
+    clip: range = range(0)  # the ticks that the window has marked
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,7 @@ class ReplayMatch(MatchLoop):
         race = race.for_terms(replay.terms)
         super().__init__(race, report, (0,), announce)
         self.tape = tape_for(race, replay, seekable=paced)
+        self.ticks = range(replay.first, replay.ticks + 1)
         self._path = path
         self._replay = replay
         self._metronome = Metronome() if paced else None

@@ -82,6 +82,7 @@ _KEYS = {
     "bot": _Key("medium", _one_of(STRENGTHS), ", ".join(STRENGTHS)),
     "heir": _Key("yes", _switch, "Whether you take a room over if its host goes, which opens a port"),
     "volume": _Key("60", _number(0, 100), "Percent"),
+    "rumble": _Key("100", _number(0, 100), "Percent, for a gamepad"),
     "full screen": _Key("no", _switch, "F11 changes it while playing"),
     "picture": _Key(
         "auto", _one_of(PICTURES), "auto drops from sharp to plain to blocks when the machine falls behind"

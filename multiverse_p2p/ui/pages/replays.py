@@ -16,15 +16,13 @@ from ...matches.saved.records import Record, enter_replay
 from ...matches.saved.summary import Summary, summarise
 from ...matches.setup.lobby import Cancelled
 from ...system.errors import MultiverseError
-from ...system.files import check_writable, data_folder, free_name
-from ...system.libraries import install_command
 from ...worlds.loading import race_in
 from ...worlds.state import SUBTICKS
 from .. import boards, words
 from ..editor.background import Latest
-from ..film import Film, frames_of
 from ..text import GOLD, RED, SEAT_COLOURS, WHITE
 from .choices import keep_items
+from .export import ExportPage
 from .home import Home
 from .items import Button, Item, choice
 from .menu import Page
@@ -94,10 +92,10 @@ class ReplayPage(Page):
         home = self._home
         home.wish = home.plan(mode, ghost=str(self._path), ghost_seat=self._seat, bot=home.choices.bot)
 
-    def _open(self, announce: Announce) -> ReplayMatch:
+    def _open(self, announce: Announce, paced: bool = False) -> ReplayMatch:
         replay = read_replay(self._path)
         world = self._home.worlds.load(folder_of_world(self._path, replay), self._home.base.backend, announce)
-        return ReplayMatch(race_in(world), MatchReport(), replay, paced=False)
+        return ReplayMatch(race_in(world), MatchReport(), replay, paced)
 
     def _verified_laps(self, announce: Announce, cancelled: Callable[[], bool]) -> list[Record]:
         match = self._open(announce)
@@ -114,31 +112,9 @@ class ReplayPage(Page):
         names = ", ".join(record.name for record in entered)
         self.news = f"It verifies. In the table: {names}" if entered else "It verifies, and improves on nobody's lap"
 
-    def _video(self, announce: Announce, cancelled: Callable[[], bool]) -> Path:
-        try:
-            from ..video import FORMATS, write_video
-        except ModuleNotFoundError as error:
-            command = install_command("video")
-            raise MultiverseError(f"a video needs the package av; in a clone, run: {command}") from error
-        kind = FORMATS[".mp4"]
-        video = free_name(data_folder() / "videos" / f"{self._path.stem}.mp4")
-        check_writable(video, "the video")
-        match = self._open(announce)
-        match.seats = (self._seat,)
-        ticks = range(match.tape.tick, match.tape.tick + self._summary.ticks + 1)
-
-        def tell() -> None:
-            if cancelled():
-                raise Cancelled
-            announce(Progress("Making the video", (match.tape.tick - ticks.start) / len(ticks)))
-
-        write_video(
-            video, kind, frames_of(match, Film(match.world, kind.height, 1, hud=True, plain=False), ticks, tell)
-        )
-        return video
-
     def _export(self) -> None:
-        self.news = f"The video is {plain(self._home.wait(self._video))}"
+        match = self._home.wait(lambda announce, _: self._open(announce, paced=True))  # which can jump to a clip
+        self.pages.open(ExportPage(self._home, self._path, match, self._seat))
 
     def items(self) -> list[Item]:
         summary = self._summary
@@ -161,7 +137,7 @@ class ReplayPage(Page):
                 items.append(Button("Time trial with its ghost", partial(self._race_ghost, "trial")))
             items.append(Button("Race with its ghost", partial(self._race_ghost, "solo")))
             items.append(Button("Verify, and enter its laps", self._verify, hint="They join the table of its track"))
-            items.append(Button("Export a video", self._export))
+            items.append(Button("Export a video", self._export, hint="All of it, or a clip"))
             items += keep_items(self, summary.track)
         items.append(
             Button(

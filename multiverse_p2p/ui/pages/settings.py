@@ -248,6 +248,7 @@ class SettingsPage(Page):
             self._bindings("Keys", KEYBOARDS[0]),
             self._bindings("Second keys", KEYBOARDS[1]),
             self._bindings("Gamepad", PAD),
+            self._slider("rumble", "Rumble", range(0, 101, 10), "A gamepad's, for bumps, kerbs, grass and slides"),
             self._bindings("Wheel", WHEEL),
             self._slider("dead zone", "Dead zone", range(0, 81, 2), "Percent of a stick's or a trigger's travel"),
             self._slider(
