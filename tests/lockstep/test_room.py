@@ -223,6 +223,15 @@ def test_a_guest_of_a_release_is_told_to_update_in_words_that_it_shows(protocol)
     }
 
 
+def test_a_guest_of_a_release_that_only_asks_for_the_world_is_told_so_too():
+    """It takes a refusal with its own protocol for an answer, and of any other shows the two protocols."""
+    host = RoomHost(setup(), Terms())
+    hello = json.dumps({"facts": {"protocol": "2"}, "role": "enquirer", "token": "", "step_us": 0})
+    host.receive(b"old", b"LS\2\0" + hello.encode(), 0)
+    (packet,) = host.poll(0, bytes)
+    assert json.loads(packet.data[4:])["facts"] == {"protocol": "3 (update the game on this machine)"}
+
+
 @pytest.mark.parametrize("protocol", [1, 2])
 def test_a_host_of_a_release_is_told_so_too(protocol):
     """It shows the facts that differ."""

@@ -43,6 +43,9 @@ class Door:
                 self._explained.add(difference)
                 advice = "; update the game on this machine" if is_newer(hello.facts) else ""
                 self._notices.append(f"turned a guest away, because {difference}{advice}")
+            if is_older(hello.facts) and hello.role == wire.ENQUIRER:  # it shows nothing but a protocol that differs
+                protocol = f"{self._facts['protocol']} (update the game on this machine)"
+                return Refusal(difference, {"protocol": protocol}, True)
             if is_older(hello.facts):  # it shows our reason only if it sees no fact that differs
                 return Refusal(f"{difference}; update the game on this machine", hello.facts, True)
             return self._roster.refusal(difference)
