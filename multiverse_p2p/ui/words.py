@@ -27,13 +27,15 @@ from ..matches.facts.view import (
 from ..matches.setup.lobby import DEFAULT_PORT
 from ..system.fixed import TICK_RATE
 from ..system.shell import quoted
-from ..worlds.bundle import GAME_WORLD, Bundle
+from ..worlds.bundle import CIRCUIT_WORLD, GAME_WORLD, Bundle
 from ..worlds.conditions import Conditions
 from ..worlds.state import SUBTICKS, anyone_finished
+from ..worlds.world import Abilities
 
 PLACES = ("1st", "2nd", "3rd", "4th")
 CUT_SHORT = "The replay was cut short here"
 RELAY_SEES = "It sees your IP address, and cannot read the race."
+_WORLD_TITLES = {GAME_WORLD: "Tour (any track)", CIRCUIT_WORLD: "Circuit (the first)", "speedway": "Speedway (filmed)"}
 _PAUSE_WISHES = {
     Wish.NOBODY: "",
     Wish.OURS: "You asked for a pause (P takes it back)",
@@ -74,6 +76,17 @@ def sky(conditions: Conditions | None) -> str:
 def credit(bundle: Bundle) -> str:
     """Empty for a world that shows nobody else's work."""
     return f"{bundle.credit} ({bundle.licence})" if bundle.credit and bundle.licence else bundle.credit
+
+
+def world_title(name: str) -> str:
+    return _WORLD_TITLES.get(name, Path(name).name)
+
+
+def world_hint(abilities: Abilities) -> str:
+    if not abilities.cars:
+        return "The neural network that you drive in. This one is a free drive, with no laps"
+    tracks = "takes any track" if abilities.tracks else "has one track"
+    return f"The neural network that you race in. This one {tracks}, and up to {abilities.most_seats} cars"
 
 
 def licence_lines(bundle: Bundle) -> list[str]:

@@ -1,4 +1,7 @@
-"""Four players and a spectator play a series of three tracks in real windows; one leaves, and the spectator sits down.
+"""Four players and a spectator play a series of three races in real windows.
+
+Two tracks come from a playlist, and the last from a vote. Whoever finishes first watches the others, the spectator
+tries the trackside cameras, one player leaves, and the spectator sits down.
 
     python tests/labs/evening.py FOLDER
 
@@ -28,6 +31,7 @@ from multiverse_p2p.matches.facts.view import RaceView
 from multiverse_p2p.tracks.document import Track
 from multiverse_p2p.tracks.library import keep
 from multiverse_p2p.ui.stage import Stage
+from multiverse_p2p.worlds.angles import Angle
 
 # Short, so that five windows can share a small machine.
 TRACKS = [
@@ -38,12 +42,29 @@ TRACKS = [
         ("Paddock", "meadow", 80, 90),
         ("Dune", "desert", 85, 100),
         ("Plaza", "city", 75, 110),
+        ("Summit", "alpine", 80, 100),
     )
 ]
+RACED = [TRACKS[0], TRACKS[1], TRACKS[3]]  # the playlist would have Plaza next
+VOTES = {"Ada": "Plaza", "Bo": "Summit", "Di": "Summit", "Ed": "Paddock"}
 GUESTS = {"Bo": "pad", "Cy": "keys", "Di": "pad"}
 STEP_S = 0.04  # what each says that its step costs: five share the machine, and timing it as they all start misleads
 LEAVER = "Cy"
 SPECTATOR = "Ed"
+SLEEPER = "Di"  # she starts late, so that there is someone left to watch
+KEYS = {
+    "down": pygame.K_DOWN,
+    "right": pygame.K_RIGHT,
+    "choose": pygame.K_RETURN,
+    "sky": pygame.K_F5,
+    "view": pygame.K_TAB,
+}
+BUTTONS = {
+    "down": pygame.CONTROLLER_BUTTON_DPAD_DOWN,
+    "choose": pygame.CONTROLLER_BUTTON_A,
+    "view": pygame.CONTROLLER_BUTTON_Y,
+    "camera": pygame.CONTROLLER_BUTTON_X,
+}
 
 
 class Keys:
@@ -56,11 +77,14 @@ class Keys:
             pygame.event.post(pygame.Event(pygame.KEYDOWN if down else pygame.KEYUP, key=key, mod=0))
 
     def tap(self, name):
-        key = {"down": pygame.K_DOWN, "choose": pygame.K_RETURN, "sky": pygame.K_F5}[name]
+        key = KEYS[name]
         self._set(key, True)
         yield
         self._set(key, False)
         yield
+
+    def look_back(self, held):
+        self._set(pygame.K_q, held)
 
     def drive(self, throttle, brake, steer):
         for key, down in zip("wsad", (throttle > 4, brake > 4, steer < -1, steer > 1), strict=True):
@@ -75,12 +99,14 @@ class Pad:
         self._handle = ctypes.c_void_p(self._sdl.SDL_JoystickOpen(self._sdl.SDL_JoystickAttachVirtual(1, 6, 15, 0)))
 
     def tap(self, name):
-        button = {"down": pygame.CONTROLLER_BUTTON_DPAD_DOWN, "choose": pygame.CONTROLLER_BUTTON_A}[name]
         for down in (1, 0):
-            self._sdl.SDL_JoystickSetVirtualButton(self._handle, button, down)
+            self._sdl.SDL_JoystickSetVirtualButton(self._handle, BUTTONS[name], down)
             pygame.event.pump()  # or a slow frame would hold it long enough to repeat
         yield
         yield
+
+    def look_back(self, held):
+        self._sdl.SDL_JoystickSetVirtualButton(self._handle, pygame.CONTROLLER_BUTTON_RIGHTSTICK, held)
 
     def drive(self, throttle, brake, steer):
         positions = {
@@ -114,53 +140,84 @@ class Person:
     def shoot(self, what):
         pygame.image.save(self.stage._window.screen, self.folder / f"{self.name}-{what}.png")
 
-    def pick(self, label):
+    def pick(self, label, press="choose"):
         pages = self.stage._pages
         yield from self.wait(lambda: pages.top and label in [item.label for item in pages.top.items()])
         while pages.top.chosen.label != label:
             yield from self.hands.tap("down")
         print(f"{self.name} picks {label}", flush=True)
-        yield from self.hands.tap("choose")
+        yield from self.hands.tap(press)
+
+    @property
+    def shown(self):
+        return self.stage._director.framed(self.view)
+
+    def tick(self, tick):
+        yield from self.wait(lambda: self.view.state.tick > tick)
+
+    def drive_on(self, number, seat):
+        """All that a player does in a race, beside driving."""
+        if self.view.room.choices and number == 1:
+            yield from self.tick(50)
+            yield from self.hands.tap("sky")
+        yield from self.tick(120)
+        self.shoot(f"race-{number}")
+        self.hands.look_back(True)
+        yield from self.wait(lambda: self.shown.angles[seat] is Angle.BACK)
+        yield from self.tick(130)
+        self.shoot(f"back-{number}")
+        self.hands.look_back(False)
+        yield from self.wait(lambda: self.view.state.standings[seat].finished)
+        yield from self.hands.tap("view")
+        yield from self.wait(lambda: self.shown.seats != (seat,))
+        yield
+        print(f"{self.name} has finished, and watches {self.view.names[self.shown.seats[0]]}", flush=True)
+        self.shoot(f"finished-{number}")
+
+    def watch(self, number):
+        yield from self.tick(60)
+        self.shoot(f"race-{number}")
+        if number == 1:
+            yield from self.hands.tap("view")
+            yield from self.hands.tap("camera")
+        yield from self.tick(150)
+        assert set(self.shown.angles.values()) == {Angle.TRACKSIDE}
+        self.shoot(f"trackside-{number}")
 
     def race(self, number):
         yield from self.wait(lambda: isinstance(self.view, RaceView))
         seat = self.view.seats[0] if self.view.racing else None
         bot = None if seat is None else make_bot(self.view.world, seat, "easy")
-        halfway = False
+        doings = self.drive_on(number, seat) if bot else self.watch(number)
         while isinstance(view := self.view, RaceView):
-            if bot:
+            if bot and (self.name != SLEEPER or view.state.tick > 45):
                 controls = bot(view.state)
                 self.hands.drive(controls.throttle, controls.brake, controls.steer)
-            if view.state.tick > 120 and not halfway:
-                halfway = True
-                self.shoot(f"race-{number}")
-            if (
-                view.room.choices
-                and number == 1
-                and view.state.tick > 50
-                and not view.happenings
-                and not self.stage._remote.asked_sky
-            ):
-                yield from self.hands.tap("sky")
+            next(doings, None)
             yield
         self.hands.drive(0, 0, 0)
         yield from self.wait(lambda: self.view.room.series.scored == number)
         yield from self.pause(1.5)
         self.shoot(f"results-{number}")
 
+    def vote(self):
+        yield from self.pick(f"Vote: {VOTES[self.name]}")
+        yield from self.wait(lambda: sum(len(one.voters) for one in self.view.room.ballot) == len(VOTES))
+        yield from self.pause(1)
+        self.shoot("vote")
+
+    def others_are_ready(self):
+        room = self.view.room
+        return not room.empty_seats and all(one.ready for one in room.members[1:] if one.seat is not None)
+
     def host(self):
         yield from self.wait(lambda: self.view.room and len(self.view.room.members) == 5)
-        for number, track in enumerate(TRACKS, 1):
-            if number > 1:
+        for number in (1, 2, 3):
+            if number == 3:
                 yield from self.pick("Change the race")
-                yield from self.pick("Track")
-                yield from self.pick(track.name)
-            yield from self.wait(
-                lambda: (
-                    not self.view.room.empty_seats
-                    and all(one.ready for one in self.view.room.members[1:] if one.seat is not None)
-                )
-            )
+                yield from self.pick("After a race", "right")
+                yield from self.vote()
+            yield from self.wait(self.others_are_ready)
             yield
             self.shoot(f"room-{number}")
             yield from self.pick("Ready")
@@ -170,15 +227,14 @@ class Person:
         yield from self.pick("Close the room")
 
     def guest(self):
-        for number, track in enumerate(TRACKS, 1):
+        for number in (1, 2) if self.name == LEAVER else (1, 2, 3):
+            if number == 3:
+                yield from self.vote()
             if self.name == SPECTATOR and number == 3:
                 yield from self.pick("Take a seat")
             if self.name != SPECTATOR or number == 3:
-                yield from self.wait(lambda name=track.name: self.view.room and self.view.room.track.name == name)
                 yield from self.pick("Ready")
             yield from self.race(number)
-            if self.name == LEAVER and number == 2:
-                break
         yield from self.pick("Leave the room")
 
 
@@ -203,8 +259,8 @@ def evening(folder, display):
     def arrive(name, hands, *flags):
         home = folder / name
         home.mkdir(parents=True)
-        (home / "settings.ini").write_text("picture = blocks\nvolume = 0\n")
-        os.environ.update(DISPLAY=display, MULTIVERSE_P2P_HOME=str(home))
+        (home / "settings.ini").write_text("picture = blocks\n")
+        os.environ.update(DISPLAY=display, MULTIVERSE_P2P_HOME=str(home), SDL_AUDIODRIVER="dummy")
         if not people:
             for track in TRACKS:
                 keep(track)
@@ -212,8 +268,8 @@ def evening(folder, display):
         return people[-1]
 
     try:
-        room = "--bind", "127.0.0.1", "--port", 0, "--seats", 4, "--races", 3, "--laps", 1, "--track", TRACKS[0].name
-        host = arrive("Ada", "keys", "--host", *room)
+        room = "--bind", "127.0.0.1", "--port", 0, "--seats", 4, "--races", 3, "--laps", 1
+        host = arrive("Ada", "keys", "--host", *room, "--playlist", *(track.name for track in TRACKS))
         _, *where = host.join_flags()
         for name, hands in GUESTS.items():
             arrive(name, hands, "--join", *where, "--wait", 120)
@@ -223,13 +279,16 @@ def evening(folder, display):
         for person in people:
             person.kill()
     replays = [read_replay(host.replay.with_stem(stem)) for stem in ("Ada", "Ada-2", "Ada-3")]
-    assert [replay.terms.document for replay in replays] == [track.to_bytes() for track in TRACKS]
+    assert [replay.terms.document for replay in replays] == [track.to_bytes() for track in RACED]
     assert [replay.outcome["end_reason"] for replay in replays] == ["finished"] * 3
     names = [{replay.about[f"name_{seat}"] for seat in range(4)} for replay in replays]
     assert names == [{"Ada", *GUESTS}] * 2 + [{"Ada", SPECTATOR, *GUESTS} - {LEAVER}]
     stayers = [report for person, report in zip(people, reports, strict=True) if person.replay.stem != LEAVER]
     assert len({report["checksum"] for report in stayers}) == 1 and not any(report["desyncs"] for report in reports)
     assert spectator.finish()["seat"] is not None
+    watchers = [line for person in people for line in person.out.splitlines() if "has finished, and watches" in line]
+    assert watchers
+    print(*watchers, sep="\n")
     print(*(line for line in host.out.splitlines() if line.startswith(("series", "After"))), sep="\n")
 
 

@@ -1,11 +1,13 @@
 """Playlists and votes, medals in the list of tracks, and what the menu remembers."""
 
 import json
+import random
 from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from processes import CIRCUIT
 from staging import home_of, staged, until, window
 
 from lockstep import Address, Member
@@ -15,6 +17,7 @@ from multiverse_p2p.matches.facts.playlist import ballot_of, built_in_from, elec
 from multiverse_p2p.matches.facts.view import is_racing
 from multiverse_p2p.matches.saved.records import Course, Record, submit
 from multiverse_p2p.matches.setup.plan import plan_of
+from multiverse_p2p.system.files import data_folder
 from multiverse_p2p.ui.text import MEDAL_COLOURS
 
 __all__ = ["window"]
@@ -60,6 +63,43 @@ def test_most_votes_win_a_tie_goes_to_the_earlier_and_old_or_absent_votes_lapse(
 
     assert [winner(third, third, first), winner(third, second), winner("junk")] == ["Ribbon", "Switchback", "Mirage"]
     assert winner(third, last_race="5") == winner(third, connected=False) == "Mirage"
+
+
+@pytest.mark.parametrize("flags", [(*CIRCUIT, "--host", "--vote"), ("--solo", "--playlist", "Mirage", "--track", "x")])
+def test_a_playlist_that_cannot_be_honoured_is_bad_usage(run, flags):
+    status, _, err = run(*flags, "--headless", *(("--bind", "127.0.0.1") if "--host" in flags else ()))
+    assert status == 2 and ("--vote needs another world" in err or "leave out --track" in err)
+
+
+def test_the_menu_makes_a_playlist_and_remembers_it_unless_flags_choose(window):
+    home, pad = home_of(window)
+    pad.on("Race")
+    pad.on("Weather", "DPAD_RIGHT")
+    pad.on("After a race", "DPAD_LEFT")
+    pad.on("Playlist")
+    for label in ("Ribbon", "Mirage", "Clover Park", "Done"):
+        pad.on(label)
+    home, pad = home_of(window)
+    pad.press("A", "A")
+    chosen = home.wish.choices
+    assert (names(chosen.playlist), chosen.track.name) == (["Ribbon", "Mirage"], "Ribbon")
+    assert (chosen.races, chosen.weather) == (2, "rain")
+    assert home_of(window, laps=2)[0].choices.playlist == ()
+    while home.world != "circuit":
+        pad.on("World")
+    assert home_of(window)[0].world == "circuit" and home_of(window, world="tour")[0].choices.races == 2
+
+
+def test_a_damaged_memory_is_forgotten(window):
+    home, pad = home_of(window)
+    pad.press("A", "A")
+    path = data_folder() / "menu.json"
+    saved = path.read_bytes()
+    dice = random.Random(1)
+    for _ in range(25):
+        at = dice.randrange(len(saved))
+        path.write_bytes(saved[:at] + dice.choice([b"", b"9", b"[", b"\xff"]) + saved[at + 1 :])
+        assert home_of(window)[0].choices.track == home.choices.track
 
 
 def test_the_list_of_tracks_has_our_best_lap_and_its_medal(window):

@@ -77,6 +77,8 @@ def check_abilities(plan: Plan, world: str, abilities: Abilities) -> None:
     choices = plan.choices
     if choices.race_seats > abilities.most_seats:
         raise refuse(f"--seats {choices.race_seats}", f"has {abilities.most_seats} seats")
+    if choices.playlist and not abilities.tracks:
+        raise refuse("--vote" if choices.vote else "--playlist", "has only its own track")
     if (choices.track or choices.random_tracks) and not abilities.tracks:
         raise refuse("--track", "has only its own track")
     if choices.next_tracks and not abilities.tracks:

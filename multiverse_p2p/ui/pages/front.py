@@ -195,6 +195,9 @@ class HostPage(_SetupPage):
         last = next((reach for reach in _Reach if reach.value == recalled("open to")), _Reach.NETWORK)
         self._reach = _Reach.INTERNET if home.base.online else last
 
+    def refresh(self) -> None:
+        self._home.recall()
+
     def _set_reach(self, reach: _Reach) -> None:
         self._reach = reach
         remember({"open to": reach.value})

@@ -1,11 +1,13 @@
 """What the pages before a match share: the choices so far, and what the player has asked for."""
 
+import contextlib
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ...matches.facts.choices import Choices
+from ...matches.saved.menu import recalled, recalled_choices, remember, remember_choices
 from ...matches.setup.plan import Plan
 from ...system.errors import MultiverseError
 from ...tracks.document import Track
@@ -47,14 +49,18 @@ class Home:
         self.wish: Plan | Edit | Quit | None = None
         self._world_names = list(dict.fromkeys([base.world or GAME_WORLD, *world_names()]))
         self._has_trials = cache(_has_trials)
+        self._remembers = base.choices == Choices(bot=base.choices.bot)  # flags that choose a race start it afresh
         self.set_world(self._world_names[0])
+        if self._remembers and not base.world and (last := recalled("world")) in self._world_names[1:]:
+            with contextlib.suppress(MultiverseError, ImportError):
+                self.set_world(last)
 
     def set_world(self, name: str) -> None:
         bundle = find_bundle(name)
         abilities = class_of(bundle).abilities
         given = self.base.choices
         seats = min(given.seats or abilities.most_seats, abilities.most_seats)
-        choices = replace(given, seats=seats, bots=seats - 1, next_tracks=abilities.tracks)
+        choices = replace(given, seats=seats, bots=seats - 1)
         self.choices: Choices = choices.suited_to(abilities, self.base.seed or 0)
         self.credit = words.credit(bundle)
         self.world = name
@@ -62,6 +68,18 @@ class Home:
             self._world_names.append(name)
         self.identity = bundle.identity
         self.abilities = abilities
+        if self._remembers:
+            self.recall()
+
+    def recall(self) -> None:
+        """The choices that were last made in this world, here or in a room."""
+        last = recalled_choices(self.identity)
+        if last and 2 <= last.race_seats <= self.abilities.most_seats:
+            self.choices = replace(last, bot=self.choices.bot, grid=()).suited_to(self.abilities, 0)
+
+    def _choose_world(self, name: str) -> None:
+        self.set_world(name)
+        remember({"world": name})
 
     def choose(self, choices: Choices) -> None:
         if choices.bot != self.choices.bot:
@@ -72,7 +90,8 @@ class Home:
         names = [name for name in self._world_names if not for_trials or self._has_trials(name)]
         if len(names) < 2:
             return []
-        return [choice("World", self.world, names, self.set_world, lambda name: Path(name).name)]
+        hint = words.world_hint(self.abilities)
+        return [choice("World", self.world, names, self._choose_world, words.world_title, hint)]
 
     def plan(self, mode: str, **changes: Any) -> Plan:
         """With the names as they now are, and no choices."""
@@ -83,7 +102,8 @@ class Home:
 
     def start(self, mode: str, **changes: Any) -> None:
         """A race as it has been chosen. People start behind the bots, but a room fills its own seats."""
-        choices = replace(self.choices, next_tracks=self.choices.next_tracks and self.choices.races > 1)
+        choices = self.choices
+        remember_choices(self.identity, choices)
         if mode == "host":
             choices = replace(choices, bots=0)
         else:
