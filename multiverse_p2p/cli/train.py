@@ -13,7 +13,7 @@ import torch
 from ..lab.circuit.training.presets import DEFAULT_FOOTAGE_PRESET, FramesRecipe, Recipe
 from ..lab.presets import PRESETS
 from ..lab.tour.training.recipe import TourRecipe
-from ..system.errors import MultiverseError
+from ..system.errors import MultiverseError, UsageError
 from ..system.files import check_writable, partial_beside, real_path
 from ..system.shell import quoted
 from ..worlds.bundle import CIRCUIT_WORLD, MANIFEST, Bundle
@@ -40,6 +40,8 @@ def _train_guided(args: Namespace, recipe: Recipe, source: Path | None, checkpoi
     picture.recipe = _with_flags(picture.recipe, args, source, picture.step)
     if picture.recipe.batch > picture.recipe.streams:
         raise MultiverseError(f"--batch can be {picture.recipe.streams} at most with this preset")
+    if args.refit_dynamics:
+        dynamics = {}
     return train(picture, dynamics, args.data or Path("data", args.preset), checkpoint, out, args.save_every)
 
 
@@ -50,6 +52,8 @@ def _train_tour(args: Namespace, recipe: TourRecipe, source: Path | None, checkp
 
     trainer, dynamics = load_checkpoint(source) if source else (PictureTrainer(recipe), {})
     trainer.recipe = _with_flags(trainer.recipe, args, source, trainer.step)
+    if args.refit_dynamics:
+        dynamics = {}
     return train(trainer, dynamics, args.data or Path("data", args.preset), checkpoint, out, args.save_every)
 
 
@@ -65,10 +69,12 @@ def _train_frames_only(
         result = train_frames(trainer, args.data, checkpoint, out, device, args.save_every)
     if result is None:  # of several processes, only the first exports
         return None
-    bundle, scores = result
-    print_table("How long the world follows held-out footage, in dB", scores)
+    footage = "held-out footage" if result.held_out else "the clip that it trained on"
+    print_table(f"How long the world follows {footage}, in dB", result.scores)
+    if not result.held_out:
+        print("\nNothing was held out, so these scores flatter it. A second clip would give true ones.")
     print(f"\nThe loss curve and sample rollouts are in {checkpoint.parent}")
-    return bundle
+    return result.bundle
 
 
 def _move_in(fresh: Path, out: Path) -> None:
@@ -89,6 +95,8 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
     recipe = PRESETS[args.preset]
     run_name = args.preset
     if isinstance(recipe, FramesRecipe):
+        if args.refit_dynamics:
+            raise UsageError("--refit-dynamics needs a world with cars, and a frames-only world has none")
         run_name = f"{real_path(args.data).name}-{args.preset}"  # so that other footage does not resume this run
     elif int(os.environ.get("WORLD_SIZE", 1)) > 1:
         raise MultiverseError("torchrun spreads only the training of a frames-only world; give --data")
@@ -102,6 +110,8 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
         raise MultiverseError(f"{out} is a file, and a world is a folder; choose another --out")
     check_writable(real_path(out).parent / "world.probe", "the world")
     source = checkpoint if checkpoint.exists() else args.start
+    if args.start and source != args.start:
+        print(f"{folder} has a checkpoint already, so --from is not read; another --run would begin from it")
     torch.set_flush_denormal(True)
     try:
         with partial_beside(real_path(out)) as fresh:

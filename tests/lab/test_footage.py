@@ -99,7 +99,7 @@ def test_a_rollout_runs_for_its_pages_and_reads_one_at_a_time(footage):
 
 def test_from_hdf5_files_to_a_two_peer_race(footage, tmp_path, run, launch):
     status, out, _ = run(*TRAIN[1:], "--data", footage, "--run", tmp_path / "run", "--out", tmp_path / "mine")
-    assert status == 0 and "after 0.50 s" in out
+    assert status == 0 and "after 0.50 s" in out and "held-out" in out
     assert all(np.ptp(Image.open(tmp_path / "run" / name)) > 200 for name in ("loss.png", "rollouts.png"))
     world = load_world(tmp_path / "mine")
     assert run("pack", tmp_path / "mine", "--out", tmp_path / "mine")[0] == 0
@@ -118,6 +118,13 @@ def test_from_hdf5_files_to_a_two_peer_race(footage, tmp_path, run, launch):
 def checkpoint(folder):
     with np.load(folder / "checkpoint.npz") as arrays:
         return dict(arrays)
+
+
+def test_a_lone_clips_scores_are_not_called_held_out(footage, tmp_path, run, monkeypatch):
+    monkeypatch.setattr("multiverse_p2p.lab.footage.run.draw_rollouts", lambda *_, **__: {"at once": {"model": 1.0}})
+    shutil.copy(next(footage.glob("*.hdf5")), tmp_path)
+    status, out, _ = run(*TRAIN[1:], "--data", tmp_path, "--run", tmp_path / "run", "--steps", 4)
+    assert status == 0 and "the clip that it trained on" in out and "held-out" not in out
 
 
 def test_killed_training_resumes(footage, tmp_path, run):

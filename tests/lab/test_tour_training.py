@@ -10,6 +10,9 @@ from multiverse_p2p.worlds.tour.white_box import white_box
 
 torch = pytest.importorskip("torch")
 
+from multiverse_p2p.lab.tour.driving import forces  # noqa: E402
+from multiverse_p2p.lab.tour.driving.situations import LESSONS  # noqa: E402
+from multiverse_p2p.lab.tour.training import run as training  # noqa: E402
 from multiverse_p2p.lab.tour.training.checkpoint import load_checkpoint  # noqa: E402
 from multiverse_p2p.lab.training.diffusion.networks import denoiser, from_bytes, from_cells, to_bytes  # noqa: E402
 
@@ -20,7 +23,7 @@ CHECKPOINT = ROOT / "weights" / "tour.checkpoint.npz"
 def test_the_shipped_checkpoint_is_the_shipped_world(tour):
     trainer, dynamics = load_checkpoint(CHECKPOINT)
     model = trainer.model
-    assert all((tour.bundle.tensors[name] == tensor).all() for name, tensor in dynamics.items())
+    assert dynamics and all((tour.bundle.tensors[name] == tensor).all() for name, tensor in dynamics.items())
     state = tour.start(conditions=Conditions("rain", "dusk"))
     for _ in range(60):
         state = tour.predict(state, [Controls(10, 0, 1)] * 2, Conditions("fog", "night"))
@@ -70,6 +73,24 @@ def test_a_data_set_trains_into_a_world_that_races_and_the_run_goes_on(run, tmp_
     status, _, errors = run(*flags, "--steps", 12)
     assert status == 1
     assert "clip-000001.npz" in errors
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_edited_physics_is_fitted_again_with_no_data_set(run, tmp_path, monkeypatch, edited):
+    def slicker(*situation):
+        forward, left, spin = forces.tyres(*situation)
+        return forward, 0.99 * left, spin
+
+    if edited:
+        monkeypatch.setitem(LESSONS, "tyres", LESSONS["tyres"]._replace(law=slicker))
+    exported = {}
+    monkeypatch.setattr(training, "fit_dynamics", lambda recipe: {"dynamics.new": np.zeros(1)})
+    monkeypatch.setattr(training, "export", lambda trainer, dynamics, out: exported.update(dynamics))
+    monkeypatch.chdir(tmp_path)
+    status, output, _ = run("train", "--preset", "tour", "--from", CHECKPOINT)
+    assert status == 0 and not (tmp_path / "data").exists()
+    assert ("fitted again" in output) == ("dynamics.new" in exported) == edited
+    assert "fitted again" not in run("train", "--preset", "tour", "--from", CHECKPOINT)[1]
 
 
 def test_the_data_set_refuses_flags_and_folders_that_are_not_its_own(run, tmp_path):

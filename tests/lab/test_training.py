@@ -94,6 +94,15 @@ def test_training_resumes_after_an_interruption_and_exports_an_exact_world(tmp_p
     assert newer.identity != first.identity and newer.files != first.files
 
 
+def test_a_checkpoint_loses_its_dynamics_when_the_physics_is_edited(monkeypatch, capsys):
+    needs_torch()
+    from multiverse_p2p.lab.circuit.training.checkpoint import load_checkpoint
+
+    monkeypatch.setattr("multiverse_p2p.lab.circuit.reference.physics._AXLE_M", 1.2)
+    assert load_checkpoint(ROOT / "weights" / "circuit.checkpoint.npz")[1] == {}
+    assert "fitted again" in capsys.readouterr().out
+
+
 def test_the_float_checkpoint_computes_what_the_shipped_world_does(world):
     torch = needs_torch()
     from multiverse_p2p.lab.circuit.training.checkpoint import load_checkpoint

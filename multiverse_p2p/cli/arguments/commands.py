@@ -108,6 +108,7 @@ def _train_flags(parser: Parser) -> None:
     add("--data", type=file_path, metavar="FOLDER", help="footage: .hdf5 files, or a data set of ours")
     add("--out", type=file_path, metavar="FOLDER", help="where the world goes; default: RUN/world")
     add("--from", type=file_path, dest="start", metavar="CHECKPOINT", help="begin a new run from these weights")
+    add("--refit-dynamics", action="store_true", help="fit them again, even if the reference physics is unchanged")
     add("--steps", type=whole(1), metavar="N", help="denoiser steps in all, in place of the preset's")
     add("--batch", type=whole(1, 65536), metavar="N", help="examples a step, over all processes")
     add("--save-every", type=whole(0), default=240, metavar="SECONDS", help="default: %(default)s")

@@ -3,6 +3,7 @@
 from collections import deque
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -26,6 +27,12 @@ from .samples import Predict, draw_losses, draw_rollouts
 from .trainer import FramesTrainer, rank_and_size
 
 _START_STATES = 4
+
+
+class Trained(NamedTuple):
+    bundle: Bundle
+    scores: dict[str, dict[str, float]]  # of how long it follows footage
+    held_out: bool  # or else that footage is the lone clip that it trained on
 
 
 def _float_model(denoiser: FramesDenoiser, device: torch.device) -> Predict:
@@ -60,8 +67,8 @@ def _bundle(trainer: FramesTrainer, clips: list[Clip]) -> Bundle:
 
 def train_frames(
     trainer: FramesTrainer, data: Path, checkpoint: Path, out: Path, device: torch.device, save_every_s: float
-) -> tuple[Bundle, dict[str, dict[str, float]]] | None:
-    """On the first process, returns the world and how long it follows the held-out footage."""
+) -> Trained | None:
+    """Only the first process gets the result."""
     rank, size = rank_and_size()
     if trainer.recipe.batch % size:
         raise MultiverseError(f"a batch of {trainer.recipe.batch} cannot be shared by {size} processes; give --batch")
@@ -84,4 +91,5 @@ def train_frames(
     follow(trainer.fit(clips, device), "denoiser", trainer.step, trainer.recipe.steps, save, save_every_s)
     bundle = _bundle(trainer, clips)
     save_bundle(replace(bundle, licence="Trained on your own footage, whose terms apply."), out, asdict(trainer.recipe))
-    return bundle, draw_rollouts(_integer_model(bundle), held_out, checkpoint.with_name("rollouts.png"))
+    scores = draw_rollouts(_integer_model(bundle), held_out, checkpoint.with_name("rollouts.png"))
+    return Trained(bundle, scores, held_out=held_out[0] is not clips[0])

@@ -3,10 +3,14 @@
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from ....system.errors import MultiverseError
+from ....system.files import read_npz_file
 from ....system.fixed import Array
-from ....worlds.bundle import Bundle
+from ....worlds.bundle import CIRCUIT_WORLD, Bundle, find_world, load_bundle
 from ....worlds.circuit.camera import FRAME_SHAPE
+from ....worlds.circuit.painter import UPSAMPLER
 from ....worlds.circuit.world import GuidedWorld
 from ....worlds.loading import program_of, proven
 from ...training.progress import follow
@@ -26,6 +30,15 @@ def _episodes_for(picture: PictureTrainer, folder: Path) -> list[Episode]:
     if (shape := episodes[0].frames.shape[1:]) != FRAME_SHAPE:
         raise MultiverseError(f"{folder} has frames of {shape}; training needs {FRAME_SHAPE}, which is --scale 1")
     return episodes
+
+
+def _shipped_upsampler_for(bundle: Bundle) -> dict[str, Array] | None:
+    """It still fits a world whose picture is the shipped one's, whatever its dynamics."""
+    shipped = load_bundle(find_world(CIRCUIT_WORLD))
+    names = [name for name in shipped.tensors if not name.startswith(("dynamics.", "start."))]
+    if all(name in bundle.tensors and np.array_equal(bundle.tensors[name], shipped.tensors[name]) for name in names):
+        return read_npz_file(shipped.checked_path(UPSAMPLER))
+    return None
 
 
 def train(
@@ -48,6 +61,9 @@ def train(
         dynamics |= fit_dynamics(recipe)
     save()
     bundle = guided_bundle(picture, dynamics)
+    if not upsampler.step and (shipped := _shipped_upsampler_for(bundle)):
+        save_guided(bundle, shipped, out, recipe)
+        return bundle
 
     save = partial(upsampler.save, its_checkpoint)
     world = proven(bundle, program_of(bundle), "cpu", GuidedWorld.load_kernels(patient=True))

@@ -1,5 +1,6 @@
 """The tour's stages of training, in order. Each resumes where its checkpoint left it."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -17,15 +18,23 @@ from .streams import Streams
 from .trainer import PictureTrainer
 
 
-def train(
-    trainer: PictureTrainer, dynamics: dict[str, Array], data: Path, checkpoint: Path, out: Path, save_every_s: float
-) -> Bundle:
+def _is_trained(trainer: PictureTrainer) -> bool:
+    recipe = trainer.recipe
+    return (
+        trainer.table_step >= recipe.table_steps
+        and trainer.step >= recipe.steps
+        and trainer.polish_step >= recipe.polish_steps
+        and trainer.sharp_step >= recipe.sharp_steps
+    )
+
+
+def _train_picture(trainer: PictureTrainer, data: Path, save: Callable[[], None], save_every_s: float) -> None:
     recipe = trainer.recipe
     if not is_recorded(data):
         record(data, recipe.clips, recipe.seed)
     paths = clip_paths(data)
     streams = Streams(paths, max(recipe.streams, recipe.batch), np.random.default_rng([recipe.seed, trainer.step]))
-    stage = partial(follow, save=lambda: save_checkpoint(checkpoint, trainer, dynamics), save_every_s=save_every_s)
+    stage = partial(follow, save=save, save_every_s=save_every_s)
     stage(trainer.fit_tables(streams), "tables", trainer.table_step, recipe.table_steps)
     if trainer.step < recipe.steps:
         trainer.polish_step = 0  # the decoders are fitted to the latents as those end up
@@ -34,7 +43,16 @@ def train(
     finishing = Finishing(trainer, paths)
     stage(finishing.polish_decoder(), "decoder", trainer.polish_step, recipe.polish_steps)
     stage(finishing.fit_sharpener(), "sharp decoder", trainer.sharp_step, recipe.sharp_steps)
+
+
+def train(
+    trainer: PictureTrainer, dynamics: dict[str, Array], data: Path, checkpoint: Path, out: Path, save_every_s: float
+) -> Bundle:
+    """Only the picture needs the data set."""
+    save = partial(save_checkpoint, checkpoint, trainer, dynamics)
+    if not _is_trained(trainer):
+        _train_picture(trainer, data, save, save_every_s)
     if not dynamics:
-        dynamics |= fit_dynamics(SMOKE if recipe.dynamics == "smoke" else DynamicsRecipe())
-        save_checkpoint(checkpoint, trainer, dynamics)
+        dynamics |= fit_dynamics(SMOKE if trainer.recipe.dynamics == "smoke" else DynamicsRecipe())
+        save()
     return export(trainer, dynamics, out)
