@@ -5,7 +5,7 @@ import pygame
 from ..matches.facts.view import CourseView, Playback, RaceView, ResultsView, View, is_moving, playback_of
 from ..system.fixed import TICK_RATE
 from ..worlds.state import SUBTICKS
-from . import boards, gauges, tags, words
+from . import boards, gauges, inside, tags, words
 from .pictures import Pictures
 from .text import BLACK, DARK, GOLD, GREEN, Row, panel, plate, scale_of, write
 
@@ -102,6 +102,9 @@ def _draw_foot(screen: pygame.Surface, whole: pygame.Rect, view: View, notes: tu
 
 def draw(screen: pygame.Surface, pictures: Pictures, view: View, *notes: str, figures: bool = True) -> None:
     """`notes` go at the foot."""
+    if figures:
+        inside.draw(screen, pictures, view)
+        screen = inside.race_part(screen, pictures)
     whole = picture_area(screen, view)
     if whole != screen.get_rect():
         screen.fill(BLACK)

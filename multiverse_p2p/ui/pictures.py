@@ -14,13 +14,11 @@ from ..system.errors import MultiverseError
 from ..system.fixed import TICK_RATE, Bytes
 from ..worlds.painter import Quality
 from ..worlds.world import AnyWorld
-from .text import SEAT_COLOURS
 
 log = logging.getLogger(__name__)
 _MOST_SMOOTHED_WIDTH = 1440  # beyond this, whole pixels are repeated, which is far cheaper
 _LATE_S = 0.8 / TICK_RATE
 _EASY_S = 0.4 / TICK_RATE
-_BORDER = 3  # pixels round each inner picture
 
 
 class Governor:
@@ -162,19 +160,10 @@ class Pictures:
                 screen.fill((0, 0, 0), area)
                 area = fitted
             _stretch(screen, area, surface, smooth=quality > Quality.BLOCKS)
-        if self.show_inner:
-            self._draw_inner(screen, areas[0].unionall(areas), view)
 
-    def _draw_inner(self, screen: pygame.Surface, whole: pygame.Rect, view: View) -> None:
-        """In a row at the top, pixel for pixel where there is room."""
-        pictures = self.painter.inner_pictures(view.state, view.seats)
-        for number, (seat, picture) in enumerate(pictures):
-            surface = _surface(picture, screen)
-            zoom = min(whole.height // (3 * surface.height), whole.width // (2 * len(pictures) * surface.width))
-            room = (whole.width / len(pictures) - 2 * _BORDER) / surface.width
-            surface = pygame.transform.scale_by(surface, max(min(max(zoom, 1), room), 0.05))
-            pitch = surface.width + 2 * _BORDER
-            left = whole.centerx - pitch * len(pictures) // 2 + pitch * number + _BORDER
-            place = surface.get_rect(topleft=(left, whole.top + 2 * _BORDER))
-            pygame.draw.rect(screen, SEAT_COLOURS[seat], place.inflate(2 * _BORDER, 2 * _BORDER))
-            screen.blit(surface, place)
+    def stages(self, screen: pygame.Surface, view: View) -> list[tuple[str, pygame.Surface]]:
+        """How the first seat's picture was made, for the F2 panel. Each has its label."""
+        self._update(screen, view)
+        seat = view.seats[0]
+        made = [(label, _surface(picture, screen)) for label, picture in self.painter.exhibits(view.state, seat)]
+        return [*made, (f"Picture: {view.names[seat]}", self._surfaces[0])]

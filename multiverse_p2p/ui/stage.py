@@ -33,7 +33,7 @@ from ..matches.loops.online import OnlineMatch
 from ..matches.loops.trial import TrialMatch
 from ..matches.setup.plan import Plan
 from ..system.fixed import TICK_RATE
-from . import hud, words
+from . import hud, inside, words
 from .clips import Marker
 from .director import LOOK_BACK_KEYS, Director, finished_seats
 from .keys import Key, is_press, meanings, place
@@ -285,7 +285,7 @@ class Stage:
         clicked = event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT
         dragged = event.type == pygame.MOUSEMOTION and event.buttons[0]
         if clicked or dragged:
-            bar = hud.seek_bar(hud.picture_area(self._window.screen, view))
+            bar = hud.seek_bar(hud.picture_area(inside.race_part(self._window.screen, self._pictures), view))
             if bar.inflate(0, 8 * bar.height).collidepoint(event.pos):
                 return Order(Command.SEEK, (event.pos[0] - bar.left) / bar.width)
         return None

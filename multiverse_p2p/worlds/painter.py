@@ -10,6 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 from ..system.fixed import Bytes
 from .angles import Angles
 from .bicubic import enlarged
+from .exhibits import Exhibit, one_view
 from .state import State, view_of
 
 S = TypeVar("S", bound=State)
@@ -57,9 +58,9 @@ class Painter(Generic[S]):
         """A picture for each of these seats. The state may be a prediction."""
         return plain_pictures(state.frame, seats, quality)
 
-    def inner_pictures(self, state: S, seats: Sequence[int]) -> list[tuple[int, Bytes]]:
-        """What F2 shows, pixel for pixel, to someone who looks at these seats. Each comes with the seat it is of."""
-        return [(seat, view_of(state.frame, seat).transpose(1, 2, 0)) for seat in range(state.seats)]
+    def exhibits(self, state: S, seat: int) -> list[Exhibit]:
+        """What F2 shows on the way to a picture that has just been painted: what went in, and what came out."""
+        return [one_view("Out: the frame", state.frame, seat)]
 
 
 def plain_pictures(frame: Bytes, seats: Sequence[int], quality: Quality) -> list[Bytes]:

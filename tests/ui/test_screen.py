@@ -61,6 +61,7 @@ def pictures(world, setting="sharp"):
 def test_each_seat_sees_its_own_car_at_any_window_size(world, size, quality):
     screen, state, source = pygame.Surface(size), world.start(), pictures(world, quality)
     for seats in ((0,), (1,), (0, 1)):
+        source.show_inner = False
         hud.draw(screen, source, RaceView(world, state, seats))
         picture = hud.picture_area(screen, RaceView(world, state, seats))
         for column, seat in enumerate(seats if min(size) > 100 else ()):

@@ -93,6 +93,8 @@ class NetworkFigures(NamedTuple):
     agreed_tick: int
     repairs: int
     routes: tuple[str, ...] | None = None  # as in the room's view
+    agreed_checksum: int = 0
+    checked_seats: tuple[int, ...] = ()  # of the players who all have it
 
 
 class NewHost(NamedTuple):

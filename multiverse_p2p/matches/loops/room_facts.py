@@ -101,6 +101,8 @@ def _pause_wish(play: Play) -> Wish:
 
 def connection_of(play: Play, routes: tuple[str, ...] | None, now: float) -> Connection:
     silence_s = play.silence_s(now)
+    players = [seat for seat, occupant in enumerate(play.occupants) if occupant.member is not None]
+    absent = play.absent
     figures = NetworkFigures(
         round_trip_s=play.round_trip_s,
         delay_ticks=play.delay,
@@ -108,10 +110,12 @@ def connection_of(play: Play, routes: tuple[str, ...] | None, now: float) -> Con
         agreed_tick=play.ledger.agreed,
         repairs=play.repairs.repairs,
         routes=routes,
+        agreed_checksum=play.ledger.checksums[play.ledger.agreed],
+        checked_seats=tuple(seat for seat in players if seat not in absent),
     )
     return Connection(
         figures,
-        absent=play.absent,
+        absent=absent,
         pause_wish=_pause_wish(play),
         rejoining=play.recovering,
         giving_up_in_s=max(play.setup.give_up_s - silence_s, 0) if silence_s > play.interrupted_s else None,

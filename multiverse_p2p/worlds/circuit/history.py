@@ -11,6 +11,8 @@ from ...backends.network import Network, Port, Size
 from ...system.fixed import SEATS, Array, Bytes, X
 from ..bundle import Bundle
 from ..controls import Controls
+from ..exhibits import Exhibit, past_frames
+from ..painter import Painter
 from ..world import World
 from .camera import HEIGHT, WIDTH
 from .sampler import CONTEXT, CONTEXT_TICKS, PLANES
@@ -18,6 +20,11 @@ from .state import CircuitState
 
 PICTURE_SIZE = Size(HEIGHT, WIDTH)
 _CONTEXT_OF = itemgetter(*CONTEXT_TICKS)
+
+
+class HistoryPainter(Painter[CircuitState]):
+    def exhibits(self, state: CircuitState, seat: int) -> list[Exhibit]:
+        return [past_frames(state.frames[:-1], seat), *super().exhibits(state, seat)]
 
 
 class HistoryWorld(World[CircuitState]):
@@ -38,6 +45,9 @@ class HistoryWorld(World[CircuitState]):
     @staticmethod
     def context(state: CircuitState) -> Bytes:
         return np.concatenate(_CONTEXT_OF(state.frames))
+
+    def painter(self) -> Painter[CircuitState]:
+        return HistoryPainter()
 
     def save(self, state: CircuitState) -> bytes:
         return state.to_bytes()

@@ -9,9 +9,10 @@ import numpy as np
 from ...system.files import read_npz
 from ...system.fixed import ONE, Bytes, Ints
 from ..bundle import Bundle
-from ..painter import GhostCar, Painter, Quality, plain_pictures
+from ..painter import GhostCar, Quality, plain_pictures
 from . import compiled
 from .guide import Guide
+from .history import HistoryPainter
 from .state import CircuitState
 from .track import Track
 from .upsampler.steady import Steadier
@@ -57,7 +58,7 @@ def _draw_ghost(upsampler: "DetailUpsampler", picture: Bytes, state: CircuitStat
     return picture
 
 
-class CircuitPainter(Painter[CircuitState]):
+class CircuitPainter(HistoryPainter):
     def __init__(self, bundle: Bundle, track: Track, guide: Guide) -> None:
         self._bundle = bundle
         self._track = track

@@ -9,8 +9,9 @@ from ...system.fixed import Array, Bytes
 from ..bicubic import weights
 from ..bundle import Bundle
 from ..circuit.camera import FRAME_SHAPE, HEIGHT, WIDTH
+from ..circuit.history import HistoryPainter
 from ..circuit.state import CircuitState
-from ..painter import GhostCar, Painter, Quality
+from ..painter import GhostCar, Quality
 from ..state import view_of
 from .networks import FLOAT_UPSAMPLER, MultiverseProgram
 from .networks.design import SHARP_SIZE
@@ -38,7 +39,7 @@ class ImportedUpsampler:
         return [view_of(views, seat).transpose(1, 2, 0).copy() for seat in seats]
 
 
-class ImportedPainter(Painter[CircuitState]):
+class ImportedPainter(HistoryPainter):
     def __init__(self, bundle: Bundle, backend: Backend) -> None:
         self._bundle = bundle
         self._backend = backend

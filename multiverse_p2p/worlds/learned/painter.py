@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ...system.fixed import Bytes
+from ..exhibits import Exhibit
 from ..painter import GhostCar
 from ..parts.decoder import Decoder
 from ..parts.latent_painter import LatentPainter
@@ -33,7 +34,5 @@ class LearnedPainter(LatentPainter[LearnedState]):
             )
         return self._draw_pair(moment, seats, memories)
 
-    def inner_pictures(self, state: LearnedState, seats: Sequence[int]) -> list[tuple[int, Bytes]]:
-        """What the memory draws, before the network."""
-        moment = moment_of(state.field, state.trails)
-        return [(seat, self._sampler.guide(moment, seat)) for seat in seats]
+    def _given(self, state: LearnedState, seat: int) -> Exhibit:
+        return Exhibit("In: the memory's picture", self._sampler.guide(moment_of(state.field, state.trails), seat))

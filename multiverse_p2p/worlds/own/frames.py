@@ -13,6 +13,7 @@ from ...system.fixed import SEATS, Array, Bytes
 from ..bundle import Bundle
 from ..changes import Changes
 from ..controls import INPUT_SIZE, Controls
+from ..exhibits import Exhibit, channels, past_frames
 from ..frame_codec import decode_frame, encode_frame
 from ..painter import GhostCar, Painter, Quality, plain_pictures
 from ..protocols import FollowedWorld
@@ -81,6 +82,12 @@ class FramePainter(Painter[FrameState]):
     ) -> list[Bytes]:
         sharp = quality is Quality.SHARP and self._model.sharpens
         return plain_pictures(self._model.sharpened(state.frame) if sharp else state.frame, seats, quality)
+
+    def exhibits(self, state: FrameState, seat: int) -> list[Exhibit]:
+        past = state.frames[:-1] or state.frames  # a context of one frame keeps no other
+        if self._model.decodes:
+            return [channels("In: the last latent", past[-1]), channels("Latent", state.frames[-1])]
+        return [past_frames(past, seat), *super().exhibits(state, seat)]
 
 
 class FrameModelWorld(FollowedWorld[FrameState]):

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...system.fixed import HEADING, ONE, Bytes
 from ..angles import Angles
+from ..exhibits import Exhibit, channels
 from ..painter import GhostCar, Painter, Quality
 from .decoder import Decoder
 from .field import BaseField
@@ -36,6 +37,13 @@ class LatentPainter(Painter[L], ABC):
     @abstractmethod
     def _draw(self, state: L, seats: Sequence[int], memories: Sequence[Bytes], ghost: GhostCar[L] | None) -> Bytes:
         """The latents of one or two seats, channels last. A ghost is drawn as one more car."""
+
+    @abstractmethod
+    def _given(self, state: L, seat: int) -> Exhibit:
+        """What the network is given."""
+
+    def exhibits(self, state: L, seat: int) -> list[Exhibit]:
+        return [self._given(state, seat), channels("Latent", self._shown[seat].transpose(2, 0, 1))]
 
     def load_sharp(self) -> None:
         self._decoder(np.full(LATENT_SHAPE, 128, np.uint8), sharp=True)

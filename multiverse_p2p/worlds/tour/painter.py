@@ -6,6 +6,7 @@ import numpy as np
 
 from ...system.fixed import Bytes
 from ..angles import Angle, Angles
+from ..exhibits import Exhibit
 from ..painter import GhostCar
 from ..parts.decoder import Decoder
 from ..parts.latent_painter import LatentPainter
@@ -44,7 +45,7 @@ class TourPainter(LatentPainter[TourState]):
             moment = moment._replace(traffic=traffic)
         return self._draw_pair(moment, seats, memories)
 
-    def inner_pictures(self, state: TourState, seats: Sequence[int]) -> list[tuple[int, Bytes]]:
-        """The white boxes, with a grey for each kind."""
-        traffic = self._moment(state).traffic
-        return [(seat, _GREYS[white_box(traffic, seat).kinds()][..., None].repeat(3, 2)) for seat in seats]
+    def _given(self, state: TourState, seat: int) -> Exhibit:
+        """With a grey for each kind."""
+        kinds = white_box(self._moment(state).traffic, seat).kinds()
+        return Exhibit("In: the white box", _GREYS[kinds][..., None].repeat(3, 2))
