@@ -6,6 +6,7 @@ from .matches.saved.replays import load_replay, save_replay
 from .system.errors import MultiverseError
 from .system.version import __version__
 from .tracks.loading import load_track
+from .worlds.changes import Change
 from .worlds.conditions import Conditions
 from .worlds.controls import Controls
 from .worlds.fitness import check_world
@@ -20,6 +21,7 @@ __all__ = [
     "Abilities",
     "Car",
     "CarWorld",
+    "Change",
     "Conditions",
     "Controls",
     "FrameModel",

@@ -10,7 +10,7 @@ from lockstep import Event, Inputs, Terms, plain
 from ..system.fixed import TICK_RATE
 from ..tracks.document import Track
 from ..tracks.faults import TrackError
-from .changes import Changes, changes_in
+from .changes import CHANGE_BYTES, MOST_AT_ONCE, Change, Changes, changes_in
 from .conditions import Conditions
 from .controls import INPUT_SIZE, Controls
 from .protocols import FollowedWorld
@@ -18,6 +18,7 @@ from .state import State
 from .world import DEFAULT_SEATS, AnyWorld
 
 _OPTIONS = ("laps", "weather", "time", "grid")
+_RULE_OPTIONS = tuple(f"rule {number}" for number in range(MOST_AT_ONCE))  # each is the bytes of a change
 _GRID_BASE = 8  # the option's digits are the seats, and the lowest is on pole
 
 
@@ -30,6 +31,7 @@ def race_terms(
     tick_limit: int = 0,
     countdown_ticks: int = 0,
     grid: Sequence[int] = (),
+    rules: Sequence[Change] = (),
 ) -> Terms:
     """The track travels whole, so a guest or a replay needs no file of its own."""
     options = {"laps": laps}
@@ -37,6 +39,10 @@ def race_terms(
         options["weather"], options["time"] = conditions.to_bytes()
     if grid:
         options["grid"] = sum(seat * _GRID_BASE**slot for slot, seat in enumerate(grid))
+    if len(rules) > MOST_AT_ONCE:
+        raise ValueError(f"a race starts with {MOST_AT_ONCE} changes at most, not {len(rules)}")
+    for name, rule in zip(_RULE_OPTIONS, rules, strict=False):
+        options[name] = int.from_bytes(rule.to_bytes(), "little")
     return Terms(seed, options, tick_limit, countdown_ticks, seats=seats, document=track.to_bytes() if track else b"")
 
 
@@ -60,6 +66,15 @@ def conditions_in(options: dict[str, int]) -> Conditions | None:
     if conditions is None:
         raise ValueError("the weather or the time of day is not one that is known")
     return conditions
+
+
+def rules_in(options: dict[str, int]) -> tuple[Change, ...]:
+    """The changes that a race starts with."""
+    numbers = [options[name] for name in _RULE_OPTIONS if name in options]
+    rules = [Change.from_bytes(number.to_bytes(CHANGE_BYTES, "little")) for number in numbers]
+    if not all(rules):
+        raise ValueError("one of the race's rules is not known")
+    return tuple(filter(None, rules))
 
 
 def controls_in(inputs: Sequence[bytes]) -> list[Controls]:
@@ -92,12 +107,13 @@ class Race:
         return race
 
     def start(self, seed: int, options: dict[str, int]) -> State:
-        if unknown := [name for name in options if name not in _OPTIONS]:
+        if unknown := [name for name in options if name not in _OPTIONS + _RULE_OPTIONS]:
             raise ValueError(f"a race has no option '{plain(unknown[0])}'; it has {', '.join(_OPTIONS)}")
         grid = None
         if "grid" in options:
             grid = [options["grid"] // _GRID_BASE**slot % _GRID_BASE for slot in range(self.seats)]
-        return self.world.start(seed, options.get("laps", 0), self.seats, self.track, conditions_in(options), grid)
+        laps = options.get("laps", 0)
+        return self.world.start(seed, laps, self.seats, self.track, conditions_in(options), grid, rules_in(options))
 
     def changes_in(self, events: Iterable[Event]) -> Changes:
         """Those that this world takes. No event from a peer can stop a step."""

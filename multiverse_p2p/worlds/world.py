@@ -17,9 +17,10 @@ from ..system.errors import WorldError
 from ..system.fixed import TICK_RATE, Array, Bytes
 from ..tracks.document import Track
 from .bundle import Bundle
-from .changes import AnyChange, Changes
+from .changes import AnyChange, Change, Changes, listed
 from .conditions import Conditions
 from .controls import Controls
+from .in_force import InForce
 from .painter import Painter
 from .registry import CODE
 from .state import State
@@ -67,6 +68,7 @@ class Start(NamedTuple):
     track: Track | None
     conditions: Conditions | None
     grid: tuple[int, ...]  # every seat, pole position first
+    changes: Changes = ()
 
 
 def extreme_inputs(shapes: Sequence[tuple[int, ...]]) -> list[list[Bytes]]:
@@ -135,8 +137,12 @@ class World(ABC, Generic[S]):
         track: Track | None = None,
         conditions: Conditions | None = None,
         grid: Sequence[int] | None = None,
+        changes: Changes | AnyChange | None = None,
     ) -> S:
-        """The seed picks the start, and the diffusion noise. `grid` has every seat once, pole position first."""
+        """The seed picks the start, and the diffusion noise. `grid` has every seat once, pole position first.
+
+        The `changes` are in force already, and their time counts from the first step.
+        """
         fewest, most = self.abilities.fewest_seats, self.abilities.most_seats
         if not isinstance(seed, Integral):
             raise ValueError(f"the seed must be a whole number, not {seed!r}")
@@ -149,8 +155,9 @@ class World(ABC, Generic[S]):
             raise ValueError(f"the world '{self.bundle.name}' cannot be given a track")
         if conditions is not None:
             self.check_change(conditions)
+        rules = self._checked_changes(listed(changes))
         order = self._checked_grid(grid, int(seats))
-        return self._start(Start(int(seed) % 2**64, int(laps), int(seats), track, conditions, order))
+        return self._start(Start(int(seed) % 2**64, int(laps), int(seats), track, conditions, order, rules))
 
     def _checked_grid(self, grid: Sequence[int] | None, seats: int) -> tuple[int, ...]:
         if grid is None:
@@ -190,9 +197,16 @@ class World(ABC, Generic[S]):
     def check_change(self, change: object) -> None:
         if isinstance(change, AnyChange) and self.takes(change):
             return
-        if not self.abilities.conditions:
+        if isinstance(change, Change):
+            raise ValueError(f"the world '{self.bundle.name}' cannot change its {change.what}")
+        if isinstance(change, Conditions) or not self.abilities.changes:
             raise ValueError(f"the world '{self.bundle.name}' has no weather or time of day to set")
-        raise ValueError(f"the conditions must be a Conditions, not {change!r}")
+        raise ValueError(f"the conditions must be a Conditions, and any other change a Change, not {change!r}")
+
+    def _checked_changes(self, changes: Changes) -> Changes:
+        for change in changes:
+            self.check_change(change)
+        return changes
 
     def _checked_step(
         self, state: S, controls: Sequence[Controls], changes: Changes | AnyChange | None, conditions: Conditions | None
@@ -201,11 +215,7 @@ class World(ABC, Generic[S]):
             raise ValueError(f"a step takes controls for {state.seats} seats, not {len(controls)}")
         if changes is None and conditions is None:
             return ()
-        several = changes if isinstance(changes, list | tuple) else [changes]
-        given: list[Any] = [change for change in (*several, conditions) if change is not None]
-        for change in given:
-            self.check_change(change)
-        return given
+        return self._checked_changes(listed(changes) + listed(conditions))
 
     @abstractmethod
     def _start(self, start: Start) -> S: ...
@@ -220,6 +230,13 @@ class World(ABC, Generic[S]):
     def conditions_of(self, state: S) -> Conditions | None:
         """Those that the sky is under, or is changing towards, in a world that has any."""
         return None
+
+    def in_force(self, state: S) -> InForce:
+        """The changes that hold, other than a sky with no end."""
+        return ()
+
+    def expect_changes(self, state: S) -> None:
+        """Starts, in the background, on whatever a change in this race would otherwise hold a tick up for."""
 
     def step_cost(self, seats: int) -> int:
         """Against a step of two seats, which is the one that is timed."""

@@ -99,7 +99,7 @@ def _misbehave(field, seat, mood, keys):
     return Controls(10, 0, round(min(max(-15 * math.remainder(wanted - car.heading, math.tau), -5), 5)))
 
 
-def ram(driving, bots, seed):
+def ram(driving, bots, seed, rules=()):
     """Two cars ram each other and the walls, and must then drive away."""
     rng = np.random.default_rng(seed)
     station = rng.integers(len(driving.course.road))
@@ -116,7 +116,9 @@ def ram(driving, bots, seed):
             keys = [
                 Controls(10 * (rng.random() < 0.7), 10 * (rng.random() < 0.25), 5 * rng.integers(-1, 2)) for _ in cars
             ]
-        field = driving.advance(field, [_misbehave(field, seat, moods[seat], keys[seat]) for seat in range(2)])
+        field = driving.advance(
+            field, [_misbehave(field, seat, moods[seat], keys[seat]) for seat in range(2)], () if tick else rules
+        )
         nearest = np.minimum(nearest, wall_distances(field.geometry, field.poses, field.stations))
         deepest = max(deepest, overlap_depths(field.poses, np.array(field.untouchable)).max())
 

@@ -66,18 +66,25 @@ class LearnedBot(Bot[Field]):
     def __init__(self, driving: Driving, seat: int, skill: Skill = SKILLS["hard"], seed: int = 0) -> None:
         super().__init__(seat, skill, seed)
         self._handling = measure(driving, seat)
-        self._plans = {}
-        for side in (-1, 0, 1):
-            line = racing_line(driving.course.geometry, room(driving), side)
-            daring = int(driving.daring[seat]) / ONE * (_CARE_ASIDE if side else 1.0)
-            cornering = daring * self._skill.cornering
-            braking = min(daring, 1.0) * self._skill.braking * self._handling.braking
+        self._daring = int(driving.daring[seat]) / ONE
+        self._lines = {side: racing_line(driving.course.geometry, room(driving), side) for side in (-1, 0, 1)}
+        self._plans: dict[int, Plan] = {}
+        self._plan_for(1.0)
+
+    def _plan_for(self, grip: float) -> None:
+        self._planned_grip = grip
+        for side, line in self._lines.items():
+            daring = self._daring * (_CARE_ASIDE if side else 1.0)
+            cornering = grip * daring * self._skill.cornering
+            braking = grip * min(daring, 1.0) * self._skill.braking * self._handling.braking
             self._plans[side] = Plan(line, safe_speeds(line, self._handling.grip, cornering, braking))
 
     def _grip(self, field: Field) -> Grip:
         return self._handling.grip
 
     def _plan(self, field: Field, side: int) -> Plan:
+        if self._planned_grip != self._multiples.trusted_grip:
+            self._plan_for(self._multiples.trusted_grip)
         return self._plans[side]
 
     def _steering(self, line: Line, car: Bearings, aim_left: float) -> float:

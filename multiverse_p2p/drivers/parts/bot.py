@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from ...system.fixed import TICK_RATE, Floats, to_float
+from ...system.fixed import ONE, TICK_RATE, Floats, to_float
 from ...worlds.controls import Controls
 from ...worlds.parts.field import BaseField
 from .bearings import Bearings, bearings, course_error, levels, speed_that_fits, value_at
@@ -28,6 +28,18 @@ class Skill(NamedTuple):
     throttle: float  # the most that it uses
     wander_m: float  # from its line
     courtesy_m: float  # it leaves room for a car that pulls out this far behind
+
+
+class Multiples(NamedTuple):
+    """What a bot counts on of its own car, under the rules in force."""
+
+    grip: float = 1.0
+    power: float = 1.0
+
+    @property
+    def trusted_grip(self) -> float:
+        """A car with less slides, and one with more is twitchy, so a bot leaves a margin either way."""
+        return self.grip**1.25 if self.grip < 1 else self.grip**0.5
 
 
 _CRAWL = 8.0  # m/s
@@ -53,6 +65,7 @@ class Bot(ABC, Generic[F]):
         self._wander_phase = rng.uniform(0, math.tau)
         self._wander_ticks = rng.uniform(5, 9) * TICK_RATE
         self._last_tick = -1
+        self._multiples = Multiples()
         self._forget(0.0)
 
     def _forget(self, metres: float) -> None:
@@ -98,7 +111,12 @@ class Bot(ABC, Generic[F]):
         stations = field.stations
         car = bearings(geometry, cars[self._seat], stations[self._seat])
         solid = np.array([not standing.finished for standing in field.standings])
+        tuning = field.tuning(field.in_force)
+        solid &= tuning.contact & tuning.contact[self._seat]
+        self._multiples = Multiples(int(tuning.grip[self._seat]) / ONE, int(tuning.power[self._seat]) / ONE)
         grip = self._grip(field)
+        trusted = self._multiples.trusted_grip
+        grip = grip._replace(at_rest=trusted * grip.at_rest, downforce=trusted * grip.downforce)
         line = self._plan(field, 0).line
         traffic = read_traffic(
             geometry, line, cars, stations, solid, self._seat, self._side, self._skill.courtesy_m, grip
@@ -107,14 +125,24 @@ class Bot(ABC, Generic[F]):
         plan = self._plan(field, self._side)
         line = plan.line
         aim = self._choose_aim(line, car, traffic, field.tick)
-        steer = self._steering(line, car, aim)
+        steer = self._steering(line, car, aim) / max(self._multiples.grip, 1) ** 0.5
         if self._must_reverse(car, field.standings[self._seat].held):
             return Controls(*levels(-1.0, -steer))
 
         astray = abs(course_error(line, car, aim))
         fits = speed_that_fits(geometry, line, cars[self._seat], car, grip)
-        cap = min(traffic.cap, max(fits, _CRAWL), _CRAWL if astray > 0.8 else math.inf)
-        return Controls(*levels(min(self._pedal(plan, car, cap), self._skill.throttle), steer))
+        crawl = _CRAWL * min(trusted, 1) ** 0.5
+        cap = min(traffic.cap, max(fits, crawl), crawl if astray > 0.8 else math.inf)
+        return Controls(*levels(self._eased(self._pedal(plan, car, cap), car), steer))
+
+    def _eased(self, pedal: float, car: Bearings) -> float:
+        """The pedal of a normal car, for this one."""
+        grip, power = self._multiples
+        if pedal < 0:
+            return max(pedal / grip, -1.0)
+        if car.forward < _CRAWL:
+            power = max(power, 1)
+        return min(pedal / power, self._skill.throttle)
 
     def _is_lost(self, metres: float) -> bool:
         self._lost_ticks += 1

@@ -29,7 +29,7 @@ def line_of(track: Track, side: int = 0) -> Line:
 class TourBot(Bot[Field]):
     def __init__(self, seat: int, skill: Skill = SKILLS["hard"], seed: int = 0) -> None:
         super().__init__(seat, skill, seed)
-        self._planned_for: tuple[Track, int] | None = None
+        self._planned_for: tuple[Track, int, float] | None = None
         self._plans: dict[int, Plan] = {}
 
     def _grip(self, field: Field) -> Grip:
@@ -37,11 +37,12 @@ class TourBot(Bot[Field]):
 
     def _plan(self, field: Field, side: int) -> Plan:
         rain = -(-field.sky.rain // _RAIN_STEP) * _RAIN_STEP
-        if self._planned_for != (field.track, rain):
-            self._planned_for = (field.track, rain)
+        grip = self._multiples.trusted_grip
+        if self._planned_for != (field.track, rain, grip):
+            self._planned_for = (field.track, rain, grip)
             for half in (-1, 0, 1):
                 line = line_of(field.track, half)
-                care = 0.95 if half else 1.0
+                care = grip * (0.95 if half else 1.0)
                 limits = speed_limits(line, rain / FULL, care * self._skill.cornering, care * self._skill.braking)
                 self._plans[half] = Plan(line, limits)
         return self._plans[side]

@@ -10,9 +10,10 @@ from ...backends.network import Backend, Network
 from ...system.fixed import ONE, SPIN, Array, Bytes, Ints
 from ..angles import Angle, Spot
 from ..bundle import Bundle
-from ..changes import Changes
+from ..changes import CAR_RULES, Changes
 from ..checking import Contents
 from ..controls import Controls
+from ..in_force import in_force_at
 from ..parts.decoder import DECODER, check_decoder
 from ..parts.diffusion_world import DiffusionWorld
 from ..parts.latent_state import split_saved
@@ -34,6 +35,7 @@ class LearnedWorld(DiffusionWorld[LearnedState]):
     abilities = Abilities(
         PICTURE,
         cars=True,
+        changes=CAR_RULES,
         fewest_seats=1,
         most_seats=PAIR,
         grid=True,
@@ -62,14 +64,15 @@ class LearnedWorld(DiffusionWorld[LearnedState]):
 
     def _start(self, start: Start) -> LearnedState:
         field = self.driving.start(start.seed, start.laps, start.seats, start.grid)
+        field = replace(field, in_force=in_force_at(1, (), start.changes))
         return self._drawn(field, first_trails(field), no_memories(field.seats))
 
     def _step(self, state: LearnedState, controls: Sequence[Controls], changes: Changes) -> LearnedState:
-        field = self.driving.advance(state.field, controls)
+        field = self.driving.advance(state.field, controls, changes)
         return self._drawn(field, state.trails_after(field), state.memories)
 
     def _predict(self, state: LearnedState, controls: Sequence[Controls], changes: Changes) -> LearnedState:
-        return self.undrawn(state, self.driving.advance(state.field, controls))
+        return self.undrawn(state, self.driving.advance(state.field, controls, changes))
 
     def posed(self, state: LearnedState, poses: ArrayLike, logged: ArrayLike | None = None) -> LearnedState:
         """The next tick, with each car put at an (x, y, z, yaw, pitch, roll) of the log's, and not driven.

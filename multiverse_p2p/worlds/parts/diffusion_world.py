@@ -7,6 +7,7 @@ from ...backends.network import Backend
 from ...system.fixed import ONE, Bytes, Floats, to_float
 from ..bundle import Bundle
 from ..checking import TravellingWorld
+from ..in_force import InForce
 from ..protocols import CarWorld, LatentWorld
 from .decoder import DECODER, Decoder
 from .latent_painter import L
@@ -32,6 +33,9 @@ class DiffusionWorld(CarWorld[L], LatentWorld[L], TravellingWorld[L]):
             raise ValueError(f"a latent is uint8 {channels, rows, columns}, not {latent.dtype} {latent.shape}")
         return self.decoder(latent.transpose(1, 2, 0), sharp)
 
+    def in_force(self, state: L) -> InForce:
+        return state.field.in_force
+
     def ranking(self, state: L) -> tuple[int, ...]:
         return state.field.order
 
@@ -56,6 +60,7 @@ class DiffusionWorld(CarWorld[L], LatentWorld[L], TravellingWorld[L]):
             "cars": str(field.poses.tolist()),
             "standings": str(field.standings),
             "controls": str(field.controls.tolist()),
+            "changes": str(field.in_force),
             "latents": xxhash.xxh3_64_hexdigest(state.cells.data),
             "past latents": xxhash.xxh3_64_hexdigest(b"".join(memory.data for memory in state.memories)),
         }

@@ -8,9 +8,11 @@ import numpy as np
 
 from ...system.fixed import ONE, Array, Ints, X, Y, to_float
 from ...tracks.geometry import Geometry, Place, locate
+from ..in_force import InForce
 from ..state import SUBTICKS, Car
 from . import rules
 from .rules import Standing
+from .tuning import Tuning, tuning_of
 
 LAST_TICK = 1 << 40
 
@@ -22,6 +24,7 @@ class BaseField(ABC):
     poses: Ints  # (seats, 6), as fixed.py lays out
     standings: tuple[Standing, ...]
     controls: Array  # int8 (seats, 4): the throttle, brake, steering and respawn that led here
+    in_force: InForce
 
     @property
     @abstractmethod
@@ -60,6 +63,10 @@ class BaseField(ABC):
     def order(self) -> tuple[int, ...]:
         """All seats, the leader first."""
         return rules.order(self.standings)
+
+    def tuning(self, in_force: InForce) -> Tuning:
+        """Under these changes, with the cars in their present order."""
+        return tuning_of(in_force, self.order if in_force else tuple(range(self.seats)))
 
     @property
     def winner(self) -> int | None:

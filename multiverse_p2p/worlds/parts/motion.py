@@ -17,6 +17,7 @@ BACKSTOP = ONE // 4  # a car's centre never comes nearer to a wall. The networks
 
 _PASSES = 2  # the second passes a blow on to the next car, or back from a wall
 _CONTACT_REACH = 12 * ONE
+_MOST_REBOUND = ONE * 3 // 10  # of an approach, so that the most bounce adds no energy
 _REST_SPEED = ONE // 8
 _REST_SPIN = ONE // 16
 
@@ -37,17 +38,26 @@ def come_to_rest(pose: Ints) -> None:
 
 
 @kernel
-def _blow(networks: Networks, which: int, gap: Gap, velocity: Vector, lever: int) -> Force:
-    """Nothing, unless the gap is closed or will close within the tick."""
+def _blow(networks: Networks, which: int, gap: Gap, velocity: Vector, lever: int, bounce: int) -> Force:
+    """Nothing, unless the gap is closed or will close within the tick.
+
+    `bounce` scales the part of the push beyond that which would just stop the approach.
+    """
     motion = local(velocity, gap.away)
     approach = -motion.x - max(gap.size, 0) * TICK_RATE
     if approach <= 0 and gap.size >= 0:
         return Force(0, 0, 0)
-    return force(networks, which, np.array([approach, max(-gap.size, 0), motion.y, lever]))
+    blow = force(networks, which, np.array([approach, max(-gap.size, 0), motion.y, lever]))
+    if bounce == ONE or approach <= 0:
+        return blow
+    stopping = approach // 2 if which == CONTACT else approach
+    rebound = force(networks, which, np.array([approach, 0, motion.y, lever])).push - stopping
+    rebound = min(max(rebound, 0), times(stopping, _MOST_REBOUND))
+    return Force(blow.push + times(rebound, bounce - ONE), blow.side, blow.twist)
 
 
 @kernel
-def _collide_cars(networks: Networks, poses: Ints, before: Ints, solid: Array, limit: int) -> None:
+def _collide_cars(networks: Networks, poses: Ints, before: Ints, solid: Array, bounce: Ints, limit: int) -> None:
     """Every pair is judged from `before`, and the blows add up in `poses`."""
     for seat in range(len(poses)):
         for other in range(seat):
@@ -56,28 +66,33 @@ def _collide_cars(networks: Networks, poses: Ints, before: Ints, solid: Array, l
             if solid[seat] and solid[other] and within(body, rival, _CONTACT_REACH) and will_touch(body, rival):
                 gap = car_gap(body, rival)
                 lever = local(minus(body.centre, rival.centre), gap.away).y // 2
-                blow = _blow(networks, CONTACT, gap, minus(body.velocity, rival.velocity), lever)
+                closing = minus(body.velocity, rival.velocity)
+                blow = _blow(networks, CONTACT, gap, closing, lever, bounce[seat])
                 apply(poses[seat], blow, gap.away, limit)
+                if bounce[other] != bounce[seat]:
+                    blow = _blow(networks, CONTACT, gap, closing, lever, bounce[other])
                 apply(poses[other], blow, scaled(gap.away, -ONE), limit)
 
 
 @kernel
-def _collide_walls(networks: Networks, geometry: Geometry, pose: Ints, station: int, limit: int) -> None:
+def _collide_walls(networks: Networks, geometry: Geometry, pose: Ints, station: int, bounce: int, limit: int) -> None:
     for arm in (ARM, -ARM):
         body = body_of(pose)
         gap = wall_gap(geometry, plus(body.centre, scaled(body.facing, arm)), station)
         lever = -times(arm, local(body.facing, gap.away).y)
-        apply(pose, _blow(networks, WALL, gap, body.velocity, lever), gap.away, limit)
+        apply(pose, _blow(networks, WALL, gap, body.velocity, lever, bounce), gap.away, limit)
 
 
 @kernel
-def collide(networks: Networks, geometry: Geometry, poses: Ints, stations: Ints, solid: Array, limit: int) -> None:
+def collide(
+    networks: Networks, geometry: Geometry, poses: Ints, stations: Ints, solid: Array, bounce: Ints, limit: int
+) -> None:
     """Changes the velocities and spins in `poses`. Only `solid` cars touch each other."""
     for _ in range(_PASSES):
         unhit = poses.copy()
-        _collide_cars(networks, poses, unhit, solid, limit)
+        _collide_cars(networks, poses, unhit, solid, bounce, limit)
         for seat in range(len(poses)):
-            _collide_walls(networks, geometry, poses[seat], stations[seat], limit)
+            _collide_walls(networks, geometry, poses[seat], stations[seat], bounce[seat], limit)
         if np.array_equal(poses, unhit):
             break
 

@@ -7,21 +7,19 @@ import numpy as np
 from ...system.fixed import ONE, Array, X, Y
 from ...tracks.document import Track
 from ...tracks.geometry import locate
+from ..changes import AnyChange, Changes, conditions_after, listed
 from ..conditions import Conditions
 from ..controls import Controls
+from ..in_force import in_force_at
 from ..parts import rules
 from ..parts.force_networks import load_networks
 from ..parts.rules import Standing
+from ..parts.tuning import ghosted, in_the_air
 from . import dynamics
-from .field import Field
+from .field import Field, aim_of
 from .sky import FULL, aimed_sky
 
 _RESPAWN = 3  # the column of Field.controls
-
-
-def _check_conditions(conditions: Conditions) -> None:
-    if not isinstance(conditions, Conditions):
-        raise ValueError(f"the conditions must be a Conditions, not {conditions!r}")
 
 
 class Driving:
@@ -37,7 +35,8 @@ class Driving:
         """`grid` has every seat once, pole position first. By default they line up in order."""
         if not isinstance(track, Track):
             raise ValueError(f"the track must be one that load_track gave, not {track!r}")
-        _check_conditions(conditions)
+        if not isinstance(conditions, Conditions):
+            raise ValueError(f"the conditions must be a Conditions, not {conditions!r}")
         seed, laps, grid = rules.checked_start(seed, laps, seats, rules.MOST_SEATS, grid)
 
         geometry = track.geometry
@@ -53,29 +52,34 @@ class Driving:
             0, seed, laps, track, poses, tuple(standings), controls, aimed_sky(conditions, seed, 0), conditions
         )
 
-    def advance(self, field: Field, controls: Sequence[Controls], conditions: Conditions | None = None) -> Field:
-        """One tick. With `conditions`, a change towards them begins."""
+    def advance(self, field: Field, controls: Sequence[Controls], changes: Changes | AnyChange | None = None) -> Field:
+        """One tick, in which the changes begin."""
         if len(controls) != field.seats:
             raise ValueError(f"a step takes controls for {field.seats} seats, not {len(controls)}")
-        if conditions is None:
-            conditions = field.conditions
-        _check_conditions(conditions)
         tick = field.tick + 1
+        changes = listed(changes)
+        conditions = conditions_after(field.conditions, changes)
+        in_force = in_force_at(tick, field.in_force, changes)
+        tuning = field.tuning(in_force)
+        befores = ghosted(field.standings, tuning)
         geometry = field.track.geometry
-        sky = field.sky.towards(aimed_sky(conditions, field.seed, tick))
+        sky = field.sky.towards(aimed_sky(aim_of(conditions, in_force), field.seed, tick))
 
         given = np.array([(one.throttle, one.brake, one.steer, one.respawn) for one in controls], np.int8)
         obeyed = given.copy()
         for seat, standing in enumerate(field.standings):
             if standing.held:
                 obeyed[seat] = 0
-        solid = np.array([not standing.untouchable for standing in field.standings])
+        solid = np.array([not standing.untouchable for standing in befores])
+        in_air = in_the_air(befores, tuning)
         wet = sky.rain * ONE // FULL
-        poses, places = dynamics.advance(self.networks, geometry, field.poses, field.stations, obeyed, solid, wet)
+        poses, places = dynamics.advance(
+            self.networks, geometry, field.poses, field.stations, obeyed, solid, in_air, wet, tuning
+        )
 
         timing = not field.over  # nobody finishes once time is up
         standings = []
-        for seat, (before, place) in enumerate(zip(field.standings, places.tolist(), strict=True)):
+        for seat, (before, place) in enumerate(zip(befores, places.tolist(), strict=True)):
             if obeyed[seat, _RESPAWN] and not field.controls[seat, _RESPAWN]:
                 poses[seat] = rules.pose_at(geometry, before.gate)
                 standings.append(before._replace(along=0, immunity=rules.IMMUNE_TICKS))
@@ -84,4 +88,15 @@ class Driving:
                 if timing:
                     after = rules.timed(geometry, before, after, tick, field.laps)
                 standings.append(rules.less_immune(after, poses, seat))
-        return Field(tick, field.seed, field.laps, field.track, poses, tuple(standings), given, sky, conditions)
+        return Field(
+            tick,
+            field.seed,
+            field.laps,
+            field.track,
+            poses,
+            ghosted(standings, tuning),
+            given,
+            sky,
+            conditions,
+            in_force,
+        )

@@ -30,7 +30,7 @@ class Moment(NamedTuple):
 
 
 def moment_of(field: Field) -> Moment:
-    traffic = traffic_of(field.track, field.poses, field.stations, field.controls)
+    traffic = traffic_of(field.shown_track, field.poses, field.stations, field.controls)
     return Moment(traffic, field.controls, field.sky, field.seed, field.tick)
 
 

@@ -9,7 +9,7 @@ from ...tracks.document import Track
 from ..conditions import Conditions
 from ..parts.decoder import Decoder
 from ..parts.latent_state import LatentState, split_saved
-from .field import Field
+from .field import Field, aim_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class TourState(LatentState[Field]):
     @property
     def conditions(self) -> Conditions:
         """Those that the sky is under, or is changing towards."""
-        return self.field.conditions
+        return aim_of(self.field.conditions, self.field.in_force)
 
     @cached_property
     def _checksum(self) -> int:

@@ -1,6 +1,7 @@
 """One tick of the tour: dynamics and rules, a white box for each seat, and diffusion for each pair."""
 
 import math
+import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -10,13 +11,14 @@ import numpy as np
 from ...backends.network import Backend, Network, Size
 from ...system.fixed import ONE, SPIN, VX, VY, Array, Bytes
 from ...tracks.built_in import BUILT_IN, built_in
-from ...tracks.document import Track
+from ...tracks.document import THEMES, Track
 from ..angles import Angle, Spot
 from ..bundle import Bundle
-from ..changes import Changes, last_of
+from ..changes import WHATS, Changes, conditions_after
 from ..checking import Contents
 from ..conditions import Conditions
 from ..controls import Controls
+from ..in_force import in_force_at
 from ..parts.diffusion_world import DiffusionWorld
 from ..parts.latents import CONTEXT, MEMORY_TICKS, no_memories, pairs, remember
 from ..parts.rules import MOST_SEATS, Standing, pose_at
@@ -26,9 +28,10 @@ from .angles import camera_at, lens_of
 from .camera import HEIGHT, WIDTH
 from .contents import check_tour
 from .driving import Driving
-from .field import Field
+from .field import Field, themed
 from .painter import TourPainter
 from .sampler import PLANES, Moment, Sampler, moment_of
+from .scene.layout import scene_of
 from .scene.roadway import kerbed
 from .sky import FULL
 from .state import TourState
@@ -47,12 +50,17 @@ def _kerbs(track: Track) -> Array:
     return kerbed(track.geometry)
 
 
+def _lay_out_every_scenery(track: Track) -> None:
+    for theme in THEMES:
+        scene_of(themed(track, theme))
+
+
 class TourWorld(TrackWorld[TourState], DiffusionWorld[TourState]):
     abilities = Abilities(
         Size(HEIGHT, WIDTH),
         cars=True,
         tracks=True,
-        changes=(Conditions.what,),
+        changes=(Conditions.what, *WHATS),
         fewest_seats=1,
         most_seats=MOST_SEATS,
         grid=True,
@@ -77,8 +85,12 @@ class TourWorld(TrackWorld[TourState], DiffusionWorld[TourState]):
 
     def _start(self, start: Start) -> TourState:
         track = built_in(BUILT_IN[0]) if start.track is None else start.track
-        conditions = Conditions() if start.conditions is None else start.conditions
-        return self.state_at(self.driving.start(start.seed, start.laps, start.seats, track, conditions, start.grid))
+        conditions = conditions_after(start.conditions or Conditions(), start.changes)
+        field = self.driving.start(start.seed, start.laps, start.seats, track, conditions, start.grid)
+        return self.state_at(replace(field, in_force=in_force_at(1, (), start.changes)))
+
+    def expect_changes(self, state: TourState) -> None:
+        threading.Thread(target=_lay_out_every_scenery, args=[state.track], name="scenery").start()
 
     def state_at(self, field: Field) -> TourState:
         """A state for cars that stand anywhere, with no past."""
@@ -90,10 +102,10 @@ class TourWorld(TrackWorld[TourState], DiffusionWorld[TourState]):
         return self.state_at(replace(field, poses=poses, standings=(Standing(station),)))
 
     def _step(self, state: TourState, controls: Sequence[Controls], changes: Changes) -> TourState:
-        return self._drawn(self.driving.advance(state.field, controls, last_of(Conditions, changes)), state.memories)
+        return self._drawn(self.driving.advance(state.field, controls, changes), state.memories)
 
     def _predict(self, state: TourState, controls: Sequence[Controls], changes: Changes) -> TourState:
-        field = self.driving.advance(state.field, controls, last_of(Conditions, changes))
+        field = self.driving.advance(state.field, controls, changes)
         return TourState(field, state.cells, state.memories, self.decoder, predicted=True)
 
     def track_of(self, state: TourState) -> Track:

@@ -11,6 +11,7 @@ from ....system.fixed import ONE, TICK_RATE, Array, Ints, X, Y, to_fixed, to_flo
 from ....system.jit import kernel
 from ....tracks.document import Track
 from ....tracks.geometry import Geometry, locate
+from ....worlds.changes import Changes
 from ....worlds.conditions import Conditions
 from ....worlds.controls import Controls
 from ....worlds.parts.motion import BACKSTOP
@@ -82,7 +83,7 @@ def _stuck(driving: Driving, field: Field, seed: int) -> int:
     return int((~free).sum())
 
 
-def run(driving: Driving, track: Track, seed: int) -> Damage:
+def run(driving: Driving, track: Track, seed: int, rules: Changes = ()) -> Damage:
     rng = np.random.default_rng(seed)
     geometry = track.geometry
     field = driving.start(seed, 999, MOST_SEATS, track, Conditions("rain" if rng.random() < 0.3 else "clear"))
@@ -98,7 +99,7 @@ def run(driving: Driving, track: Track, seed: int) -> Damage:
     overlaps = np.empty((_RAMMING_TICKS, MOST_SEATS), np.int64)
     for tick in range(_RAMMING_TICKS):
         moods.choose(geometry, line, limits, to_float(field.poses), field.stations, orders[tick], controls[tick])
-        field = driving.advance(field, [Controls(*row) for row in controls[tick].tolist()])
+        field = driving.advance(field, [Controls(*row) for row in controls[tick].tolist()], () if tick else rules)
         walls[tick] = wall_distances(geometry, field.poses, field.stations)
         overlaps[tick] = overlap_depths(field.poses, np.array(field.untouchable))
 

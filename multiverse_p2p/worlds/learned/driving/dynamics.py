@@ -15,6 +15,7 @@ from ....tracks.geometry import locate
 from ...parts.force_networks import Force, Network, Networks, both_ways, half, load_network, load_networks
 from ...parts.motion import apply, collide, come_to_rest, move
 from ...parts.senses import Body, body_of, tangent_at
+from ...parts.tuning import Tuning, boosted, forward_speed, retuned, slowed
 from ...parts.vectors import Vector, clamp, local, minus, plus, rotated, times
 from ..terrain import Terrain, height_at, terrain_of
 from .course import Course, load_course, surface_at
@@ -133,6 +134,34 @@ def response(car: Network, seat: int, pose: Ints, pedals: Ints, lagged: Ints, ar
 
 
 @kernel
+def _force(results: Ints) -> Force:
+    return Force(results[0], results[1], results[2])
+
+
+@kernel
+def _retuned(
+    car: Network, seat: int, pose: Ints, pedals: Ints, lagged: Ints, around: Surroundings, tuning: Tuning, fastest: int
+) -> Force:
+    """The force under changed rules."""
+    plain = response(car, seat, pose, pedals, lagged, around)
+    cornering = response(car, seat, slowed(pose, tuning.pace[seat]), pedals, lagged, around)
+    rise, bank, dip, off_road, off_on_left, ground_kind, _ = around
+    alone = response(
+        car, seat, pose, pedals, lagged, Surroundings(rise, bank, dip, off_road, off_on_left, ground_kind, 0)
+    )
+    pedals = pedals.copy()
+    lagged = lagged.copy()
+    pedals[THROTTLE] = lagged[THROTTLE] = 0
+    idling = response(car, seat, pose, pedals, lagged, around)[0]
+    pedals[BRAKE] = lagged[BRAKE] = 0
+    coasting = response(car, seat, pose, pedals, lagged, around)[0]
+    forward = forward_speed(pose)
+    tuned = retuned(_force(plain), idling, coasting, _force(cornering), tuning, seat, forward, fastest)
+    tow = max(plain[0] - alone[0], 0)
+    return Force(tuned.push + boosted(tow, tuning.slipstream[seat], forward, fastest), tuned.side, tuned.twist)
+
+
+@kernel
 def lag(lagged: Ints, pedals: Ints) -> None:
     for index in range(len(pedals)):
         lagged[index] += times(pedals[index] - lagged[index], LAG)
@@ -159,22 +188,36 @@ def stance_at_rest(model: Model, seat: int, pose: Ints, station: int) -> Ints:
 
 
 @kernel
-def advance(model: Model, poses: Ints, stances: Ints, lagged: Ints, stations: Ints, pedals: Ints, solid: Array) -> Ints:
+def advance(
+    model: Model,
+    poses: Ints,
+    stances: Ints,
+    lagged: Ints,
+    stations: Ints,
+    pedals: Ints,
+    solid: Array,
+    in_air: Array,
+    tuning: Tuning,
+    fastest: int,
+) -> Ints:
     """Moves the first three on by a tick. Gives each car's station and distance past it."""
     seats = len(poses)
     for seat in range(seats):
         pose = poses[seat]
-        wake = wake_of(pose, poses[1 - seat]) if seats == 2 and solid[0] and solid[1] else 0
+        wake = wake_of(pose, poses[1 - seat]) if seats == 2 and in_air[0] and in_air[1] else 0
         around = surroundings(model.course, model.terrain, pose, stations[seat], wake)
         results = response(model.car, seat, pose, pedals[seat], lagged[seat], around)
-        apply(pose, Force(results[0], results[1], results[2]), body_of(pose).facing, SPEED_LIMIT)
+        force = _force(results)
+        if tuning.grip[seat] != ONE or tuning.power[seat] != ONE or tuning.slipstream[seat] != ONE:
+            force = _retuned(model.car, seat, pose, pedals[seat], lagged[seat], around, tuning, fastest)
+        apply(pose, force, body_of(pose).facing, SPEED_LIMIT)
         if pedals[seat, THROTTLE] == 0 and pedals[seat, BRAKE] == 0:
             come_to_rest(pose)
         lag(lagged[seat], pedals[seat])
         stances[seat, Z] -= height_at(model.terrain, pose[X], pose[Y])
         _settle(stances[seat], around, results[3:], SETTLING)
 
-    collide(model.blows, model.course.geometry, poses, stations, solid, SPEED_LIMIT)
+    collide(model.blows, model.course.geometry, poses, stations, solid, tuning.bounce, SPEED_LIMIT)
     places = np.empty((seats, 2), np.int64)
     for seat in range(seats):
         place = move(model.course.geometry, poses[seat], stations[seat])

@@ -10,6 +10,7 @@ import numpy as np
 from ....system.fixed import HEADING, ONE, SPIN, TICK_RATE, TURN, VX, Array, Ints, X, Y
 from ....tracks.geometry import Geometry
 from ...controls import Controls
+from ...in_force import InForce, load_in_force, save_in_force
 from ...parts import rules
 from ...parts.field import LAST_TICK, BaseField
 from ...parts.motion import SPIN_LIMIT
@@ -51,6 +52,7 @@ class Field(BaseField):
     lagged: Ints  # the pedals of the last few ticks, blended
     unseen_ticks: tuple[int, ...]  # how long each car has faced a way that nobody filmed
     placed: tuple[bool, ...]  # it started, respawned or jumped on this tick, so the camera must cut
+    in_force: InForce = ()
 
     def __post_init__(self) -> None:
         for array in (self.poses, self.stances, self.controls, self.pedals, self.lagged):
@@ -93,7 +95,7 @@ class Field(BaseField):
         cars["controls"] = self.controls
         cars["unseen_ticks"] = self.unseen_ticks
         cars["placed"] = self.placed
-        return _HEADER.pack(self.tick, self.seed, self.laps, self.seats) + cars.tobytes()
+        return _HEADER.pack(self.tick, self.seed, self.laps, self.seats) + cars.tobytes() + save_in_force(self.in_force)
 
     @classmethod
     def from_bytes(cls, data: bytes, model: Model) -> "Field":
@@ -103,7 +105,9 @@ class Field(BaseField):
         tick, seed, laps, seats = _HEADER.unpack_from(data)
         if tick > LAST_TICK or not 1 <= laps <= rules.MOST_LAPS or not 1 <= seats <= MOST_SEATS:
             raise ValueError("the state's tick, laps or seats are out of range")
-        if len(data) != _HEADER.size + seats * _CAR.itemsize:
+        cars_end = _HEADER.size + seats * _CAR.itemsize
+        in_force, rest = load_in_force(data[cars_end:]) if len(data) > cars_end else ((), b"")
+        if len(data) < cars_end or rest:
             raise ValueError("the state is cut short, or too long")
         cars = np.frombuffer(data, _CAR, seats, _HEADER.size)
         _check_cars(cars, model)
@@ -120,6 +124,7 @@ class Field(BaseField):
             lagged=cars["lagged"].astype(np.int64, "C"),
             unseen_ticks=tuple(cars["unseen_ticks"].tolist()),
             placed=tuple(map(bool, cars["placed"])),
+            in_force=in_force,
         )
         field.check_race()
         if not all(0 <= standing.along < field.geometry.spacing for standing in field.standings):

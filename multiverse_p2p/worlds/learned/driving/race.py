@@ -9,11 +9,14 @@ from numpy.typing import ArrayLike
 
 from ....system.fixed import HEADING, ONE, SPIN, TICK_RATE, TURN, TURN_PER_RADIAN, VX, Array, Floats, Ints, X, Y
 from ....tracks.geometry import locate
+from ...changes import Changes
 from ...controls import Controls
+from ...in_force import InForce, in_force_at
 from ...parts import rules
 from ...parts.force_networks import checked
 from ...parts.motion import SPIN_LIMIT
 from ...parts.rules import Standing
+from ...parts.tuning import ghosted, in_the_air, slowed
 from ...protocols import Outline
 from . import dynamics
 from .course import EXTENT, nearest_station, on_road, was_filmed
@@ -58,6 +61,7 @@ class Driving:
         # The fastest that a car was logged at, and the share of its grip that the best bot uses in each seat.
         self.top_speed = int(checked(tensors, "driving.top_speed", (1,), ONE, dynamics.SPEED_LIMIT)[0])
         self.daring = checked(tensors, "driving.daring", (MOST_SEATS,), ONE // 16, 2 * ONE)
+        self.fastest = self.top_speed * 5 // 4  # that changed rules drive a car to
         self.outline = Outline.around(np.stack([self.course.geometry.x, self.course.geometry.y], 1) / ONE)
 
     def load(self, data: bytes) -> Field:
@@ -93,14 +97,20 @@ class Driving:
             placed=(True,) * seats,
         )
 
-    def advance(self, field: Field, controls: Sequence[Controls]) -> Field:
-        """One tick."""
+    def advance(self, field: Field, controls: Sequence[Controls], changes: Changes = ()) -> Field:
+        """One tick, in which the changes begin."""
         given = self._given(field, controls)
-        return self._moved(field, pedals_of(self.levels, field.poses, given), given)
+        in_force = in_force_at(field.tick + 1, field.in_force, changes)
+        pedals = pedals_of(self.levels, field.poses, given)
+        if in_force:
+            poses = np.stack(list(map(slowed, field.poses.copy(), field.tuning(in_force).pace)))
+            poses.flags.writeable = False  # as a field's are, so that nothing is compiled anew
+            pedals[:, dynamics.STEER] = pedals_of(self.levels, poses, given)[:, dynamics.STEER]
+        return self._moved(field, pedals, given, in_force)
 
     def driven(self, field: Field, logged: ArrayLike) -> Field:
         """One tick on a log's throttle, brake and steering for each seat."""
-        return self._moved(field, *_logged_pedals(logged, field.seats))
+        return self._moved(field, *_logged_pedals(logged, field.seats), in_force_at(field.tick + 1, field.in_force, ()))
 
     def logged(self, field: Field, controls: Sequence[Controls]) -> Floats:
         """The throttle, brake and steering that these controls now stand for in the game itself."""
@@ -168,22 +178,27 @@ class Driving:
         pose = rules.pose_at(self.course.geometry, gate, on_road(self.course, gate, aside))
         return pose, dynamics.stance_at_rest(self.model, seat, pose, gate)
 
-    def _moved(self, field: Field, pedals: Ints, controls: Array) -> Field:
+    def _moved(self, field: Field, pedals: Ints, controls: Array, in_force: InForce) -> Field:
         tick = field.tick + 1
         geometry = self.course.geometry
         for seat, standing in enumerate(field.standings):
             if standing.held:
                 pedals[seat] = 0
-        solid = np.array([not standing.untouchable for standing in field.standings])
+        tuning = field.tuning(in_force)
+        befores = ghosted(field.standings, tuning)
+        solid = np.array([not standing.untouchable for standing in befores])
+        in_air = in_the_air(befores, tuning)
         poses = field.poses.copy()
         stances = field.stances.copy()
         lagged = field.lagged.copy()
-        places = dynamics.advance(self.model, poses, stances, lagged, field.stations, pedals, solid).tolist()
+        places = dynamics.advance(
+            self.model, poses, stances, lagged, field.stations, pedals, solid, in_air, tuning, self.fastest
+        ).tolist()
         moves = abs(poses - field.poses)[:, :HEADING].max(1).tolist()
 
         timing = not field.over  # nobody finishes once time is up
         standings, unseen_ticks, placed = [], [], []
-        for seat, (before, (station, along)) in enumerate(zip(field.standings, places, strict=True)):
+        for seat, (before, (station, along)) in enumerate(zip(befores, places, strict=True)):
             unseen = 0 if was_filmed(self.course, station, poses[seat, HEADING]) else field.unseen_ticks[seat] + 1
             asked = controls[seat, _RESPAWN] and not field.controls[seat, _RESPAWN] and not before.held
             respawns = bool(asked) or unseen > UNSEEN_TICKS
@@ -203,7 +218,8 @@ class Driving:
             tick=tick,
             poses=poses,
             stances=stances,
-            standings=tuple(standings),
+            standings=ghosted(standings, tuning),
+            in_force=in_force,
             controls=controls,
             pedals=pedals,
             lagged=lagged,

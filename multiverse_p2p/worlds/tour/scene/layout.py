@@ -240,7 +240,7 @@ def _road_chunks(geometry: Geometry, theme: str, first_face: int) -> tuple[Faces
     return faces, instances
 
 
-@lru_cache(4)
+@lru_cache(8)  # a race's in every theme, and the menu's
 def scene_of(track: Track) -> Scene:
     shared, models = library()
     road, chunks = _road_chunks(track.geometry, track.theme, len(shared.records))
