@@ -17,13 +17,14 @@ from .protocol.match.guest import GuestMatch, SpectatorMatch
 from .protocol.match.host import HostMatch
 from .protocol.pacing import MAX_DELAY_TICKS, bearable_rate
 from .protocol.room.caller import Caller, Enquirer
+from .protocol.room.chat import LONGEST_REMARK, Allowance, plain_remark
 from .protocol.room.guest import RoomGuest
 from .protocol.room.host import RoomHost
 from .protocol.room.peer import InRoom
 from .protocol.setup import Setup
 from .protocol.succession.roommate import Roommate
 from .protocol.two_seats import Flag, Guest, Host, Session, Spectator
-from .protocol.views import HOST_ID, Ending, Member, Occupant, Outcome, Parting, Room, Senders
+from .protocol.views import HOST_ID, Ending, Member, Occupant, Outcome, Parting, Remark, Room, Senders
 from .protocol.wire import Offer
 from .transport.address import Address, invite_secret, new_invite, parse_address
 from .transport.codes import RoomCode, find_room_code, parse_relay, refuse_broken_code, relay_name
@@ -38,10 +39,12 @@ __all__ = [
     "CHEAP_PREDICTION_TICKS",
     "HOST_ID",
     "LANES",
+    "LONGEST_REMARK",
     "MAX_DELAY_TICKS",
     "MAX_SEATS",
     "PREDICTION_TICKS",
     "Address",
+    "Allowance",
     "Announcement",
     "Browser",
     "Caller",
@@ -75,6 +78,7 @@ __all__ = [
     "Parting",
     "Predictor",
     "Referee",
+    "Remark",
     "Replay",
     "ReplayWriter",
     "Room",
@@ -105,6 +109,7 @@ __all__ = [
     "parse_relay",
     "plain",
     "plain_name",
+    "plain_remark",
     "read_replay",
     "refuse_broken_code",
     "relay_name",

@@ -15,6 +15,7 @@ from .simulation import Followable, S, Simulation, configure
 from .terms import Terms
 
 FORMAT_VERSION = 2
+_MARKED_VERSION = 4  # laid out as 2 is. It is not 3, which one flipped bit would make of either of the others.
 _MAGIC = b"LOCKSTEP"
 _PREAMBLE = struct.Struct("<8sH")
 _WORD = struct.Struct("<I")
@@ -49,6 +50,17 @@ class ReplayWriter:
         self._write(_HEAD, json.dumps(head).encode())
         if terms.document:
             self._write(_DOCUMENT, terms.document)
+
+    def shut_out_old_readers(self) -> None:
+        """For a match with events or options that the game did not know while lockstep read only versions 1 and 2.
+
+        Such a reader then says to update, and not that the replay differs. A pipe cannot be marked.
+        """
+        if self._file.seekable():
+            end = self._file.tell()
+            self._file.seek(0)
+            self._file.write(_PREAMBLE.pack(_MAGIC, _MARKED_VERSION))
+            self._file.seek(end)
 
     def _write(self, kind: bytes, payload: bytes) -> None:
         starts = range(0, len(payload) or 1, MAX_CHUNK_BYTES)
@@ -176,8 +188,8 @@ def _read_version(file: BinaryIO) -> int:
     if len(preamble) < _PREAMBLE.size or not preamble.startswith(_MAGIC):
         raise ReplayError("is not a replay" if preamble else "is empty")
     version = _PREAMBLE.unpack(preamble)[1]
-    if not 1 <= version <= FORMAT_VERSION:
-        raise ReplayError(f"has format version {version}, and this program reads 1 to {FORMAT_VERSION}; update it")
+    if version not in (1, FORMAT_VERSION, _MARKED_VERSION):
+        raise ReplayError(f"has format version {version}, and this program reads 1, 2 and 4; update it")
     return version
 
 

@@ -38,11 +38,16 @@ class Parting(IntEnum):
 
 
 class Senders(IntEnum):
-    """Who may send an event. Each includes those before it."""
+    """Who may send an event, beside the host."""
 
     HOST = 0
     SPECTATORS = 1
     EVERYONE = 2
+    PLAYERS = 3
+
+    def include(self, seat: int | None) -> bool:
+        """A guest with this seat, or with none."""
+        return self in (Senders.EVERYONE, Senders.SPECTATORS if seat is None else Senders.PLAYERS)
 
 
 def is_member_note(note: object) -> bool:
@@ -68,6 +73,16 @@ class Member:
 
 
 @dataclass(frozen=True)
+class Remark:
+    """A line of chat."""
+
+    member: int
+    name: str
+    text: str
+    version: int = 0  # of the host's first bulletin with it
+
+
+@dataclass(frozen=True)
 class Room:
     members: tuple[Member, ...]  # the host first
     terms: Terms  # of the next match; `seats` is never 0
@@ -77,6 +92,7 @@ class Room:
     playing: bool
     heirs: tuple[int, ...] = ()  # the members who would take the room over, in their order
     migrations: int = 0  # how often the host has changed
+    muted: tuple[int, ...] = ()  # the members whose chat and events the host drops
 
     @property
     def host(self) -> Member:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
 from ..core.terms import Terms
-from .views import HOST_ID, Member, Occupant, Outcome, Parting, Senders
+from .views import HOST_ID, Member, Occupant, Outcome, Parting, Remark, Senders
 
 PROTOCOL_VERSION = 3
 MOST_REIGNS = 2**16
@@ -155,6 +155,8 @@ class Bulletin:
     heirs: tuple[int, ...] = ()
     migrations: int = 0
     will: Will | None = None  # only for players, and left out once this one has it
+    muted: tuple[int, ...] = ()
+    remarks: tuple[Remark, ...] = ()  # those that this guest may not have had
 
 
 @dataclass(frozen=True)
@@ -173,6 +175,8 @@ class Wishes:
     contact: str = ""
     willing: bool = False  # to be an heir
     note: str = ""
+    remarks_made: int = 0
+    remarks: tuple[str, ...] = ()  # as with the events
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,10 @@ from ..line import BEAT_S, Line, Resender
 from ..match.base import ReadInput
 from ..match.guest import Replica, replica_for
 from ..setup import Setup
-from ..views import Ending, Occupant, Parting, Room, Senders, checked_member_note
+from ..views import Ending, Occupant, Parting, Room, checked_member_note
 from ..wire import Beat, Bulletin, Dismissal, Fixture, Hello, MatchMessage, Message, Pulse, Refusal, Welcome, Wishes
 from .caller import Caller
+from .chat import LINES_AT_ONCE, plain_remark
 from .peer import IDLE_S, mismatch
 from .sent_events import LOST_NOTICE, SentEvents
 
@@ -69,11 +70,25 @@ class RoomGuest(Caller, Generic[S]):
     def set_note(self, note: str) -> None:
         self._wish(note=checked_member_note(note))
 
+    def say(self, text: str) -> bool:
+        text = plain_remark(text)
+        waiting = self._wishes.remarks
+        if (
+            self.room is None
+            or self.parting
+            or self.member in self.room.muted
+            or not text
+            or len(waiting) >= LINES_AT_ONCE
+        ):
+            return False
+        self._wish(remarks_made=self._wishes.remarks_made + 1, remarks=(*waiting, text))
+        return True
+
     def send_event(self, data: bytes) -> bool:
         check_event_data(data)
         if self.room is None or self.match is None or self.match.outcome or self.sent_events.full:
             return False
-        if self.room.senders < (Senders.SPECTATORS if self.match.seat is None else Senders.EVERYONE):
+        if self.member in self.room.muted or not self.room.senders.include(self.match.seat):
             return False
         self.sent_events.add(self.match, self._wishes.name, data)
         self._post_event(data)
@@ -125,8 +140,8 @@ class RoomGuest(Caller, Generic[S]):
         elif isinstance(message, Beat):
             self._line.take(message, now)
             self._wishes_seen = max(self._wishes_seen, message.seen)
-            if self._wishes.events and self._wishes_seen == self._wishes.version:
-                self._wishes = replace(self._wishes, events=())
+            if (self._wishes.events or self._wishes.remarks) and self._wishes_seen == self._wishes.version:
+                self._wishes = replace(self._wishes, events=(), remarks=())
         elif isinstance(message, Bulletin):
             self._take_bulletin(message)
             self._send(b"", Beat(*self._line.stamp(now), self._bulletin_seen))
@@ -165,6 +180,9 @@ class RoomGuest(Caller, Generic[S]):
             raise WireError("a room with no host")
         if any(member.seat is not None and member.seat >= terms.seats for member in bulletin.members):
             raise WireError("a bulletin with a seat that is not there")
+        for remark in bulletin.remarks:
+            if remark.version > self._bulletin_seen:
+                self.remarks.append(replace(remark, name=plain_name(remark.name), text=plain_remark(remark.text)))
         self._bulletin_seen = bulletin.version
         members = tuple(replace(member, name=plain_name(member.name)) for member in bulletin.members)
         self.room = Room(
@@ -176,6 +194,7 @@ class RoomGuest(Caller, Generic[S]):
             bulletin.playing,
             bulletin.heirs,
             bulletin.migrations,
+            bulletin.muted,
         )
 
     def _take_fixture(self, fixture: Fixture, now: float) -> None:

@@ -16,7 +16,7 @@ from ..match.base import ReadInput
 from ..match.host import HostMatch
 from ..match.scribe import MakeBot
 from ..setup import Setup, check_texts
-from ..views import HOST_ID, Ending, Member, Parting, Room, Senders, checked_member_note, is_member_note
+from ..views import HOST_ID, Ending, Member, Parting, Remark, Room, Senders, checked_member_note, is_member_note
 from ..wire import (
     Beat,
     Bulletin,
@@ -33,6 +33,7 @@ from ..wire import (
     Welcome,
     Wishes,
 )
+from .chat import Minutes, plain_remark
 from .door import Door, Places
 from .peer import IDLE_S, Peer
 from .roster import Roster, Visitor
@@ -64,6 +65,7 @@ class RoomHost(Peer, Generic[S]):
         self._door = Door(self.facts, self._roster, self.notices, self._remove)
         self._schedule = Schedule(setup, make_bot, self._roster)
         self._sent_events = SentEvents()
+        self._minutes = Minutes()
         self.lost_events: list[bytes] = []
         self._version = 0
         self._terms_version = 0
@@ -96,6 +98,9 @@ class RoomHost(Peer, Generic[S]):
     def set_note(self, note: str) -> None:
         self._wishes = replace(self._wishes, note=checked_member_note(note))
         self._publish()
+
+    def say(self, text: str) -> bool:
+        return self._take_remark(self.member, self._wishes.name, text)
 
     def send_event(self, data: bytes) -> bool:
         check_event_data(data)
@@ -138,6 +143,10 @@ class RoomHost(Peer, Generic[S]):
     def set_notes(self, notes: dict[str, str]) -> None:
         check_texts("notes", notes, _MOST_NOTE_LETTERS)
         self._announce(replace(self.room, notes=dict(notes)))
+
+    def set_muted(self, member: int, muted: bool) -> None:
+        others = [one.id for one in self.room.members[1:] if (muted if one.id == member else one.id in self.room.muted)]
+        self._announce(replace(self.room, muted=tuple(others)))
 
     def remove(self, member: int) -> None:
         if member == self.member:
@@ -277,24 +286,36 @@ class RoomHost(Peer, Generic[S]):
             self._roster.admit(visitor)
         if visitor.wishes.version < wishes.version < 2**32:
             unheard = wishes.events_sent - visitor.wishes.events_sent
+            unsaid = wishes.remarks_made - visitor.wishes.remarks_made
             visitor.wishes = replace(wishes, name=plain_name(wishes.name))
             visitor.take_offer(wishes.contact, wishes.willing)
             for data in wishes.events[-unheard:] if unheard > 0 else ():
                 self._take_event(visitor, data)
+            for text in wishes.remarks[-unsaid:] if unsaid > 0 and visitor.member not in self.room.muted else ():
+                self._take_remark(visitor.member, visitor.wishes.name, text)
             self._publish()
             self._review_at = -math.inf
         self._send(visitor.sender, Beat(*visitor.line.stamp(now), visitor.wishes.version))
 
+    def _take_remark(self, member: int, name: str, text: str) -> bool:
+        remark = Remark(member, name, plain_remark(text), self._version + 1)
+        if not self._minutes.add(remark, self._now):
+            return False
+        self.remarks.append(remark)
+        self._announce(self.room)
+        return True
+
     def _take_event(self, visitor: Visitor, data: bytes) -> None:
         if self.match and visitor.wishes.played == self.match.number and len(data) <= MAX_EVENT_BYTES:
             seat = self.match.seat_of(visitor.member)
-            if self.room.senders >= (Senders.SPECTATORS if seat is None else Senders.EVERYONE):
+            if self.room.senders.include(seat) and visitor.member not in self.room.muted:
                 self.match.send_event(seat, visitor.wishes.name, data)
 
     def _remove(self, visitor: Visitor, dismissal: Dismissal, now: float) -> None:
         for match in self._schedule:
             match.detach(visitor.member, Ending.LEFT if dismissal.parting is Parting.REMOVED else Ending.LOST, now)
         self._roster.remove(visitor, dismissal)
+        self._minutes.forget(visitor.member)
         self._send(visitor.sender, dismissal)
         self._publish()
 
@@ -369,6 +390,8 @@ class RoomHost(Peer, Generic[S]):
             playing=room.playing,
             heirs=room.heirs,
             migrations=room.migrations,
+            muted=room.muted,
+            remarks=self._minutes.since(guest.bulletin_seen),
         )
 
     def simulate(self, now: float) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
@@ -11,10 +12,11 @@ from .. import wire
 from ..codec import decode_with_reign, encode
 from ..line import Line
 from ..match.base import Match, ReadInput
-from ..views import Room
+from ..views import Remark, Room
 from ..wire import Message
 
 IDLE_S = 0.05
+_MOST_UNREAD = 64
 _FROZEN_S = 1  # between two calls, beyond which the time is not held against anyone else
 
 
@@ -45,6 +47,7 @@ class Peer(ABC):
     def __init__(self, facts: dict[str, str]) -> None:
         self.facts = {"protocol": str(wire.PROTOCOL_VERSION), **facts}
         self.notices: list[str] = []  # for the caller to show and clear
+        self.remarks: deque[Remark] = deque(maxlen=_MOST_UNREAD)  # likewise
         self.bytes_dropped = 0
         self.reign = 0
         self._called_at = math.inf
@@ -116,6 +119,7 @@ class InRoom(Protocol[S]):
     """What a program can do alike with a RoomHost and a RoomGuest."""
 
     notices: list[str]
+    remarks: deque[Remark]  # the room's chat, ours too, for the caller to show and clear
     lost_events: list[bytes]  # of those that `send_event` took, each that its match ended without
 
     @property
@@ -138,6 +142,9 @@ class InRoom(Protocol[S]):
 
     def set_note(self, note: str) -> None:
         """Ours, in the room's list of members. It outlasts a change of host."""
+
+    def say(self, text: str) -> bool:
+        """A line of chat. Returns False if it is empty, or we are muted, or too many of ours are on their way."""
 
     def send_event(self, data: bytes) -> bool:
         """An input that belongs to no seat. Returns False if it cannot be sent now, or not by us."""

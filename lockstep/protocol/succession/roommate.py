@@ -151,6 +151,9 @@ class Roommate(Peer, Generic[S]):
     def set_note(self, note: str) -> None:
         self._role.set_note(note)
 
+    def say(self, text: str) -> bool:
+        return self._role.say(text)
+
     def send_event(self, data: bytes) -> bool:
         return self._role.send_event(data)
 
@@ -411,6 +414,8 @@ class Roommate(Peer, Generic[S]):
 
     def _pass_on_news(self) -> None:
         role = self._role
+        while role.remarks:
+            self.remarks.append(role.remarks.popleft())
         if role.notices:
             self.notices += role.notices
             self.lost_events += role.lost_events
