@@ -28,7 +28,7 @@ def test_the_host_bounds_a_guests_lines_in_length_and_rate_and_keeps_them_text()
     host, guest = gather(network, 2)
     assert not guest.say(" \n")
     guest._wish(remarks_made=30, remarks=("\x1b[2J\n" + "x" * 500,) * 30)
-    network.run(1)
+    network.run(2)
     assert heard(host) == [("p1", "?[2J " + "x" * 115)] * 10
     assert guest.say("later")
     network.run(1)

@@ -88,7 +88,7 @@ def test_each_multiple_moves_its_own_measure_both_ways():
     measures = {
         "power": lambda change: under(change, scene(car(-40, 0, 25)), 30, GO).cars[0].speed,
         "grip": lambda change: under(change, scene(car(0, -4, 30)), 15, Controls(5, 0, -5)).cars[0].y,
-        "bounce": lambda change: under(change, scene(car(0, 7, 25, 90)), 8, IDLE).cars[0].speed,
+        "bounce": lambda change: under(change, scene(car(-3, 0, 20), car(0)), 12, IDLE, IDLE).cars[1].speed,
         "slipstream": lambda change: under(change, scene(car(-45, 0, 45), car(-40, 0, 45)), 30, GO, GO).cars[0].speed,
     }
     for what, measure in measures.items():

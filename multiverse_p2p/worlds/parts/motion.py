@@ -50,10 +50,12 @@ def _blow(networks: Networks, which: int, gap: Gap, velocity: Vector, lever: int
     blow = force(networks, which, np.array([approach, max(-gap.size, 0), motion.y, lever]))
     if bounce == ONE or approach <= 0:
         return blow
-    stopping = approach // 2 if which == CONTACT else approach
-    rebound = force(networks, which, np.array([approach, 0, motion.y, lever])).push - stopping
-    rebound = min(max(rebound, 0), times(stopping, _MOST_REBOUND))
-    return Force(blow.push + times(rebound, bounce - ONE), blow.side, blow.twist)
+    # A hit is shared between the tick that closes the gap and the next. A livelier one takes it all in the first.
+    whole = approach + times(-motion.x - approach, min(max(bounce - ONE, 0), ONE))
+    sharers = 2 if which == CONTACT else 1
+    rebound = force(networks, which, np.array([whole, 0, motion.y, lever])).push - whole // sharers
+    rebound = min(max(rebound, 0), times(whole // sharers, _MOST_REBOUND))
+    return Force(blow.push + (whole - approach) // sharers + times(rebound, bounce - ONE), blow.side, blow.twist)
 
 
 @kernel
