@@ -28,6 +28,7 @@ except OSError as error:  # LLVM is loaded through ctypes, and its failure would
 
 from .cache import cache_path, keep, recall
 from .compiling import function_begun
+from .linking import link_lightly
 from .sources import source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -96,7 +97,10 @@ def cached_njit(signature: str | None = None, **options: Any) -> Callable[[Funct
     def decorate(function: Function) -> Function:
         if numba.config.DISABLE_JIT:
             return function
+        options["no_cfunc_wrapper"] = True
         dispatcher = numba.njit(**options)(function)
+        if not (signature or "inline" in options):
+            link_lightly(dispatcher, function, options)
         if sources := source_digest(Path(inspect.getfile(function))):
             with _at_worst_compiling_again():
                 del dispatcher._cache  # which raises if numba has moved it
