@@ -18,6 +18,7 @@ from .tensorrt_build import INSTALL, bindings, build_engine, engine_path, with_e
 
 Proof = Callable[[Backend], object]  # raises BackendError for a wrong answer
 BACKEND_NAMES = ("auto", "numpy", "cpu", "cuda", "tensorrt", "torch")
+ON_THE_CPU = ("cpu", "numpy")
 TORCH_INSTALL = install_command(extra="torch")
 _INSTALL = {"torch": TORCH_INSTALL, "cuda": INSTALL}
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ..system.fixed import ONE
+from ..system.inlining import inlined
 from ..system.jit import kernel
 from .road import RUN_OFF, SMALLEST_VERGE, WALL_THICKNESS, Geometry
 
@@ -22,27 +23,34 @@ def _past(geometry: Geometry, station: int, x: int, y: int) -> int:
 
 
 @kernel
+def _after(station: int, count: int) -> int:
+    return station + 1 if station + 1 < count else 0
+
+
+@inlined
 def locate(geometry: Geometry, x: int, y: int, hint: int) -> Place:
     """Walk from the station `hint` to the segment that holds the point, so never to a part that merely lies near.
 
     A segment is the ground between the crossing lines of two stations, and the answer is continuous over them.
     """
     count = len(geometry.x)
-    station = hint % count
+    station = hint if 0 <= hint < count else hint % count
+    following = _after(station, count)
     behind = _past(geometry, station, x, y)
-    beyond = _past(geometry, (station + 1) % count, x, y)
+    beyond = _past(geometry, following, x, y)
     for _ in range(count):
         if behind < 0:
-            station = (station + count - 1) % count
+            following = station
+            station = (station or count) - 1
             beyond = behind
             behind = _past(geometry, station, x, y)
         elif beyond >= 0:
-            station = (station + 1) % count
+            station = following
+            following = _after(station, count)
             behind = beyond
-            beyond = _past(geometry, (station + 1) % count, x, y)
+            beyond = _past(geometry, following, x, y)
         else:
             break
-    following = (station + 1) % count
     share = min(max(behind * ONE // max(behind - beyond, 1), 0), ONE - 1)
     east = x - geometry.x[station] - ((geometry.x[following] - geometry.x[station]) * share >> 16)
     north = y - geometry.y[station] - ((geometry.y[following] - geometry.y[station]) * share >> 16)

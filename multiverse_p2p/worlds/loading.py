@@ -7,7 +7,7 @@ from pathlib import Path
 from ..backends import choice
 from ..backends.failover import Failover
 from ..backends.network import Backend
-from ..backends.programs import BACKEND_NAMES, Program, build
+from ..backends.programs import BACKEND_NAMES, ON_THE_CPU, Program, build
 from ..system.errors import BackendError, WorldError
 from ..system.files import typed_path
 from ..system.user_code import names_code
@@ -21,7 +21,6 @@ from .world import DEFAULT_SEATS, AnyWorld
 
 log = logging.getLogger(__name__)
 WorldName = str | Path | Code
-_ON_THE_CPU = ("cpu", "numpy")
 
 
 def world_names() -> list[str]:
@@ -95,7 +94,7 @@ def proven(bundle: Bundle, program: Program, name: str, compiled: bool = False) 
     worlds: list[AnyWorld] = []
     backend = build(program, name, lambda candidate: worlds.append(_with_known_answer(bundle, candidate, compiled)))
     world = worlds[-1]
-    if name not in _ON_THE_CPU:
+    if name not in ON_THE_CPU:
         world.backend = Failover(backend, spare if world.abilities.exact else None)
     return world
 

@@ -92,7 +92,7 @@ class LearnedWorld(DiffusionWorld[LearnedState]):
 
     def draw_pair(self, moment: Moment, seats: Sequence[int], memories: Sequence[Bytes]) -> Bytes:
         """The latents of one or two seats, channels last."""
-        return self.backend(*self.sampler.inputs(moment, seats, memories))[: len(seats)]
+        return self.denoised(self.sampler.inputs(moment, seats, memories), len(seats))
 
     def _drawn(self, field: Field, trails: Ints, memories: tuple[Bytes, ...]) -> LearnedState:
         cells = self.draw_pair(moment_of(field, trails), range(field.seats), memories)

@@ -1,5 +1,8 @@
 """What is the same in every world that races by `rules` and makes its picture as `latents` lays out."""
 
+from collections.abc import Sequence
+from functools import cached_property
+
 import numpy as np
 import xxhash
 
@@ -9,6 +12,7 @@ from ..bundle import Bundle
 from ..checking import TravellingWorld
 from ..in_force import InForce
 from ..protocols import CarWorld, LatentWorld
+from ..world import extreme_inputs
 from .decoder import DECODER, Decoder
 from .latent_painter import L
 from .latents import LATENT_SHAPE, pairs
@@ -20,6 +24,28 @@ class DiffusionWorld(CarWorld[L], LatentWorld[L], TravellingWorld[L]):
     def __init__(self, bundle: Bundle, backend: Backend, compiled: bool = False) -> None:
         super().__init__(bundle, backend, compiled)
         self.decoder = Decoder(bundle.folder / DECODER, bundle.files.get(DECODER))
+
+    @cached_property
+    def _lone(self) -> Backend | None:
+        """None for a network of another build, or an engine that does not give the pair's bits."""
+        from ...backends.lone import LoneBackend, has_one_trunk
+
+        network = self.network(self.bundle)
+        if not has_one_trunk(network):
+            return None
+        lone = LoneBackend(network)
+        for inputs in extreme_inputs([port.shape for port in network.inputs]):
+            for pair in inputs:
+                pair[1] = 128
+            if not np.array_equal(lone(*inputs), self.backend(*inputs)[:1]):
+                return None
+        return lone
+
+    def denoised(self, inputs: Sequence[Bytes], views: int) -> Bytes:
+        """The latents of a pair, or of a first view beside a blank one."""
+        if views == 1 and self.backend.name == "cpu" and self._lone:
+            return self._lone(*inputs)
+        return self.backend(*inputs)[:views]
 
     def step_cost(self, seats: int) -> int:
         """The network runs once for each pair."""

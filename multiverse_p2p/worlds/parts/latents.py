@@ -11,8 +11,9 @@ import numpy as np
 import xxhash
 
 from ...backends.network import Port, Size
-from ...system.fixed import Bytes
+from ...system.fixed import Array, Bytes
 from ...system.jit import kernel
+from ...system.lanes import load, store
 
 PICTURE = Size(192, 256)
 CELL = 4  # the network works on cells of this many pixels a side
@@ -42,42 +43,51 @@ def no_memories(seats: int) -> tuple[Bytes, ...]:
 @kernel
 def _noise(key: np.uint64, levels: Bytes, planes: Bytes) -> None:
     """SplitMix64 (Steele et al. 2014), a byte of it to each number. NumPy's streams may change between versions."""
+    first = np.uint64(planes.shape[2] - LATENT_CHANNELS)
     for row in range(ROWS):
         for column in range(COLUMNS):
-            for first in range(planes.shape[2] - LATENT_CHANNELS, planes.shape[2], 8):
+            for part in range(LATENT_CHANNELS // 8):
                 key += np.uint64(0x9E37_79B9_7F4A_7C15)
                 word = (key ^ key >> np.uint64(30)) * np.uint64(0xBF58_476D_1CE4_E5B9)
                 word = (word ^ word >> np.uint64(27)) * np.uint64(0x94D0_49BB_1331_11EB)
                 word ^= word >> np.uint64(31)
                 for byte in range(8):
-                    planes[row, column, first + byte] = levels[word >> np.uint64(8 * byte) & np.uint64(255)]
+                    chance = (word >> np.uint64(8 * byte)) & np.uint64(255)
+                    planes[row, column, first + np.uint64(8 * part + byte)] = levels[chance]
 
 
 @kernel
-def remember(latents: Bytes) -> Bytes:
-    """From (seats, *LATENT_SHAPE) to (seats, *MEMORY_SHAPE)."""
+def _remember(latents: Bytes) -> Bytes:
     memory = np.empty((len(latents), *MEMORY_SHAPE), np.uint8)
     for seat in range(len(latents)):
-        for row in range(ROWS // 2):
-            upper = latents[seat, 2 * row]
-            lower = latents[seat, 2 * row + 1]
-            for column in range(COLUMNS // 2):
-                for channel in range(MEMORY_CHANNELS):
-                    total = np.int64(upper[2 * column, channel]) + upper[2 * column + 1, channel]
-                    total += np.int64(lower[2 * column, channel]) + lower[2 * column + 1, channel]
-                    memory[seat, row, column, channel] = (total + 2) >> 2
+        for row in range(0, ROWS, 2):
+            for column in range(0, COLUMNS, 2):
+                total = load(latents, (seat, row, column, 0)) + load(latents, (seat, row, column + 1, 0))
+                total += load(latents, (seat, row + 1, column, 0)) + load(latents, (seat, row + 1, column + 1, 0))
+                store(memory, (seat, row // 2, column // 2, 0), (total + 2) >> 2)
     return memory
 
 
 @kernel
 def _fill_context(newer: Bytes, older: Bytes, conditions: Bytes, context: Bytes) -> None:
+    """Each of its three parts is as wide as the lanes."""
     for row in range(ROWS // 2):
         for column in range(COLUMNS // 2):
-            for channel in range(MEMORY_CHANNELS):
-                context[row, column, channel] = newer[row, column, channel]
-                context[row, column, MEMORY_CHANNELS + channel] = older[row, column, channel]
-            for channel in range(CONDITIONS):
-                context[row, column, 2 * MEMORY_CHANNELS + channel] = conditions[channel]
+            store(context, (row, column, 0), load(newer, (row, column, 0)))
+            store(context, (row, column, MEMORY_CHANNELS), load(older, (row, column, 0)))
+            store(context, (row, column, 2 * MEMORY_CHANNELS), load(conditions, (0,)))
+
+
+def _read_only(array: Array) -> Array:
+    """A view for a kernel, which is compiled once more for arrays that can be written to."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+def remember(latents: Bytes) -> Bytes:
+    """From (seats, *LATENT_SHAPE) to (seats, *MEMORY_SHAPE)."""
+    return _remember(_read_only(latents))
 
 
 def fill_noise(seed: int, tick: int, seat: int, levels: Bytes, planes: Bytes) -> None:
@@ -87,5 +97,5 @@ def fill_noise(seed: int, tick: int, seat: int, levels: Bytes, planes: Bytes) ->
 
 def fill_context(memories: Sequence[Bytes], seat: int, conditions: Bytes, context: Bytes) -> None:
     """One view's. `memories` ends with the last tick's."""
-    newer, older = (memories[-ago][seat] for ago in PAST_TICKS)
+    newer, older = (_read_only(memories[-ago][seat]) for ago in PAST_TICKS)
     _fill_context(newer, older, conditions, context)

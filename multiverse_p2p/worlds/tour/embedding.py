@@ -16,10 +16,27 @@ from typing import NamedTuple
 import numpy as np
 
 from ...system.fixed import Array, Bytes, Ints
+from ...system.inlining import inlined, u64
 from ...system.jit import kernel
+from ...system.lanes import (
+    LANES,
+    Lanes,
+    gather,
+    lane_numbers,
+    least,
+    load,
+    lowest_bit,
+    most,
+    narrow,
+    passing,
+    spread,
+    store,
+    wide,
+    within,
+)
 from ..parts.latents import CELL, CELL_COLOURS, COLUMNS, ROWS
 from .camera import HEIGHT, HORIZON_ROW, WIDTH, Camera
-from .raster import FARTHEST, NUMBER_BITS, NUMBER_MASK
+from .raster import FARTHEST, NUMBER_BITS, NUMBER_MASK, seen_lanes
 from .scene.mesh import NORMAL_BITS
 from .sky import FULL, Sky
 from .white_box import SAMPLE_ROWS, WhiteBox
@@ -34,7 +51,7 @@ DISTANCES = 1024  # a depth table has this many rows for nearness, then one for 
 LOBE_BITS = 6
 # A facing's entry is a sum over these directions, each weighted by how squarely the face looks that way.
 LOBES = np.array([*(64 * np.eye(3, dtype=np.int64)), *(-64 * np.eye(3, dtype=np.int64)), *product((-37, 37), repeat=3)])
-MOST_VALUE, MOST_GATE, MOST_HAZE, MOST_MARK = 384, 255, 256, 63  # with these, four samples fit a lane
+MOST_VALUE, MOST_GATE, MOST_HAZE, MOST_MARK = 384, 255, 256, 63  # with these, four samples fit a field
 
 _VALUE_BITS = 7  # of a face's value, after the point
 _GATE_BITS = 8
@@ -42,12 +59,12 @@ _MARK_LEVEL_BITS = 5
 _DEPTH_ROW_BITS = 4  # from a key's nearness to a row of a depth table
 _SUM_BITS = _GATE_BITS + 2  # from the sum of four gated samples to their mean
 _WEIGHT_BITS = 16  # of the skies' weights
-_LANE_BITS = 21  # three colours, or five marks, are summed side by side in one integer
+_FIELD_BITS = 21  # three colours, or five marks, are packed side by side in one integer, and summed there
 _MARK_BITS = 12
 _MARK_SUM_BITS = 4  # from the sum of a cell's 64 samples to a byte
-_LANES = np.array([1, 1 << _LANE_BITS, 1 << (2 * _LANE_BITS)])
-_LANE_MIDDLE = 1 << (_LANE_BITS - 1)
-_LANE_MIDDLES = int(_LANES.sum()) * _LANE_MIDDLE
+_FIELDS = np.array([1, 1 << _FIELD_BITS, 1 << (2 * _FIELD_BITS)])
+_FIELD_MIDDLE = 1 << (_FIELD_BITS - 1)
+_FIELD_MIDDLES = int(_FIELDS.sum()) * _FIELD_MIDDLE
 
 
 def sky_weights(sky: Sky) -> Ints:
@@ -61,121 +78,162 @@ class Tables(NamedTuple):
 
     kinds: Ints  # (kinds, 3, 3): the three terms' factors, by channel
     facings: Ints  # (2, lobes + 1, 3): in the world's axes and the camera's; the last row is constant
-    marks: Ints  # (kinds,), in lanes
-    depths: Ints  # (2, DISTANCES + HEIGHT, 2): for the view and the mirror, the factor and the lanes to add
+    marks: Ints  # (kinds,), packed
+    depths: Ints  # (2, DISTANCES + HEIGHT, 2): for the view and the mirror, the factor and the packed colour to add
 
 
-@kernel
+@inlined
 def depth_row(key: int, row: int) -> int:
     return DISTANCES + row if key < FARTHEST else min(key >> (NUMBER_BITS + _DEPTH_ROW_BITS), DISTANCES - 1)
 
 
-@kernel
+@inlined
 def is_one_face(keys: tuple[int, int, int, int]) -> bool:
     """Then the second sample stands for all four."""
     return (((keys[0] ^ keys[1]) | (keys[0] ^ keys[2]) | (keys[0] ^ keys[3])) & NUMBER_MASK) == 0
 
 
+@inlined
+def _facing(x: Lanes, y: Lanes, z: Lanes, facings: Ints, axes: int) -> tuple[Lanes, Lanes, Lanes]:
+    """By channel, for these normals."""
+    weight = wide(spread(1 << (NORMAL_BITS + LOBE_BITS)))
+    first = weight * facings[axes, len(LOBES), 0]
+    second = weight * facings[axes, len(LOBES), 1]
+    third = weight * facings[axes, len(LOBES), 2]
+    for lobe in range(len(LOBES)):
+        weight = wide(most(x * LOBES[lobe, 0] + y * LOBES[lobe, 1] + z * LOBES[lobe, 2], 0))
+        first += weight * wide(spread(facings[axes, lobe, 0]))
+        second += weight * wide(spread(facings[axes, lobe, 1]))
+        third += weight * wide(spread(facings[axes, lobe, 2]))
+    return first, second, third
+
+
 @kernel
-def _embed_faces(faces: Array, camera: Camera, kinds: Ints, facings: Ints, marks: Ints) -> Ints:
-    """Each face's colour lanes and mark lanes."""
-    values = np.empty((len(faces), 2), np.int64)
-    sums = np.empty((2, 3), np.int64)
-    for number in range(len(faces)):
-        face = faces[number]
-        before = faces[max(number - 1, 0)]
-        turned = (
-            face.normal_x != before.normal_x or face.normal_y != before.normal_y or face.normal_z != before.normal_z
+def _embed_faces(faces: Ints, camera: Camera, kinds: Ints, facings: Ints, marks: Ints) -> Ints:
+    """(2, faces or a few more): each face's packed colour, and its packed marks."""
+    values = np.empty((2, len(faces) + LANES), np.int64)
+    for first in range(0, len(faces), LANES):
+        kind, x, y, z = seen_lanes(faces, least(first + lane_numbers(), len(faces) - 1))
+        in_world = _facing(x, y, z, facings, 0)
+        to_camera = _facing(
+            (x * camera.cos + y * camera.sin) >> 16, (y * camera.cos - x * camera.sin) >> 16, z, facings, 1
         )
-        for axes in range(2 if turned or number == 0 else 0):  # a wall's stripes and the road's marks share their sums
-            x = face.normal_x
-            y = face.normal_y
-            if axes:
-                x, y = (x * camera.cos + y * camera.sin) >> 16, (y * camera.cos - x * camera.sin) >> 16
-            for channel in range(3):
-                sums[axes, channel] = facings[axes, len(LOBES), channel] << (NORMAL_BITS + LOBE_BITS)
-            for lobe in range(len(LOBES)):
-                weight = max(x * LOBES[lobe, 0] + y * LOBES[lobe, 1] + face.normal_z * LOBES[lobe, 2], 0)
-                for channel in range(3):
-                    sums[axes, channel] += weight * facings[axes, lobe, channel]
-        lanes = 0
+        colour = wide(spread(0))
         for channel in range(3):
-            value = kinds[face.kind, 0, channel] * sums[0, channel] + kinds[face.kind, 1, channel] * sums[1, channel]
-            value = (value >> (NORMAL_BITS + LOBE_BITS + TABLE_BITS)) + kinds[face.kind, 2, channel]
+            terms = 9 * kind + channel
+            value = gather(kinds, terms) * in_world[channel] + gather(kinds, terms + 3) * to_camera[channel]
+            value = (value >> (NORMAL_BITS + LOBE_BITS + TABLE_BITS)) + gather(kinds, terms + 6)
             value = (value + (1 << (TABLE_BITS - _VALUE_BITS - 1))) >> (TABLE_BITS - _VALUE_BITS)
-            lanes += max(-MOST_VALUE, min(value, MOST_VALUE)) << (_LANE_BITS * channel)
-        values[number, 0] = lanes
-        values[number, 1] = marks[face.kind]
+            colour += within(value, -MOST_VALUE, MOST_VALUE) << (_FIELD_BITS * channel)
+        store(values, (0, first), colour)
+        store(values, (1, first), gather(marks, kind))
     return values
 
 
-@kernel
-def _level(lanes: int, channel: int) -> int:
-    """The mean of the four samples that were summed in a lane, as a byte about 128."""
-    total = (((lanes + _LANE_MIDDLES) >> (_LANE_BITS * channel)) & ((1 << _LANE_BITS) - 1)) - _LANE_MIDDLE
-    return max(0, min(((total + (1 << (_SUM_BITS - 1))) >> _SUM_BITS) + 128, 255))
+@inlined
+def _colour(key: int, row: int, values: Ints, depths: Ints) -> int:
+    """One sample's, packed."""
+    depth = u64(depth_row(key, row))
+    return values[0, u64(key & NUMBER_MASK)] * depths[depth, 0] + depths[depth, 1]
+
+
+@inlined
+def _levels(sums: Lanes) -> Lanes:
+    """From packed sums of four samples to their means, as three bytes about 128 with the first lowest."""
+    levels = spread(0)
+    for channel in range(3):
+        total = (narrow((sums + _FIELD_MIDDLES) >> (_FIELD_BITS * channel)) & ((1 << _FIELD_BITS) - 1)) - _FIELD_MIDDLE
+        levels |= within(((total + (1 << (_SUM_BITS - 1))) >> _SUM_BITS) + 128, 0, 255) << (8 * channel)
+    return levels
+
+
+@inlined
+def _sum_row(keys: Array, row: int, values: Ints, depths: Ints, colours: Ints, marks: Ints) -> None:
+    """Of each pixel's four samples. Along the ground and the sky, whole runs of pixels are alike."""
+    top = u64(SAMPLE_ROWS * row)
+    second = top + u64(1)
+    for left in range(0, WIDTH, LANES):
+        middles = load(keys, (second, left))
+        others = load(keys, (top, left)), load(keys, (top + u64(2), left)), load(keys, (top + u64(3), left))
+        mixed = passing(((middles ^ others[0]) | (middles ^ others[1]) | (middles ^ others[2])) & NUMBER_MASK)
+        key = keys[second, left]
+        if passing(middles != key):
+            for column in range(u64(left), u64(left + LANES)):
+                key = keys[second, column]
+                colours[column] = 4 * _colour(key, row, values, depths)
+                marks[column] = 4 * values[1, u64(key & NUMBER_MASK)]
+        else:
+            store(colours, (left,), wide(spread(4)) * _colour(key, row, values, depths))
+            store(marks, (left,), wide(spread(4)) * values[1, u64(key & NUMBER_MASK)])
+        while mixed:
+            column = u64(left + lowest_bit(mixed))
+            mixed &= mixed - 1
+            colour = mark = 0
+            for sample in range(SAMPLE_ROWS):
+                key = keys[top + u64(sample), column]
+                colour += _colour(key, row, values, depths)
+                mark += values[1, u64(key & NUMBER_MASK)]
+            colours[column] = colour
+            marks[column] = mark
 
 
 @kernel
-def _embed_view(keys: Array, values: Ints, depths: Ints, planes: Bytes) -> None:
-    marks = np.zeros(COLUMNS, np.int64)
+def _embed_view(keys: Array, values: Ints, depths: Ints, words: Array) -> None:
+    """`words` is the planes, four bytes at a time. One row of a cell's pixels fills three of them."""
+    colours = np.empty(WIDTH, np.int64)
+    marks = np.empty(WIDTH, np.int64)
+    mark_sums = np.empty(WIDTH, np.int64)
+    pixels = np.empty(WIDTH, np.int32)
     for row in range(HEIGHT):
-        samples = keys[SAMPLE_ROWS * row : SAMPLE_ROWS * (row + 1)]
-        line = planes[row // CELL]
-        first_channel = np.uint64(3 * CELL * (row % CELL))
-        before = -1
-        first = second = third = mark = 0
-        for column in range(np.uint64(WIDTH)):
-            four = samples[0, column], samples[1, column], samples[2, column], samples[3, column]
-            key = four[1]
-            one_face = is_one_face(four)
-            if not one_face or key != before:  # along the ground and the sky, whole runs of pixels are alike
-                lanes = mark = 0
-                for sample in (key, four[0], four[2], four[3]):
-                    face = np.uint64(sample & NUMBER_MASK)
-                    depth = np.uint64(depth_row(sample, row))
-                    lanes += values[face, 0] * depths[depth, 0] + depths[depth, 1]
-                    mark += values[face, 1]
-                    if one_face:
-                        lanes *= 4
-                        mark *= 4
-                        break
-                first = _level(lanes, 0)
-                second = _level(lanes, 1)
-                third = _level(lanes, 2)
-                before = key if one_face else -1
-            cell = column >> np.uint64(2)
-            channel = first_channel + np.uint64(3) * (column & np.uint64(3))
-            line[cell, channel] = first
-            line[cell, channel + np.uint64(1)] = second
-            line[cell, channel + np.uint64(2)] = third
-            marks[cell] += mark
-        if row % CELL == CELL - 1:
-            for index in range(COLUMNS):
-                for lane in range(MARKS):
-                    total = (marks[index] >> (_MARK_BITS * lane)) & ((1 << _MARK_BITS) - 1)
-                    line[index, FIRST_MARK + lane] = total >> _MARK_SUM_BITS
-                marks[index] = 0
+        _sum_row(keys, row, values, depths, colours, marks)
+        for left in range(0, WIDTH, LANES):
+            store(pixels, (left,), _levels(load(colours, (left,))))
+            store(mark_sums, (left,), load(marks, (left,)) + load(mark_sums, (left,)) * int(row % CELL > 0))
+        cell_row = u64(row // CELL)
+        word = u64(3 * (row % CELL))
+        for cell in range(COLUMNS):
+            left = CELL * cell
+            words[cell_row, cell, word] = pixels[left] | (pixels[left + 1] << 24)
+            words[cell_row, cell, word + u64(1)] = (pixels[left + 1] >> 8) | (pixels[left + 2] << 16)
+            words[cell_row, cell, word + u64(2)] = (pixels[left + 2] >> 16) | (pixels[left + 3] << 8)
+        for cell in range(COLUMNS if row % CELL == CELL - 1 else 0):
+            left = CELL * cell
+            total = mark_sums[left] + mark_sums[left + 1] + mark_sums[left + 2] + mark_sums[left + 3]
+            levels = 0
+            for mark in range(MARKS):
+                levels |= ((total >> (_MARK_BITS * mark + _MARK_SUM_BITS)) & 255) << (8 * mark)
+            words[cell_row, cell, FIRST_MARK // 4] = levels & 0xFFFF_FFFF
+            words[cell_row, cell, FIRST_MARK // 4 + 1] = levels >> 32
 
 
 @kernel
 def _embed_mirror(keys: Array, values: Ints, depths: Ints, planes: Bytes) -> None:
-    planes[: HORIZON_ROW // CELL, :, FIRST_MIRRORED:LEARNED_CHANNELS] = 128
-    for cell_row in range(HORIZON_ROW // CELL, ROWS):
-        for cell in range(COLUMNS):
-            first = second = third = 2
-            for row in range(CELL * cell_row, CELL * cell_row + CELL):
-                lanes = 0
-                for column in range(CELL):
-                    key = keys[np.uint64(row), np.uint64(CELL * cell + column)]
-                    depth = np.uint64(depth_row(key, row))
-                    lanes += values[np.uint64(key & NUMBER_MASK), 0] * depths[depth, 0] + depths[depth, 1]
-                first += _level(lanes, 0)
-                second += _level(lanes, 1)
-                third += _level(lanes, 2)
-            planes[cell_row, cell, FIRST_MIRRORED] = first >> 2
-            planes[cell_row, cell, FIRST_MIRRORED + 1] = second >> 2
-            planes[cell_row, cell, FIRST_MIRRORED + 2] = third >> 2
+    """Here the four samples are a row of a cell's pixels."""
+    sums = np.zeros((CELL, COLUMNS), np.int64)
+    for cell_row in range(ROWS):
+        for down in range(CELL if cell_row >= HORIZON_ROW // CELL else 0):
+            row = CELL * cell_row + down
+            for left in range(0, WIDTH, LANES):
+                key = keys[row, left]
+                alike = not passing(load(keys, (row, left)) != key)
+                colour = CELL * _colour(key, row, values, depths)
+                for cell in range(left // CELL, (left + LANES) // CELL):
+                    if not alike:
+                        colour = 0
+                        for across in range(CELL):
+                            colour += _colour(keys[u64(row), u64(CELL * cell + across)], row, values, depths)
+                    sums[down, u64(cell)] = colour
+        for left in range(0, COLUMNS, LANES):
+            outer = spread(0x0002_0002)  # the first and third channels, with room for their sums
+            inner = spread(2)
+            for down in range(CELL):
+                levels = _levels(load(sums, (down, left)))
+                outer += levels & 0x00FF_00FF
+                inner += (levels >> 8) & 255
+            for lane in range(LANES):
+                planes[cell_row, left + lane, FIRST_MIRRORED] = (outer[lane] >> 2) & 255
+                planes[cell_row, left + lane, FIRST_MIRRORED + 1] = inner[lane] >> 2
+                planes[cell_row, left + lane, FIRST_MIRRORED + 2] = outer[lane] >> 18
 
 
 class Embedding:
@@ -194,12 +252,12 @@ class Embedding:
         gates = np.clip(depths[..., 0] >> (TABLE_BITS - _GATE_BITS), 0, MOST_GATE)
         most_haze = MOST_HAZE << _GATE_BITS
         haze = np.clip(depths[..., 1:] << (_VALUE_BITS + _GATE_BITS - TABLE_BITS), -most_haze, most_haze)
-        mark_lanes = (marks << (_MARK_BITS * np.arange(MARKS))).sum(1)
-        return Tables(kinds, facings, mark_lanes, np.stack([gates, (haze * _LANES).sum(2)], 2))
+        packed_marks = (marks << (_MARK_BITS * np.arange(MARKS))).sum(1)
+        return Tables(kinds, facings, packed_marks, np.stack([gates, (haze * _FIELDS).sum(2)], 2))
 
     def __call__(self, box: WhiteBox, sky: Sky, planes: Bytes) -> None:
         """Fills the first LEARNED_CHANNELS of one view's (ROWS, COLUMNS, channels) planes."""
         tables = self.tables(sky)
-        values = _embed_faces(box.faces, box.camera, tables.kinds, tables.facings, tables.marks)
-        _embed_view(box.keys, values, tables.depths[0], planes)
+        values = _embed_faces(box.face_numbers, box.camera, tables.kinds, tables.facings, tables.marks)
+        _embed_view(box.keys, values, tables.depths[0], planes.view(np.uint32))
         _embed_mirror(box.mirror, values, tables.depths[1], planes)

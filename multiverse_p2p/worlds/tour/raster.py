@@ -10,7 +10,26 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...system.fixed import Array
+from ...system.inlining import inlined
 from ...system.jit import kernel
+from ...system.lanes import (
+    LANES,
+    Lanes,
+    gather,
+    lane_numbers,
+    least,
+    load,
+    lowest_bit,
+    most,
+    narrow,
+    passing,
+    quotient,
+    spread,
+    store,
+    where,
+    wide,
+    within,
+)
 from .camera import ABOVE_MM, FOCAL_PX, HEIGHT, HORIZON_ROW, ONE_BITS, WIDTH, Camera
 from .scene.layout import FULL_SIZE
 from .scene.mesh import NORMAL_BITS, Varies, record_type
@@ -29,12 +48,23 @@ _SLOPE_BITS = 16
 _ZOOM_BITS = FULL_SIZE.bit_length() - 1
 _FINE_HALF = 1 << (_FINE - 1)
 # Four rows in turn are sampled 3, 7, 1 and 5 eighths of the way across, so a slanting edge has four steps either way.
-_STAGGER = np.array([159, 31, 223, 95])
+_STAGGER = np.tile(np.array([159, 31, 223, 95], np.int32), LANES // 4 + 1)
+_OFF_SCREEN = 1 << 30
+_MOST_CORNERS = 8
+EDGE = record_type("side", "first_row", "end_row", "x", "slope")  # x is where it would cross row 0
 
 Scale = tuple[int, int]  # samples to a pixel, down and across
 
 SCENERY, BACKDROP, MIRRORED = range(3)  # ways to draw; MIRRORED turns everything upside down about the ground
 _BY_TINT, _BY_BRAKE, _BY_TYRES = int(Varies.BY_TINT), int(Varies.BY_BRAKE), int(Varies.BY_TYRES)
+
+
+@inlined
+def seen_lanes(faces: Array, numbers: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """The fields of SEEN for these faces, from a view's list as plain integers."""
+    first = 4 * numbers
+    kind = narrow(gather(faces, first))
+    return kind, narrow(gather(faces, first + 1)), narrow(gather(faces, first + 2)), narrow(gather(faces, first + 3))
 
 
 @kernel
@@ -45,25 +75,32 @@ def clear(keys: Array, with_ground: bool) -> None:
         key = SKY_FACE
         if with_ground and half_rows_down > 0:
             key = ((AT_ONE_MM // (2 * FOCAL_PX * scale * ABOVE_MM) * half_rows_down) & ~NUMBER_MASK) | GROUND_FACE
-        line = keys[row]
-        for column in range(len(line)):
-            line[column] = key
+        for column in range(0, keys.shape[1], LANES):
+            store(keys, (row, column), spread(key))
 
 
-@kernel
+@inlined
+def scratch() -> tuple[Array, Array, Array]:
+    """Room for one face's `points`, `screen` and `edges`."""
+    return np.empty((4, 3), np.int64), np.empty((_MOST_CORNERS, 2), np.int64), np.empty(_MOST_CORNERS, EDGE)
+
+
+@inlined
 def project(points: Array, screen: Array, scale: Scale) -> int:
     """From four (right, up, ahead) corners to a polygon on the screen, cut at the near plane. Returns its size."""
     down, across = scale
     focal_x = (FOCAL_PX * across) << _FINE
     focal_y = (FOCAL_PX * down) << _FINE
+    middle = (WIDTH // 2 * across) << _FINE
+    horizon = (HORIZON_ROW * down) << _FINE
     count = 0
     for corner in range(4):
         right = points[corner, 0]
         up = points[corner, 1]
         ahead = points[corner, 2]
         if ahead >= _NEAR_PLANE_MM:
-            screen[count, 0] = right * focal_x // ahead
-            screen[count, 1] = -up * focal_y // ahead
+            screen[count, 0] = middle + quotient(right * focal_x, ahead)
+            screen[count, 1] = horizon + quotient(-up * focal_y, ahead)
             count += 1
         after = (corner + 1) & 3
         if (ahead >= _NEAR_PLANE_MM) != (points[after, 2] >= _NEAR_PLANE_MM):
@@ -72,21 +109,23 @@ def project(points: Array, screen: Array, scale: Scale) -> int:
             far = corner + after - near
             part = _NEAR_PLANE_MM - points[near, 2]
             whole = points[far, 2] - points[near, 2]
-            right = points[near, 0] + (points[far, 0] - points[near, 0]) * part // whole
-            up = points[near, 1] + (points[far, 1] - points[near, 1]) * part // whole
-            screen[count, 0] = right * focal_x // _NEAR_PLANE_MM
-            screen[count, 1] = -up * focal_y // _NEAR_PLANE_MM
+            right = points[near, 0] + quotient((points[far, 0] - points[near, 0]) * part, whole)
+            up = points[near, 1] + quotient((points[far, 1] - points[near, 1]) * part, whole)
+            screen[count, 0] = middle + quotient(right * focal_x, _NEAR_PLANE_MM)
+            screen[count, 1] = horizon + quotient(-up * focal_y, _NEAR_PLANE_MM)
             count += 1
-    for corner in range(count):
-        screen[corner, 0] += (WIDTH // 2 * across) << _FINE
-        screen[corner, 1] += (HORIZON_ROW * down) << _FINE
     return count
 
 
-@kernel
-def trace_edges(screen: Array, count: int, edges: Array, width: int) -> tuple[int, int]:
-    """Where a polygon's two sides cross each row. Returns its first row and the row after its last."""
-    height = edges.shape[1]
+@inlined
+def _row_below(y: int) -> int:
+    return (y + _FINE_HALF - 1) >> _FINE
+
+
+@inlined
+def trace_edges(screen: Array, count: int, edges: Array, shape: tuple[int, int]) -> tuple[int, int]:
+    """Returns a polygon's first row and the row after its last."""
+    height, width = shape
     left = right = screen[0, 0]
     top = bottom = screen[0, 1]
     for corner in range(1, count):
@@ -94,52 +133,76 @@ def trace_edges(screen: Array, count: int, edges: Array, width: int) -> tuple[in
         right = max(right, screen[corner, 0])
         top = min(top, screen[corner, 1])
         bottom = max(bottom, screen[corner, 1])
-    first_row = max((top + _FINE_HALF - 1) >> _FINE, 0)
-    end_row = min((bottom + _FINE_HALF - 1) >> _FINE, height)
+    first_row = max(_row_below(top), 0)
+    end_row = min(_row_below(bottom), height)
     if first_row >= end_row or right < 0 or left > (width << _FINE):
         return 0, 0
     for corner in range(count):
         after = corner + 1 if corner + 1 < count else 0
-        side = 0 if screen[corner, 1] < screen[after, 1] else 1
-        upper = after if side else corner
-        lower = corner if side else after
-        start = max((screen[upper, 1] + _FINE_HALF - 1) >> _FINE, first_row)
-        end = min((screen[lower, 1] + _FINE_HALF - 1) >> _FINE, end_row)
-        if start < end:
-            slope = ((screen[lower, 0] - screen[upper, 0]) << _SLOPE_BITS) // (screen[lower, 1] - screen[upper, 1])
-            x = (screen[upper, 0] << _SLOPE_BITS) + slope * ((start << _FINE) + _FINE_HALF - screen[upper, 1])
-            for row in range(np.uint64(start), np.uint64(end)):
-                edges[side, row] = x >> _SLOPE_BITS
-                x += slope << _FINE
+        side = int(screen[corner, 1] >= screen[after, 1])
+        upper = corner + side * (after - corner)
+        lower = corner + after - upper
+        drop = max(screen[lower, 1] - screen[upper, 1], 1)
+        slope = quotient((screen[lower, 0] - screen[upper, 0]) << _SLOPE_BITS, drop)
+        edge = edges[corner]
+        edge.side = side
+        edge.first_row = _row_below(screen[upper, 1])
+        edge.end_row = _row_below(screen[lower, 1])
+        edge.x = (screen[upper, 0] << _SLOPE_BITS) + slope * (_FINE_HALF - screen[upper, 1])
+        edge.slope = slope << _FINE
     return first_row, end_row
 
 
-@kernel
-def fill(keys: Array, edges: Array, rows: tuple[int, int], plane: tuple[int, int, int], number: int) -> None:
+@inlined
+def _spans(edges: Array, count: int, top: int, width: int) -> tuple[Lanes, Lanes]:
+    """For the rows from `top` on: the first column between the polygon's two sides, and the one after the last."""
+    rows = top + lane_numbers()
+    one = other = spread(0)
+    for corner in range(count):
+        edge = edges[corner]
+        crosses = (rows >= edge.first_row) & (rows < edge.end_row)
+        x = narrow(within((edge.x + wide(rows) * edge.slope) >> _SLOPE_BITS, -_OFF_SCREEN, _OFF_SCREEN))
+        one = where(crosses & (edge.side - 1), x, one)
+        other = where(crosses & -edge.side, x, other)
+    rounding = load(_STAGGER, (top & 3,))
+    return most((least(one, other) + rounding) >> _FINE, 0), least((most(one, other) + rounding) >> _FINE, width)
+
+
+@inlined
+def fill(
+    keys: Array, edges: Array, count: int, rows: tuple[int, int], plane: tuple[int, int, int], number: int
+) -> None:
     """`plane` is the key at the first sample, and its change with each column and each row."""
     origin, per_column, per_row = plane
     width = keys.shape[1]
     lowest = FARTHEST if origin else 0
-    for signed_row in range(rows[0], rows[1]):
-        row = np.uint64(signed_row)
-        rounding = _STAGGER[signed_row & 3]
-        start = max((min(edges[0, row], edges[1, row]) + rounding) >> _FINE, 0)
-        end = min((max(edges[0, row], edges[1, row]) + rounding) >> _FINE, width)
-        if start >= end:
-            continue
-        first = origin + per_row * signed_row + per_column * start
-        last = first + per_column * (end - 1 - start)
-        step = per_column
-        if min(first, last) < lowest or max(first, last) > _NEAREST:  # a face seen almost edge on
-            first = max(lowest, min(first, last, _NEAREST))
-            step = 0
-        key = np.int32(first)
-        for column in range(np.uint64(start), np.uint64(end)):
-            keys[row, column] = max(keys[row, column], np.int32((key & ~NUMBER_MASK) | number))
-            key = np.int32(key + step)
+    slant = lane_numbers() * per_column
+    for top in range(rows[0], rows[1], LANES):
+        starts, ends = _spans(edges, count, top, width)
+        waiting = passing((starts < ends) & (top + lane_numbers() < rows[1]))
+        while waiting:
+            lane = lowest_bit(waiting)
+            waiting &= waiting - 1
+            row = top + lane
+            start = starts[lane]
+            end = ends[lane]
+            first = origin + per_row * row + per_column * start
+            last = first + per_column * (end - 1 - start)
+            edge_on = min(first, last) < lowest or max(first, last) > _NEAREST
+            column = start
+            while column < end:
+                column = min(column, width - LANES)
+                if edge_on:
+                    key = spread(max(lowest, min(min(first, last), _NEAREST)))
+                else:
+                    key = first + per_column * (column - start) + slant
+                inside = (lane_numbers() >= start - column) & (lane_numbers() < end - column)
+                key = where(inside, (key & ~NUMBER_MASK) | number, 0)
+                store(keys, (row, column), most(load(keys, (row, column)), key))
+                column += LANES
 
 
-@kernel
+@inlined
 def _plane(normal: tuple[int, int, int], offset: int, scale: Scale) -> tuple[int, int, int]:
     """Of the points p, about the camera and in its axes, at which normal . p is the offset."""
     right, up, ahead = normal
@@ -167,7 +230,7 @@ class Placed(NamedTuple):
     flip: int  # -1 in the mirror
 
 
-@kernel
+@inlined
 def _place(instance: Any, camera: Camera, way: int) -> Placed:
     """One that is out of sight, or out of reach, is not shown."""
     hidden = Placed(False, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
@@ -191,7 +254,7 @@ def _place(instance: Any, camera: Camera, way: int) -> Placed:
     return Placed(True, distance, sunk, right, ahead, x_right, x_ahead, eye_x, eye_y, flip * ABOVE_MM + sunk, flip)
 
 
-@kernel
+@inlined
 def _transform(corners: Array, number: int, zoom: int, placed: Placed, points: Array) -> None:
     """A face's four corners, from the model's axes to the camera's right, up and ahead."""
     for corner in range(4):
@@ -203,7 +266,7 @@ def _transform(corners: Array, number: int, zoom: int, placed: Placed, points: A
         points[corner, 2] = placed.ahead + ((x * placed.x_ahead + y * placed.x_right) >> (ONE_BITS + _ZOOM_BITS))
 
 
-@kernel
+@inlined
 def _record(entry: Any, face: Any, instance: Any) -> None:
     """A face's entry in the view's list."""
     entry.kind = face.kind
@@ -224,9 +287,7 @@ def draw(
 ) -> int:
     """Adds the instances' faces to the keys and to the view's list, `seen`. Returns the list's new length."""
     scale = keys.shape[0] // HEIGHT, keys.shape[1] // WIDTH
-    points = np.empty((4, 3), np.int64)
-    screen = np.empty((8, 2), np.int64)
-    edges = np.empty((2, keys.shape[0]), np.int64)
+    points, screen, edges = scratch()
     ground_plane = _plane((0, 1 << NORMAL_BITS, 0), -ABOVE_MM << NORMAL_BITS, scale)
     for index in range(len(instances)):
         instance = instances[index]
@@ -245,7 +306,7 @@ def draw(
             sides = project(points, screen, scale)
             if sides == 0:
                 continue
-            rows = trace_edges(screen, sides, edges, keys.shape[1])
+            rows = trace_edges(screen, sides, edges, keys.shape)
             if rows[0] == rows[1]:
                 continue
 
@@ -257,7 +318,7 @@ def draw(
                 normal_right = (face.normal_x * placed.x_right - face.normal_y * placed.x_ahead) >> ONE_BITS
                 normal_ahead = (face.normal_x * placed.x_ahead + face.normal_y * placed.x_right) >> ONE_BITS
                 plane = _plane((normal_right, placed.flip * face.normal_z, normal_ahead), offset, scale)
-            fill(keys, edges, rows, plane, count)
+            fill(keys, edges, sides, rows, plane, count)
             _record(seen[np.uint64(count)], face, instance)
             count += 1
     return count

@@ -4,16 +4,35 @@ With them the network can place light and shade whose cause is off screen, or hi
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ...system.fixed import VX, VY, Array, Bytes, Ints
+from ...system.inlining import inlined, u64
 from ...system.jit import kernel
+from ...system.lanes import (
+    LANES,
+    Lanes,
+    gather,
+    lane_numbers,
+    least,
+    load,
+    most,
+    narrow,
+    passing,
+    quotient,
+    spread,
+    store,
+    where,
+    wide,
+    within,
+)
 from ...tracks.geometry import Geometry, locate
 from ..parts.latents import CELL, COLUMNS, ROWS
 from .camera import ABOVE_MM, FOCAL_PX, HORIZON_ROW, ONE_BITS, WIDTH, Camera
 from .embedding import LEARNED_CHANNELS
-from .raster import AT_ONE_MM, NUMBER_BITS, NUMBER_MASK
+from .raster import AT_ONE_MM, NUMBER_BITS, NUMBER_MASK, seen_lanes
 from .scene.kinds import Kind
 from .scene.mesh import NORMAL_BITS
 from .white_box import SAMPLE_ROWS, Traffic, WhiteBox
@@ -45,7 +64,10 @@ from .white_box import SAMPLE_ROWS, Traffic, WhiteBox
     TRAIL_OF_BRAKING,
     GEOMETRY_END,
 ) = range(LEARNED_CHANNELS, LEARNED_CHANNELS + 25)
+_DEPTH, _EAST, _NORTH = range(3)  # of each cell's surface, from the camera, in mm
 
+_CELLS = ROWS * COLUMNS
+_BEYOND_MM = 1 << 29  # no car is so far away, and differences still fit 32 bits
 _HORIZON = HORIZON_ROW // CELL
 _FARTHEST_MM = 200_000
 _WALLS_WITHIN_MM = 45_000
@@ -78,6 +100,13 @@ _WHOLE = 1 << _SHARE_BITS
 _CELL_SAMPLES = ((1, 1), (2, 2))  # rows and columns of the pixels whose faces stand for a cell's
 
 
+class _Near(NamedTuple):
+    lamps: Ints
+    cars: Array
+    poses: Ints
+    geometry: Geometry
+
+
 def _unit_ray(row: int, column: int) -> list[int]:
     """Through a cell's middle: right, up and ahead."""
     ray = CELL * column + CELL // 2 - WIDTH // 2, HORIZON_ROW - CELL * row - CELL // 2, FOCAL_PX
@@ -85,122 +114,140 @@ def _unit_ray(row: int, column: int) -> list[int]:
     return [(part << (2 * _RAY_BITS)) // length for part in ray]
 
 
-_RAYS = np.array([[_unit_ray(row, column) for column in range(COLUMNS)] for row in range(ROWS)], np.int16)
+_RAYS = np.array([_unit_ray(row, column) for row in range(ROWS) for column in range(COLUMNS)], np.int16).T.copy()
+
+
+@inlined
+def _rough_length(x: Lanes, y: Lanes) -> Lanes:
+    return most(abs(x), abs(y)) + ((least(abs(x), abs(y)) * 3) >> 3)
+
+
+@inlined
+def _dot(first: Lanes, second: Lanes, first_share: int, second_share: int) -> Lanes:
+    """The shares are cosines or sines."""
+    return narrow((wide(first) * wide(spread(first_share)) + wide(second) * wide(spread(second_share))) >> ONE_BITS)
+
+
+@inlined
+def _cell_sums(sums: Array, left: int) -> Lanes:
+    """From one for each column of pixels."""
+    first = CELL * (left + lane_numbers())
+    return gather(sums, first) + gather(sums, first + 1) + gather(sums, first + 2) + gather(sums, first + 3)
 
 
 @kernel
-def _rough_length(x: int, y: int) -> int:
-    return max(abs(x), abs(y)) + min(abs(x), abs(y)) * 3 // 8
-
-
-@kernel
-def _surfaces(keys: Array, mirror: Array, camera: Camera, planes: Bytes) -> Ints:
-    """Returns each cell's depth, and its surface's place on the map."""
-    points = np.empty((ROWS, COLUMNS, 3), np.int64)
-    sums = np.empty((2, WIDTH), np.int32)
+def _surfaces(keys: Array, mirror: Array, camera: Camera, points: Array, layers: Bytes) -> None:
+    near_sums = np.empty(WIDTH, np.int32)
+    mirrored_sums = np.empty(WIDTH, np.int32)
     for row in range(ROWS):
-        sums[:] = 0
-        for pixel_row in range(CELL * row, CELL * row + CELL):
-            samples = keys[SAMPLE_ROWS * pixel_row + 1 + pixel_row % 2]
-            mirrored_samples = mirror[pixel_row]
-            for x in range(WIDTH):
-                sums[0, x] += samples[x] >> NUMBER_BITS
-                sums[1, x] += mirrored_samples[x] >> NUMBER_BITS
+        for left in range(0, WIDTH, LANES):
+            near = mirrored = spread(0)
+            for pixel_row in range(CELL * row, CELL * row + CELL):
+                near = near + (load(keys, (SAMPLE_ROWS * pixel_row + 1 + pixel_row % 2, left)) >> NUMBER_BITS)
+                mirrored = mirrored + (load(mirror, (pixel_row, left)) >> NUMBER_BITS)
+            store(near_sums, (left,), near)
+            store(mirrored_sums, (left,), mirrored)
         rows_down = CELL * (row - _HORIZON) + CELL // 2
         ground = (AT_ONE_MM // (FOCAL_PX * ABOVE_MM) * max(rows_down, 0)) >> NUMBER_BITS
-        for column in range(COLUMNS):
-            near = mirrored = 0
-            for x in range(CELL * column, CELL * column + CELL):
-                near += int(sums[0, x])
-                mirrored += sums[1, x]
-            ahead = (AT_ONE_MM >> (NUMBER_BITS - _CELL_BITS)) // max(near, 1)
-            right = ahead * (CELL * column + CELL // 2 - WIDTH // 2) // FOCAL_PX
-            points[row, column, 0] = ahead
-            points[row, column, 1] = camera.x + ((ahead * camera.cos + right * camera.sin) >> ONE_BITS)
-            points[row, column, 2] = camera.y + ((ahead * camera.sin - right * camera.cos) >> ONE_BITS)
+        for left in range(0, COLUMNS, LANES):
+            cell = COLUMNS * row + left
+            column = left + lane_numbers()
+            near = _cell_sums(near_sums, left)
+            mirrored = _cell_sums(mirrored_sums, left)
+            ahead = quotient(AT_ONE_MM >> (NUMBER_BITS - _CELL_BITS), most(near, 1))
+            right = quotient(wide(ahead) * (CELL * column + CELL // 2 - WIDTH // 2), FOCAL_PX)
+            east = (wide(ahead) * camera.cos + right * camera.sin) >> ONE_BITS
+            north = (wide(ahead) * camera.sin - right * camera.cos) >> ONE_BITS
+            store(points, (_DEPTH, cell), ahead)
+            store(points, (_EAST, cell), within(east, -_BEYOND_MM, _BEYOND_MM))
+            store(points, (_NORTH, cell), within(north, -_BEYOND_MM, _BEYOND_MM))
             raised = ((near >> _CELL_BITS) - ground) >> _RAISED_BITS
-            height = (ABOVE_MM - ahead * rows_down // FOCAL_PX) >> _HEIGHT_BITS
-            planes[row, column, COLUMN] = 4 * column + 2
-            planes[row, column, ROW] = 5 * row + 10
-            planes[row, column, NEARNESS] = min(near >> (_CELL_BITS + _NEARNESS_BITS), 255)
-            planes[row, column, RAISED] = 64 + max(0, min(raised, 191))
-            planes[row, column, MIRRORED_NEARNESS] = 64 + min(mirrored >> (_CELL_BITS + _NEARNESS_BITS), 191)
-            planes[row, column, ABOVE_GROUND] = 128 + max(0, min(height, 127))
-    return points
+            height = (ABOVE_MM - quotient(wide(ahead) * rows_down, FOCAL_PX)) >> _HEIGHT_BITS
+            store(layers, (COLUMN, cell), 4 * column + 2)
+            store(layers, (ROW, cell), spread(5 * row + 10))
+            store(layers, (NEARNESS, cell), least(near >> (_CELL_BITS + _NEARNESS_BITS), 255))
+            store(layers, (RAISED, cell), 64 + within(raised, 0, 191))
+            store(layers, (MIRRORED_NEARNESS, cell), 64 + least(mirrored >> (_CELL_BITS + _NEARNESS_BITS), 191))
+            store(layers, (ABOVE_GROUND, cell), 128 + within(height, 0, 127))
 
 
 @kernel
-def _posts(points: Ints, camera: Camera, lamps: Ints, planes: Bytes) -> None:
-    in_view = np.empty_like(lamps)
+def _posts(points: Array, camera: Camera, lamps: Ints, layers: Bytes) -> None:
+    in_view = np.empty((len(lamps), 2), np.int64)
     count = 0
     for lamp in range(len(lamps)):
-        east = lamps[lamp, 0] - camera.x
-        north = lamps[lamp, 1] - camera.y
+        east = in_view[count, 0] = lamps[lamp, 0] - camera.x
+        north = in_view[count, 1] = lamps[lamp, 1] - camera.y
         ahead = (east * camera.cos + north * camera.sin) >> ONE_BITS
         right = (east * camera.sin - north * camera.cos) >> ONE_BITS
         if ahead < _FARTHEST_MM + _POST_MM and (abs(right) - _POST_MM * 5 // 4) * FOCAL_PX < ahead * (WIDTH // 2):
-            in_view[count] = lamps[lamp]
             count += 1
-    for row in range(ROWS):
-        for column in range(COLUMNS):
-            square = _POST_MM**2
-            if points[row, column, 0] < _FARTHEST_MM:
-                for lamp in range(count):
-                    east = points[row, column, 1] - in_view[lamp, 0]
-                    north = points[row, column, 2] - in_view[lamp, 1]
-                    square = min(square, east * east + north * north)
-            planes[row, column, BY_A_POST] = 255 - square * 191 // _POST_MM**2
+    for cell in range(0, _CELLS, LANES):
+        square = spread(_POST_MM**2)
+        for lamp in range(count):
+            eastward = least(abs(load(points, (_EAST, cell)) - in_view[lamp, 0]), _POST_MM)
+            northward = least(abs(load(points, (_NORTH, cell)) - in_view[lamp, 1]), _POST_MM)
+            square = least(square, eastward * eastward + northward * northward)
+        square = where(load(points, (_DEPTH, cell)) < _FARTHEST_MM, square, _POST_MM**2)
+        store(layers, (BY_A_POST, cell), 255 - quotient(wide(square) * 191, _POST_MM**2))
+
+
+@inlined
+def _path(along: Lanes, left: Lanes) -> tuple[Lanes, Lanes]:
+    """How far inside the wedge ahead of a car, and how close to that car."""
+    ahead = within(along, 0, _PATH_MM)
+    half_width = 1000 + quotient(ahead * 2, 5)
+    inside = most(half_width - abs(left), 0)
+    across = least(quotient(inside * 191, half_width), most(ahead - 1500, 0) >> 4)
+    close = least(quotient((_PATH_MM - ahead) * 191, _PATH_MM), 3 * across)
+    return least(across, 3 * close), close
 
 
 @kernel
-def _cars(points: Ints, cars: Array, planes: Bytes) -> None:
-    for row in range(ROWS):
-        for column in range(COLUMNS):
-            across_path = along_path = wake = gap_east = gap_north = 0
-            gap = _CAR_MM
-            for seat in range(len(cars) if points[row, column, 0] < _FARTHEST_MM else 0):
-                car = cars[seat]
-                east = points[row, column, 1] - car.x
-                north = points[row, column, 2] - car.y
-                along = (east * car.cos + north * car.sin) >> ONE_BITS
-                left = (north * car.cos - east * car.sin) >> ONE_BITS
-                half_width = 1000 + along * 2 // 5
-                if 1500 < along < _PATH_MM and abs(left) < half_width:
-                    across = min((half_width - abs(left)) * 191 // half_width, (along - 1500) // 16)
-                    close = min((_PATH_MM - along) * 191 // _PATH_MM, 3 * across)
-                    across_path = max(across_path, min(across, 3 * close))
-                    along_path = max(along_path, close)
-                if along < 0:
-                    wake = max(wake, min(_WAKE_MM + along - 3 * abs(left), -3 * along))
-                past_end = along - max(-_CAR_HALF_LENGTH_MM, min(along, _CAR_HALF_LENGTH_MM))
-                past_side = left - max(-_CAR_HALF_WIDTH_MM, min(left, _CAR_HALF_WIDTH_MM))
-                distance = _rough_length(past_end, past_side)
-                if distance < gap:
-                    gap = distance
-                    gap_east = (past_end * car.cos - past_side * car.sin) >> ONE_BITS
-                    gap_north = (past_end * car.sin + past_side * car.cos) >> ONE_BITS
-            fade = min(_CAR_MM - gap, 1 << _FADE_BITS)
-            planes[row, column, ACROSS_A_PATH] = 64 + across_path
-            planes[row, column, ALONG_A_PATH] = 64 + along_path
-            planes[row, column, BEHIND_A_CAR] = 128 + min(wake >> _WAKE_BITS, 127)
-            planes[row, column, BY_A_CAR] = 128 + (_CAR_MM - gap) * 127 // _CAR_MM
-            faded_east = (gap_east * fade) >> (_FADE_BITS + _GAP_BITS)
-            faded_north = (gap_north * fade) >> (_FADE_BITS + _GAP_BITS)
-            planes[row, column, EAST_OF_CAR] = 128 + max(-127, min(faded_east, 127))
-            planes[row, column, NORTH_OF_CAR] = 128 + max(-127, min(faded_north, 127))
+def _cars(points: Array, camera: Camera, cars: Array, layers: Bytes) -> None:
+    for cell in range(0, _CELLS, LANES):
+        across_path = along_path = wake = gap_east = gap_north = spread(0)
+        gap = spread(_CAR_MM)
+        in_reach = load(points, (_DEPTH, cell)) < _FARTHEST_MM
+        for seat in range(len(cars) if passing(in_reach) else 0):
+            car = cars[seat]
+            east = where(in_reach, load(points, (_EAST, cell)) + (camera.x - car.x), 2 * _PATH_MM)
+            north = load(points, (_NORTH, cell)) + (camera.y - car.y)
+            east = within(east, -2 * _PATH_MM, 2 * _PATH_MM)  # from there on, nothing is told
+            north = within(north, -2 * _PATH_MM, 2 * _PATH_MM)
+            along = _dot(east, north, car.cos, car.sin)
+            left = _dot(north, east, car.cos, -car.sin)
+            across, close = _path(along, left)
+            across_path = most(across_path, across)
+            along_path = most(along_path, close)
+            wake = most(wake, least(_WAKE_MM + along - 3 * abs(left), -3 * along))
+            past_end = along - within(along, -_CAR_HALF_LENGTH_MM, _CAR_HALF_LENGTH_MM)
+            past_side = left - within(left, -_CAR_HALF_WIDTH_MM, _CAR_HALF_WIDTH_MM)
+            distance = _rough_length(past_end, past_side)
+            nearer = distance < gap
+            gap = least(distance, gap)
+            gap_east = where(nearer, (past_end * car.cos - past_side * car.sin) >> ONE_BITS, gap_east)
+            gap_north = where(nearer, (past_end * car.sin + past_side * car.cos) >> ONE_BITS, gap_north)
+        fade = least(_CAR_MM - gap, 1 << _FADE_BITS)
+        store(layers, (ACROSS_A_PATH, cell), 64 + across_path)
+        store(layers, (ALONG_A_PATH, cell), 64 + along_path)
+        store(layers, (BEHIND_A_CAR, cell), 128 + least(wake >> _WAKE_BITS, 127))
+        store(layers, (BY_A_CAR, cell), 128 + quotient((_CAR_MM - gap) * 127, _CAR_MM))
+        store(layers, (EAST_OF_CAR, cell), 128 + within((gap_east * fade) >> (_FADE_BITS + _GAP_BITS), -127, 127))
+        store(layers, (NORTH_OF_CAR, cell), 128 + within((gap_north * fade) >> (_FADE_BITS + _GAP_BITS), -127, 127))
 
 
 @kernel
-def _walls(points: Ints, geometry: Geometry, own_station: int, planes: Bytes) -> None:
+def _walls(points: Array, camera: Camera, geometry: Geometry, own_station: int, layers: Bytes) -> None:
     """Only the walls of the stretch that the car is on."""
     for row in range(ROWS):
         station = own_station
-        for column in range(COLUMNS):
+        for cell in range(COLUMNS * row, COLUMNS * (row + 1)):
             close = east = north = 0
-            nearness = min((_WALLS_WITHIN_MM - points[row, column, 0]) >> _WALL_FADE_BITS, _WHOLE)
+            nearness = min((_WALLS_WITHIN_MM - points[_DEPTH, cell]) >> _WALL_FADE_BITS, _WHOLE)
             if nearness > 0 and row >= _HORIZON:
-                x = (points[row, column, 1] << ONE_BITS) // 1000
-                y = (points[row, column, 2] << ONE_BITS) // 1000
+                x = ((camera.x + points[_EAST, cell]) << ONE_BITS) // 1000
+                y = ((camera.y + points[_NORTH, cell]) << ONE_BITS) // 1000
                 place = locate(geometry, x, y, station)
                 station = place.station
                 # How far left of the nearer wall's middle the point lies.
@@ -212,79 +259,106 @@ def _walls(points: Ints, geometry: Geometry, own_station: int, planes: Bytes) ->
                 side = max(-_WHOLE, min(left, _WHOLE)) * close
                 east = (-side * geometry.sin[station]) >> (ONE_BITS + _SHARE_BITS)
                 north = (side * geometry.cos[station]) >> (ONE_BITS + _SHARE_BITS)
-            planes[row, column, BY_A_WALL] = 128 + close
-            planes[row, column, EAST_OF_WALL] = 128 + east
-            planes[row, column, NORTH_OF_WALL] = 128 + north
+            layers[BY_A_WALL, cell] = 128 + close
+            layers[EAST_OF_WALL, cell] = 128 + east
+            layers[NORTH_OF_WALL, cell] = 128 + north
 
 
 @kernel
-def _bounces(keys: Array, faces: Array, camera: Camera, rays: Array, planes: Bytes) -> None:
+def _bounces(keys: Array, faces: Ints, camera: Camera, rays: Array, layers: Bytes) -> None:
     to_byte = _RAY_BITS - 6 + 1  # a unit is 64 levels, and two samples are summed
-    for row in range(ROWS):
-        for column in range(COLUMNS):
-            right = np.int64(rays[row, column, 0])
-            up = np.int64(rays[row, column, 1])
-            ahead = np.int64(rays[row, column, 2])
-            east = (ahead * camera.cos + right * camera.sin) >> ONE_BITS
-            north = (ahead * camera.sin - right * camera.cos) >> ONE_BITS
-            squarely = bounce_east = bounce_north = bounce_up = 0
-            for down, across in _CELL_SAMPLES:
-                key = keys[SAMPLE_ROWS * (CELL * row + down) + 1, CELL * column + across]
-                face = faces[np.uint64(key & NUMBER_MASK)]
-                facing = max(-(east * face.normal_x + north * face.normal_y + up * face.normal_z) >> NORMAL_BITS, 0)
-                squarely += facing
-                bounce_east += east + ((facing * face.normal_x) >> (NORMAL_BITS - 1))
-                bounce_north += north + ((facing * face.normal_y) >> (NORMAL_BITS - 1))
-                bounce_up += up + ((facing * face.normal_z) >> (NORMAL_BITS - 1))
-            planes[row, column, SQUARELY] = 96 + (squarely >> (to_byte - 1))
-            planes[row, column, BOUNCE_EAST] = 128 + (bounce_east >> to_byte)
-            planes[row, column, BOUNCE_NORTH] = 128 + (bounce_north >> to_byte)
-            planes[row, column, BOUNCE_UP] = 128 + (bounce_up >> to_byte)
+    for cell in range(0, _CELLS, LANES):
+        right = load(rays, (0, cell))
+        up = load(rays, (1, cell))
+        ahead = load(rays, (2, cell))
+        east = (ahead * camera.cos + right * camera.sin) >> ONE_BITS
+        north = (ahead * camera.sin - right * camera.cos) >> ONE_BITS
+        squarely = bounce_east = bounce_north = bounce_up = spread(0)
+        for down, across in _CELL_SAMPLES:
+            sample_row = SAMPLE_ROWS * (CELL * (cell // COLUMNS) + down) + 1
+            key = gather(keys, WIDTH * sample_row + CELL * (cell % COLUMNS + lane_numbers()) + across)
+            _, x, y, z = seen_lanes(faces, key & NUMBER_MASK)
+            facing = most(-(east * x + north * y + up * z) >> NORMAL_BITS, 0)
+            squarely = squarely + facing
+            bounce_east = bounce_east + east + ((facing * x) >> (NORMAL_BITS - 1))
+            bounce_north = bounce_north + north + ((facing * y) >> (NORMAL_BITS - 1))
+            bounce_up = bounce_up + up + ((facing * z) >> (NORMAL_BITS - 1))
+        store(layers, (SQUARELY, cell), 96 + (squarely >> (to_byte - 1)))
+        store(layers, (BOUNCE_EAST, cell), 128 + (bounce_east >> to_byte))
+        store(layers, (BOUNCE_NORTH, cell), 128 + (bounce_north >> to_byte))
+        store(layers, (BOUNCE_UP, cell), 128 + (bounce_up >> to_byte))
+
+
+@inlined
+def _raise_to(layers: Bytes, channel: int, cell: int, levels: Lanes) -> None:
+    store(layers, (channel, cell), most(load(layers, (channel, cell)), levels))
 
 
 @kernel
-def _trails(points: Ints, cars: Array, poses: Ints, planes: Bytes) -> None:
+def _trails(points: Array, camera: Camera, cars: Array, poses: Ints, layers: Bytes) -> None:
     """A trail is a straight line back from the rear axle, by this tick's velocity. It knows nothing of the past."""
-    for row in range(ROWS):
-        for column in range(COLUMNS):
-            for channel in range(TRAIL_SPEED, TRAIL_OF_BRAKING + 1):
-                planes[row, column, channel] = 128
+    for channel in range(TRAIL_SPEED, TRAIL_OF_BRAKING + 1):
+        for cell in range(0, _CELLS, LANES):
+            store(layers, (channel, cell), spread(128))
     for seat in range(len(poses)):
         car = cars[seat]
-        axle_x = car.x - ((_REAR_AXLE_MM * car.cos) >> ONE_BITS)
-        axle_y = car.y - ((_REAR_AXLE_MM * car.sin) >> ONE_BITS)
+        axle_x = car.x - ((_REAR_AXLE_MM * car.cos) >> ONE_BITS) - camera.x
+        axle_y = car.y - ((_REAR_AXLE_MM * car.sin) >> ONE_BITS) - camera.y
         back_east = (-poses[seat, VX] * _TRAIL_MS) >> ONE_BITS
         back_north = (-poses[seat, VY] * _TRAIL_MS) >> ONE_BITS
         per_square = (1 << _RECIPROCAL_BITS) // (back_east * back_east + back_north * back_north + _LEAST_TRAIL_MM**2)
-        length = _rough_length(back_east, back_north)
+        length = _rough_length(spread(back_east), spread(back_north))[0]
         speed = min(length >> _TRAIL_SPEED_BITS, _WHOLE)
-        for row in range(ROWS):
-            for column in range(COLUMNS):
-                east = points[row, column, 1] - axle_x
-                north = points[row, column, 2] - axle_y
-                if max(abs(east), abs(north)) > length + _TRAIL_MM:
-                    continue
-                along = (east * back_east + north * back_north) * per_square
-                share = max(0, min(along >> (_RECIPROCAL_BITS - _SHARE_BITS), _WHOLE))
-                nearest_east = (back_east * share) >> _SHARE_BITS
-                nearest_north = (back_north * share) >> _SHARE_BITS
-                aside = _rough_length(east - nearest_east, north - nearest_north)
-                close = max(_TRAIL_MM - 1 - aside, 0) * (384 - share) // (384 * _TRAIL_MM // 128)
-                cell = planes[row, column]
-                cell[TRAIL_SPEED] = max(cell[TRAIL_SPEED], 128 + ((close * speed) >> _SHARE_BITS))
-                if car.tyres == _SLIDING:
-                    cell[TRAIL_OF_SLIDE] = max(cell[TRAIL_OF_SLIDE], 128 + close)
-                if car.tyres == _OFF_ROAD:
-                    cell[TRAIL_OFF_ROAD] = max(cell[TRAIL_OFF_ROAD], 128 + close)
-                if car.brake:
-                    cell[TRAIL_OF_BRAKING] = max(cell[TRAIL_OF_BRAKING], 128 + close)
+        for cell in range(0, _CELLS, LANES):
+            east = load(points, (_EAST, cell)) - axle_x
+            north = load(points, (_NORTH, cell)) - axle_y
+            in_reach = most(abs(east), abs(north)) <= length + _TRAIL_MM
+            if not passing(in_reach):
+                continue
+            along = (wide(east) * back_east + wide(north) * back_north) * per_square
+            share = narrow(within(along >> (_RECIPROCAL_BITS - _SHARE_BITS), 0, _WHOLE))
+            nearest_east = (back_east * share) >> _SHARE_BITS
+            nearest_north = (back_north * share) >> _SHARE_BITS
+            aside = where(in_reach, _rough_length(east - nearest_east, north - nearest_north), _TRAIL_MM)
+            close = quotient(most(_TRAIL_MM - 1 - aside, 0) * (384 - share), 384 * _TRAIL_MM // 128)
+            _raise_to(layers, TRAIL_SPEED, cell, 128 + ((close * speed) >> _SHARE_BITS))
+            if car.tyres == _SLIDING:
+                _raise_to(layers, TRAIL_OF_SLIDE, cell, 128 + close)
+            if car.tyres == _OFF_ROAD:
+                _raise_to(layers, TRAIL_OFF_ROAD, cell, 128 + close)
+            if car.brake:
+                _raise_to(layers, TRAIL_OF_BRAKING, cell, 128 + close)
+
+
+@kernel
+def _interleave(layers: Bytes, words: Array) -> None:
+    """`words` is (cells, channels / 4): the planes, four bytes at a time."""
+    for cell in range(0, _CELLS, LANES):
+        for first in range(LEARNED_CHANNELS, GEOMETRY_END, 4):
+            four = spread(0)
+            for byte in range(4):
+                four |= load(layers, (first + byte, cell)) << (8 * byte)
+            for lane in range(LANES):
+                words[cell + lane, u64(first // 4)] = four[lane]
+
+
+@kernel
+def _surround(
+    keys: Array, mirror: Array, faces: Ints, camera: Camera, near: _Near, station: int, rays: Array, words: Array
+) -> None:
+    points = np.empty((3, _CELLS), np.int32)
+    layers = np.empty((GEOMETRY_END, _CELLS), np.uint8)  # by channel; the first ones go unused
+    _surfaces(keys, mirror, camera, points, layers)
+    _posts(points, camera, near.lamps, layers)
+    _cars(points, camera, near.cars, layers)
+    _walls(points, camera, near.geometry, station, layers)
+    _bounces(keys, faces, camera, rays, layers)
+    _trails(points, camera, near.cars, near.poses, layers)
+    _interleave(layers, words)
 
 
 def surroundings(traffic: Traffic, box: WhiteBox, planes: Bytes) -> None:
     """Fills the channels from LEARNED_CHANNELS to GEOMETRY_END of one view's planes."""
-    points = _surfaces(box.keys, box.mirror, box.camera, planes)
-    _posts(points, box.camera, traffic.scene.lamps, planes)
-    _cars(points, traffic.cars, planes)
-    _walls(points, traffic.geometry, int(traffic.stations[box.seat]), planes)
-    _bounces(box.keys, box.faces, box.camera, _RAYS, planes)
-    _trails(points, traffic.cars, traffic.poses, planes)
+    near = _Near(traffic.scene.lamps, traffic.cars, traffic.poses, traffic.geometry)
+    words = planes.view(np.uint32).reshape(_CELLS, -1)
+    _surround(box.keys, box.mirror, box.face_numbers, box.camera, near, int(traffic.stations[box.seat]), _RAYS, words)

@@ -6,21 +6,23 @@ There is no colour, light or shadow in it, and it is the same in all weathers an
 import threading
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...system.fixed import HEADING, ONE, Array, Ints, X, Y, cos_sin
+from ...system.jit import kernel
 from ...tracks.document import Track
 from ...tracks.geometry import Geometry, locate
 from . import raster
 from .camera import HEIGHT, WIDTH, Camera, camera_of, motion
 from .scene.kinds import Kind
 from .scene.layout import Scene, instances_of, scene_of
-from .scene.mesh import NORMAL_BITS
+from .scene.mesh import NORMAL_BITS, Faces
 from .scene.models import library
 from .scene.roadway import millimetres
 
+_SKY = int(Kind.SKY)
 SAMPLE_ROWS = 4  # of each pixel. Each row has one sample, in a place of its own across the pixel.
 
 
@@ -51,6 +53,11 @@ class WhiteBox(NamedTuple):
     keys: Array  # int32 (HEIGHT, WIDTH) times the samples; raster.py says what a key is
     mirror: Array  # the same, with fewer samples, for rays that glance off the ground
     faces: Array  # raster.SEEN, by their numbers in the keys
+
+    @property
+    def face_numbers(self) -> Ints:
+        """`faces` as (faces, fields)."""
+        return self.faces.view(np.int64).reshape(len(self.faces), -1)
 
     def kinds(self) -> Array:
         """(HEIGHT, WIDTH), from one sample of each pixel."""
@@ -97,23 +104,41 @@ def white_box(traffic: Traffic, seat: int, samples: Samples = _AS_PLAYED, mirror
     return white_box_on(Canvas(samples, mirrored), traffic, seat)
 
 
+@kernel
+def _trace(
+    keys: Array,
+    mirror: Array,
+    seen: Array,
+    mesh: Faces,
+    things: Any,
+    ground: int,
+    camera: Camera,
+) -> int:
+    """Returns how many faces were seen. Should their list ever fill, what comes last here is what goes missing."""
+    cars, backdrop, scenery = things
+    raster.clear(keys, True)
+    raster.clear(mirror, False)
+    for number, kind, upward in ((raster.SKY_FACE, _SKY, 0), (raster.GROUND_FACE, ground, 1 << NORMAL_BITS)):
+        face = seen[number]
+        face.kind = kind
+        face.normal_x = face.normal_y = 0
+        face.normal_z = upward
+    count = 2
+    for target, instances, way in (
+        (keys, cars, raster.SCENERY),
+        (keys, backdrop, raster.BACKDROP),
+        (keys, scenery, raster.SCENERY),
+        (mirror, cars, raster.MIRRORED),
+        (mirror, scenery, raster.MIRRORED),
+    ):
+        count = raster.draw(target, seen, count, mesh.corners, mesh.records, instances, camera, way)
+    return count
+
+
 def white_box_on(canvas: Canvas, traffic: Traffic, seat: int) -> WhiteBox:
     """It holds only until the canvas is drawn on again."""
     scene = traffic.scene
     camera = traffic.cameras.get(seat) or camera_of(traffic.poses[seat])
-    keys, mirror, seen = canvas.keys, canvas.mirror, canvas.seen
-    raster.clear(keys, True)
-    raster.clear(mirror, False)
-    seen[raster.SKY_FACE] = Kind.SKY, 0, 0, 0
-    seen[raster.GROUND_FACE] = scene.ground, 0, 0, 1 << NORMAL_BITS
-    count = 2
-    # Should the list ever fill, what comes last here is what goes missing.
-    for target, instances, way in (
-        (keys, traffic.cars, raster.SCENERY),
-        (keys, scene.backdrop, raster.BACKDROP),
-        (keys, scene.instances, raster.SCENERY),
-        (mirror, traffic.cars, raster.MIRRORED),
-        (mirror, scene.instances, raster.MIRRORED),
-    ):
-        count = raster.draw(target, seen, count, *scene.faces, instances, camera, way)
-    return WhiteBox(seat, camera, keys, mirror, seen[:count])
+    things = traffic.cars, scene.backdrop, scene.instances
+    count = _trace(canvas.keys, canvas.mirror, canvas.seen, scene.faces, things, int(scene.ground), camera)
+    return WhiteBox(seat, camera, canvas.keys, canvas.mirror, canvas.seen[:count])

@@ -116,7 +116,7 @@ class TourWorld(TrackWorld[TourState], DiffusionWorld[TourState]):
 
     def draw_pair(self, moment: Moment, seats: Sequence[int], memories: Sequence[Bytes]) -> Bytes:
         """The latents of one or two seats, channels last."""
-        return self.backend(*self.sampler.inputs(moment, seats, memories))[: len(seats)]
+        return self.denoised(self.sampler.inputs(moment, seats, memories), len(seats))
 
     def _drawn(self, field: Field, memories: tuple[Bytes, ...]) -> TourState:
         moment = moment_of(field)

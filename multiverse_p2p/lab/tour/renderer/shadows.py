@@ -18,9 +18,7 @@ _PIXELS_PER_M = np.maximum(np.arange(HEIGHT) + 0.5 - HORIZON_ROW, 0) * 1000 / AB
 
 @kernel
 def _flatten(mask: Array, corners: Array, faces: Array, instances: Array, camera: Camera, sun: Array) -> None:
-    points = np.empty((4, 3), np.int64)
-    screen = np.empty((8, 2), np.int64)
-    edges = np.empty((2, mask.shape[0]), np.int64)
+    points, screen, edges = raster.scratch()
     view = complex(camera.cos, -camera.sin) / 65536
     slant = complex(sun[0], sun[1]) / sun[2]
     for index in range(len(instances)):
@@ -44,7 +42,7 @@ def _flatten(mask: Array, corners: Array, faces: Array, instances: Array, camera
                 points[corner, 2] = point.real
             sides = raster.project(points, screen, (2, 2))
             if sides:
-                raster.fill(mask, edges, raster.trace_edges(screen, sides, edges, mask.shape[1]), (0, 0, 0), 1)
+                raster.fill(mask, edges, sides, raster.trace_edges(screen, sides, edges, mask.shape), (0, 0, 0), 1)
 
 
 def _shade(traffic: Traffic, instances: Array, camera: Camera, sun: Array, softness_m: float) -> Array:

@@ -8,7 +8,8 @@ from ....backends.network import Port
 from ....system.files import read_npz_file
 from ....system.fixed import Array, Bytes
 from ....worlds.bundle import Bundle
-from ....worlds.parts.decoder import DECODER, GAIN, GLOW, bilinear_weights
+from ....worlds.parts.decoder import DECODER
+from ....worlds.parts.decoding.graph import GAIN, GLOW, bilinear_weights
 from ....worlds.parts.latents import CELL, CELL_COLOURS, CONTEXT, LATENT_CHANNELS
 from ..unet import Input, LayerShape, UNet
 

@@ -1,0 +1,1 @@
+"""The decoder in the form that each back end runs. `graph.py` defines it."""
