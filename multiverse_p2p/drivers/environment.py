@@ -2,6 +2,7 @@
 
 import copy
 import os
+import pkgutil
 import warnings
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self
@@ -24,6 +25,8 @@ from .bots import Driver, make_bot
 from .policy import ACTION_LEVELS, check_observation, controls_of, observe
 from .sensors import LIMIT, Sensors
 
+_MONITOR = "multiverse_p2p.ui.monitor:Monitor"  # by name, since only a window needs it
+
 
 @dataclass(frozen=True)
 class _Options:
@@ -42,10 +45,11 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
 
     metadata: ClassVar[dict[str, Any]] = {
         "name": "multiverse_p2p_v0",
-        "render_modes": ["rgb_array"],
+        "render_modes": ["human", "rgb_array"],
         "render_fps": TICK_RATE,
         "is_parallelizable": True,
     }
+    _monitor: Any = None
 
     def __init__(
         self,
@@ -63,8 +67,8 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
         observation: str = "picture",
     ) -> None:
         """`bots` of the `seats` are theirs, the last ones, and are no agents."""
-        if render_mode not in (None, "rgb_array"):
-            raise ValueError(f"render_mode must be None or 'rgb_array', not {render_mode!r}")
+        if render_mode not in (None, "human", "rgb_array"):
+            raise ValueError(f"render_mode must be None, 'human' or 'rgb_array', not {render_mode!r}")
         self.world = load_world(world, backend)
         self.max_cycles = max_cycles
         self.render_mode = render_mode
@@ -108,7 +112,8 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
 
     def __getstate__(self) -> dict[str, Any]:
         """A back end cannot be pickled, so the world is loaded again."""
-        return vars(self) | {"world": name_of(self.world.bundle), "race": self.world.save(self.race), "_sensors": None}
+        saved = {"world": name_of(self.world.bundle), "race": self.world.save(self.race)}
+        return vars(self) | saved | {"_sensors": None, "_monitor": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -120,7 +125,7 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
         """The world and its states never change, so a copy shares them."""
         twin = object.__new__(type(self))
         memo.update({id(self): twin, id(self.world): self.world, id(self.race): self.race})
-        twin.__dict__.update(copy.deepcopy(vars(self), memo))
+        twin.__dict__.update(copy.deepcopy(vars(self) | {"_monitor": None}, memo))
         return twin
 
     def __copy__(self) -> Self:
@@ -189,9 +194,13 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
         self._survey()
         self._bots = self._make_bots(int(seed), chosen.bot)
         self.agents = list(self.possible_agents)
+        if self.render_mode == "human":
+            self.render()
         return self._observations(), self._infos()
 
     def step(self, actions: dict[str, Array]) -> tuple[dict[str, Any], ...]:
+        if not (self.agents or actions):
+            return {}, {}, {}, {}, {}
         if not self.agents:
             raise RuntimeError("there is no race under way; call reset() first")
         controls = [controls_of(actions[agent]) for agent in self.agents]
@@ -206,6 +215,8 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
         truncations = dict.fromkeys(self.agents, late and not over)
         if over or late:
             self.agents = []
+        if self.render_mode == "human":
+            self.render()
         return self._observations(), rewards, terminations, truncations, self._infos()
 
     def state(self) -> Array:
@@ -216,7 +227,15 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
         return np.concatenate([observe(self.world, self.race, seat, "picture") for seat in range(self._seats)], 1)
 
     def render(self) -> Bytes | None:
-        return self._views() if self.render_mode else None
+        if self.render_mode == "human":
+            self._monitor = self._monitor or pkgutil.resolve_name(_MONITOR)()
+            self._monitor.show(self._views())
+        return self._views() if self.render_mode == "rgb_array" else None
+
+    def close(self) -> None:
+        if self._monitor:
+            self._monitor.close()
+            self._monitor = None
 
 
 def env(*arguments: Any, **keywords: Any) -> AECEnv:

@@ -41,5 +41,8 @@ class SoloEnv(gymnasium.Env[Array, Array]):
     def render(self) -> Any:
         return self.parallel.render()
 
+    def close(self) -> None:
+        self.parallel.close()
+
 
 gymnasium.register("Race-v0", f"{__name__}:{SoloEnv.__name__}")

@@ -80,7 +80,7 @@ def extreme_inputs(shapes: Sequence[tuple[int, ...]]) -> list[list[Bytes]]:
 class _NoNetwork:
     """The back end of a world that runs its own."""
 
-    name = "model's own"
+    name = "python"
 
     def __call__(self, *inputs: Array) -> Array:
         raise NotImplementedError

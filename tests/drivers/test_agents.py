@@ -5,6 +5,7 @@ import pickle
 import re
 import runpy
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -40,8 +41,9 @@ def test_the_rewards_add_up_to_a_lap_and_the_race_terminates(monkeypatch):
         totals = [total + reward for total, reward in zip(totals, rewards.values(), strict=True)]
     assert all(ended.values()) and not any(late.values()) and sum(info["won"] for info in infos.values()) == 1
     assert min(totals) == pytest.approx(1152, abs=3) and env.render().shape == (48, 128, 3)
+    assert env.step({}) == ({},) * 5
     with pytest.raises(RuntimeError, match="reset"):
-        env.step({})
+        env.step({"seat_0": [0, 0, 5, 0]})
 
 
 def test_the_tour_with_bots_and_latents_copies_pickles_and_takes_options():
@@ -108,7 +110,9 @@ def test_gymnasiums_own_checks_and_vector_environments():
 
 @pytest.mark.filterwarnings("ignore:reset has no option", "ignore:Action space")
 @pytest.mark.usefixtures("ring")
-def test_it_takes_turns_and_has_the_generator_that_wrappers_use():
+def test_it_takes_turns_and_has_the_generator_that_wrappers_use(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    api.render_test(partial(aec_env, "ring", "cpu"))
     api.api_test(aec_env("ring", "cpu", observation="state"), num_cycles=20)
     env = parallel_env("ring", "cpu")
     env.reset(seed=np.int64(4))

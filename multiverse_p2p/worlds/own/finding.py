@@ -150,5 +150,5 @@ def open_code(bundle: CodeBundle, backend: str) -> AnyWorld:
                 setattr(world, method, _guarded(bundle.name, getattr(world, method)))
         world.bundle = replace(bundle, signature=world.signature())
     assert world.bundle.identity  # the files are hashed as they were loaded, and not after a later edit
-    world.backend, world.why = launch.chosen[0] if launch.chosen else (world.backend, "it does not use load_onnx")
+    world.backend, world.why = launch.chosen[0] if launch.chosen else (world.backend, "the model runs itself")
     return world

@@ -16,6 +16,7 @@ from ..world import extreme_inputs
 from .decoder import DECODER, Decoder
 from .latent_painter import L
 from .latents import LATENT_SHAPE, pairs
+from .rules import distance
 
 
 class DiffusionWorld(CarWorld[L], LatentWorld[L], TravellingWorld[L]):
@@ -66,7 +67,7 @@ class DiffusionWorld(CarWorld[L], LatentWorld[L], TravellingWorld[L]):
         return state.field.order
 
     def metres(self, state: L, seat: int) -> float:
-        return state.field.metres[seat]
+        return distance(state.field.geometry, state.field.standings[seat]) / ONE
 
     def half_widths_m(self, state: L) -> Floats:
         return state.field.geometry.road / ONE
