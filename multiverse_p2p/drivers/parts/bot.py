@@ -47,8 +47,9 @@ _SLOW = 1.5
 _GATHERING = 0.3  # a slow car that gains this much in a second is on slippery ground, and not stuck
 _SIDE_TICKS = 8  # it keeps to a side for this long after the need has passed
 _STUCK_TICKS = TICK_RATE
-_REVERSING_TICKS = TICK_RATE  # and as many more after each try that fails
-_MOST_REVERSING_TICKS = 2 * TICK_RATE
+_LEAST_REVERSING_TICKS = TICK_RATE
+_MOST_REVERSING_TICKS = 3 * TICK_RATE
+_ASTRAY = 0.8  # radians from its way
 _LOST_TICKS = 12 * TICK_RATE  # with no progress for this long, it respawns
 _PROGRESS_M = 5.0
 
@@ -74,7 +75,6 @@ class Bot(ABC, Generic[F]):
         self._slow_ticks = 0
         self._gathered = 0.0  # the speed when it last gained any
         self._reversing_ticks = 0
-        self._reversals = 0  # since it last made progress
         self._furthest_m = metres
         self._lost_ticks = 0
 
@@ -126,13 +126,13 @@ class Bot(ABC, Generic[F]):
         line = plan.line
         aim = self._choose_aim(line, car, traffic, field.tick)
         steer = self._steering(line, car, aim) / max(self._multiples.grip, 1) ** 0.5
-        if self._must_reverse(car, field.standings[self._seat].held):
+        astray = abs(course_error(line, car, aim)) > _ASTRAY
+        if self._must_reverse(car, field.standings[self._seat].held, astray):
             return Controls(*levels(-1.0, -steer))
 
-        astray = abs(course_error(line, car, aim))
         fits = speed_that_fits(geometry, line, cars[self._seat], car, grip)
         crawl = _CRAWL * min(trusted, 1) ** 0.5
-        cap = min(traffic.cap, max(fits, crawl), crawl if astray > 0.8 else math.inf)
+        cap = min(traffic.cap, max(fits, crawl), crawl if astray else math.inf)
         return Controls(*levels(self._eased(self._pedal(plan, car, cap), car), steer))
 
     def _eased(self, pedal: float, car: Bearings) -> float:
@@ -149,7 +149,6 @@ class Bot(ABC, Generic[F]):
         if metres > self._furthest_m + _PROGRESS_M:
             self._furthest_m = metres
             self._lost_ticks = 0
-            self._reversals = 0
         return self._lost_ticks > _LOST_TICKS
 
     def _choose_side(self, traffic: Traffic) -> None:
@@ -167,9 +166,11 @@ class Bot(ABC, Generic[F]):
             wanted = min(max(wanted, traffic.most_right), traffic.most_left)
         return min(max(wanted, value_at(line.most_right, car.station)), value_at(line.most_left, car.station))
 
-    def _must_reverse(self, car: Bearings, held: bool) -> bool:
+    def _must_reverse(self, car: Bearings, held: bool, astray: bool) -> bool:
         if self._reversing_ticks:
             self._reversing_ticks -= 1
+            if not astray and _MOST_REVERSING_TICKS - self._reversing_ticks >= _LEAST_REVERSING_TICKS:
+                self._reversing_ticks = 0
             return True
         if abs(car.forward) >= _SLOW or held or car.forward > self._gathered + _GATHERING:
             self._slow_ticks = 0
@@ -179,6 +180,5 @@ class Bot(ABC, Generic[F]):
         if self._slow_ticks > _STUCK_TICKS:
             self._slow_ticks = 0
             self._gathered = -_SLOW
-            self._reversals += 1
-            self._reversing_ticks = min(self._reversals * _REVERSING_TICKS, _MOST_REVERSING_TICKS)
+            self._reversing_ticks = _MOST_REVERSING_TICKS
         return False
