@@ -11,6 +11,7 @@ A broken rule fails as the library does, where it does, and is noted in `broken`
 
 import enum
 import gc
+import itertools
 import pickle
 import threading
 import time
@@ -84,11 +85,13 @@ class Memory:
 
 
 class Cuda:
-    """`cuda.bindings.runtime`, with one stream."""
+    """`cuda.bindings.runtime`, in which one stream is captured at a time."""
 
     def __init__(self, card, real):
         self.card = card
         self.real = real
+        self.handles = itertools.count(1)
+        self.streams = set()
         self.recording = None
         self.invalidated = False
         self.threads = set()  # the runtime gives a thread its context at the thread's first call
@@ -134,7 +137,7 @@ class Cuda:
 
     def free(self, address):
         rule = "docstring of execute_async_v3: memory is not released before the stream is synchronised"
-        self.card.holds(not self.card.live[1], rule)
+        self.card.holds(not any(self.card.live.get(stream) for stream in self.streams), rule)
         if address:
             del self.card.live[address]
 
@@ -162,7 +165,8 @@ class Cuda:
         return self.allocate(size, on_device=False)
 
     def doStreamCreateWithFlags(self, flags):
-        return self.make(self.real.cudaStream_t(1), [])
+        self.streams.add(handle := next(self.handles))
+        return self.make(self.real.cudaStream_t(handle), [])
 
     def doMemcpyAsync(self, to, source, size, kind, stream):
         upload = kind == self.real.cudaMemcpyKind.cudaMemcpyHostToDevice
@@ -180,12 +184,12 @@ class Cuda:
         self.recording = []
 
     def doStreamEndCapture(self, stream):
-        graph = self.make(self.real.cudaGraph_t(2), self.recording)
+        graph = self.make(self.real.cudaGraph_t(next(self.handles)), self.recording)
         self.recording = None
         return graph
 
     def doGraphInstantiate(self, graph, flags):
-        return self.make(self.real.cudaGraphExec_t(3), list(self.card.live[int(graph)]))
+        return self.make(self.real.cudaGraphExec_t(next(self.handles)), list(self.card.live[int(graph)]))
 
     def doGraphLaunch(self, executable, stream):
         self.card.launches += 1

@@ -40,10 +40,14 @@ def contenders() -> list[str]:
 
 def call_s(backend: Backend, inputs: Sequence[Array]) -> float:
     """The median time of a network call."""
+    return median_s(lambda: backend(*inputs))
+
+
+def median_s(work: Callable[[], object]) -> float:
     times: list[float] = []
     while len(times) < _MOST_TIMINGS and sum(times) < _TIMING_S:
         began = time.perf_counter()
-        backend(*inputs)
+        work()
         times.append(time.perf_counter() - began)
     return statistics.median(times)
 

@@ -12,6 +12,7 @@ from lockstep import Terms, bearable_rate, check_tunnel, read_replay
 
 from ..drivers.bots import Driver, RandomDriver, make_bot
 from ..drivers.policy import PolicyDriver
+from ..drivers.rehearsal import rehearsing
 from ..system.compiling import watching_compiler
 from ..system.errors import MultiverseError
 from ..system.files import typed_path
@@ -48,8 +49,15 @@ _TIMING_S = 1
 
 def warm_world(name_or_folder: str | Path, backend: str, announce: Announce = unheard) -> AnyWorld:
     """With all that its step and its bots need compiled, so that none of it happens in a race or is timed."""
-    class_of(find_bundle(name_or_folder))  # this imports the compiler, if the world needs it
-    with watching_compiler(lambda begun: announce(Compiling(begun))):
+    bundle = find_bundle(name_or_folder)
+    class_of(bundle)  # this imports the compiler, if the world needs it
+
+    def compiling(begun: int) -> None:
+        if begun == 1:
+            others.enter_context(rehearsing(bundle))
+        announce(Compiling(begun))
+
+    with contextlib.ExitStack() as others, watching_compiler(compiling):
         world = open_world(name_or_folder, backend, patient=False)
         make_bot(world, 0)(world.start())
     return world

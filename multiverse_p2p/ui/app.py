@@ -4,7 +4,7 @@ import contextlib
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -39,11 +39,14 @@ from .pages.offer import OfferPage
 from .pages.pack import show_pack
 from .stage import Stage
 from .text import DARK
-from .waiting import wait_for
+from .waiting import Job, draw_corner, wait_for
 from .window import Window
 from .worlds import Worlds
 
 _TEST_DRIVE_LAPS = 99
+_AWAKE_S = 6  # after the player last did anything; the race behind the menu then comes to rest
+_SLOWING_S = 1.5
+_RESTING_MS = 250  # between frames
 
 
 def _venue_of(home: Home) -> Venue:
@@ -59,6 +62,7 @@ class App:
         self._stop = stop
         self._worlds = Worlds()
         self._wait = partial(wait_for, window, stop)
+        self._stirred_at = 0.0
 
     def play(self, plan: Plan) -> Path | None:
         """Returns a file that was dropped on the window, or a replay that was asked for, if that ended the match."""
@@ -96,17 +100,24 @@ class App:
             pages.draw(self._window.screen)
         return page.accepted
 
-    def _frames(self) -> Iterator[list[pygame.Event]]:
-        """Each frame's events, at the tick rate. The caller draws."""
+    @property
+    def _liveliness(self) -> float:
+        """1 while the player is about, falling to 0."""
+        return max(0, min((self._stirred_at + _AWAKE_S - time.perf_counter()) / _SLOWING_S, 1))
+
+    def _frames(self, calm: Callable[[], bool] = lambda: False) -> Iterator[list[pygame.Event]]:
+        """Each frame's events, at the tick rate unless nothing is going on, or `calm` says so. The caller draws."""
         window = self._window
         window.fit(1)
         window.set_in_menu(True)
-        due = time.perf_counter()
+        due = self._stirred_at = time.perf_counter()
         while not self._stop.is_set():
-            events = window.events(1)
+            events = window.events(_RESTING_MS if calm() or not self._liveliness else 1)
             while (now := time.perf_counter()) < due:
                 events += window.events(round((due - now) * 1000))
             due = max(due + 1 / TICK_RATE, now)
+            if any(map(window.is_input, events)):
+                self._stirred_at = now
             if any(event.type == pygame.QUIT for event in events):
                 self._stop.set()
             yield events
@@ -154,11 +165,11 @@ class App:
         else:
             home.watch(path)
 
-    def _choose(self, home: Home, backdrop: Backdrop) -> None:
+    def _choose(self, home: Home, making: Job[Backdrop]) -> None:
         """Until there is a wish."""
         window = self._window
         home.pages.refresh()
-        for events in self._frames():
+        for events in self._frames(calm=lambda: not making.future.done()):  # drawing would hold up the compiler
             for event in events:
                 if event.type == pygame.DROPFILE:
                     self._take_file(home, Path(event.file))
@@ -166,24 +177,40 @@ class App:
                     home.pages.handle(event)
             if home.wish:
                 return
-            backdrop.follow(_venue_of(home), window.settings["picture"])
-            backdrop.draw(window.screen, home.choices.conditions)
+            if making.future.done():
+                backdrop = making.future.result()
+                backdrop.follow(_venue_of(home), window.settings["picture"])
+                backdrop.draw(window.screen, home.choices.conditions, self._liveliness)
+            else:
+                draw_corner(window.screen, making)
+                self._stirred_at = time.perf_counter()
             home.pages.draw(window.screen)
 
-    def _backdrop(self, world: str) -> Backdrop:
-        def made(backend: str, announce: Announce, _: object) -> Backdrop:
+    @contextlib.contextmanager
+    def _backdrop(self, world: str) -> Iterator[Job[Backdrop]]:
+        """The menu does not wait for it."""
+
+        def made(backend: str, announce: Announce) -> Backdrop:
             load = partial(self._worlds.load, backend=backend)
             return Backdrop(world, load(world, announce=announce), load, self._window.settings["picture"])
 
+        def make(announce: Announce, _: object) -> Backdrop:
+            try:
+                return made("cpu", announce)
+            except BackendError:
+                return made("numpy", announce)
+
+        making = Job(make)
+        making.future.add_done_callback(lambda _: self._window.wake())
         try:
-            return self._wait(partial(made, "cpu"))
-        except BackendError:
-            return self._wait(partial(made, "numpy"))
+            yield making
+        finally:
+            making.cancel()
 
     def menu(self, base: Plan, dropped: Path | None = None) -> None:
         """Here a failure is shown, and is not the end."""
         home = Home(self._window, self._worlds, self._wait, base)
-        with contextlib.closing(self._backdrop(_venue_of(home).world)) as backdrop:
+        with self._backdrop(_venue_of(home).world) as making:
             home.pages.open(FrontPage(home))
             while not (self._stop.is_set() or isinstance(home.wish, Quit)):
                 wish = dropped or home.wish
@@ -196,10 +223,12 @@ class App:
                     elif isinstance(wish, Edit):
                         self._edit(home, wish)
                     else:
-                        self._choose(home, backdrop)
+                        self._choose(home, making)
                 except Cancelled:
                     pass
                 except (MultiverseError, LockstepError) as error:
+                    if making.future.done() and error is making.future.exception():
+                        raise  # there is no menu without its world
                     home.pages.tell(error)
                     if isinstance(error, UserCodeError):
                         print(error.traceback, end="", file=sys.stderr)

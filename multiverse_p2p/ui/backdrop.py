@@ -37,13 +37,15 @@ class Backdrop:
         self._worlds = {name: world}
         self._races = Latest(self._race_if_sound)
         self._race = self._new_race(Venue(name))
-        self._state = self._race.start
+        self._state = self._shown = self._race.start
+        self._share = 1.0  # of the way to that state
         self._pictures = self._new_pictures(picture)
 
     def _new_pictures(self, picture: str) -> Pictures:
         pictures = Pictures(self._race.world, picture)
         self._race.world.compile_in_background(picture=True)
         pictures.load_in_background()
+        self._glide = pictures.painter.glide()
         return pictures
 
     def _new_race(self, venue: Venue) -> _Race:
@@ -70,20 +72,29 @@ class Backdrop:
         if race is None or race is self._race:
             return
         self._race = race
-        self._state = race.start
+        self._state = self._shown = race.start
+        self._share = 1.0
         if race.world is not self._pictures.world:
             self._pictures.close()
             self._pictures = self._new_pictures(picture)
 
-    def draw(self, screen: pygame.Surface, conditions: Conditions | None) -> None:
-        """It fills the window, and is cropped to do so."""
+    def draw(self, screen: pygame.Surface, conditions: Conditions | None, speed: float = 1) -> None:
+        """It fills the window, and is cropped to do so. `speed` is in ticks, from 0 to 1."""
         began = time.perf_counter()
         world = self._race.world
-        advance = world.predict if world.abilities.predicts else world.step
-        controls = [bot(self._state) for bot in self._race.bots]
-        self._state = advance(self._state, controls, conditions if world.abilities.conditions else None)
-        self._pictures.cover(screen, View(world, self._state, seats=(self._state.seats - 1,)))
-        self._pictures.took(time.perf_counter() - began, began)
+        self._share = 2.0 if speed == 1 else self._share + speed
+        if self._share > 1:
+            self._share -= 1
+            advance = world.predict if world.abilities.predicts else world.step
+            controls = [bot(self._state) for bot in self._race.bots]
+            self._state = advance(self._state, controls, conditions if world.abilities.conditions else None)
+            if self._glide:
+                self._glide.aim(self._state, ())
+        if speed:
+            self._shown = self._glide.at(self._share) if self._glide else self._state
+        self._pictures.cover(screen, View(world, self._shown, seats=(self._state.seats - 1,)))
+        if speed:
+            self._pictures.took(time.perf_counter() - began, began)
 
     def close(self) -> None:
         self._races.close()

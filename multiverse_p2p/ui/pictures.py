@@ -3,8 +3,10 @@
 import logging
 import statistics
 import threading
+import time
 from collections import deque
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pygame
@@ -30,19 +32,22 @@ class Governor:
         self._retry_at = 0.0
         self._patience_s = 4.0
 
-    def took(self, seconds: float, now: float) -> None:
+    def took(self, seconds: float, now: float, frames_wanted: int = 1) -> None:
+        """Frames between ticks come before the sharp picture, and after the plain one."""
         times_s = self._times_s
         times_s.append(seconds)
         enough = len(times_s) == TICK_RATE or (len(times_s) >= 2 and sum(times_s) >= 1)
         if not enough:
             return
         usual_s = statistics.median(times_s)
-        if usual_s > _LATE_S and self.quality > Quality.BLOCKS:
+        late_s = _LATE_S / frames_wanted if self.quality is Quality.SHARP else _LATE_S
+        easy_s = _EASY_S / frames_wanted if self.quality is Quality.PLAIN else _EASY_S
+        if usual_s > late_s and self.quality > Quality.BLOCKS:
             self.quality = Quality(self.quality - 1)
             self._retry_at = now + self._patience_s
             self._patience_s *= 4  # so that a machine on the edge does not keep switching
             times_s.clear()
-        elif usual_s < _EASY_S and self.quality < Quality.SHARP and now > self._retry_at:
+        elif usual_s < easy_s and self.quality < Quality.SHARP and now > self._retry_at:
             self.quality = Quality(self.quality + 1)
             times_s.clear()
 
@@ -68,6 +73,19 @@ def _fixed_quality(setting: str) -> Quality | None:
     return None if setting == "auto" else Quality[setting.upper()]
 
 
+def subject_of(view: View) -> object:
+    """Views that have the same one have the same pictures."""
+    return view.state, view.seats, view.angles
+
+
+class Painted(NamedTuple):
+    view: View
+    quality: Quality
+    pictures: list[Bytes]
+    took_s: float
+    subject: object = None  # for whoever asked
+
+
 class Pictures:
     def __init__(self, world: AnyWorld, setting: str) -> None:
         """`setting` is "auto" or a quality's name."""
@@ -80,7 +98,9 @@ class Pictures:
         self._loading = False
         self._sharp_failed = False
         self._closed = threading.Event()
-        self._painted: object = None  # what the surfaces show
+        self._painting = threading.Lock()
+        self._painted: Painted | None = None  # what the surfaces show
+        self._given = False  # it was painted elsewhere, so its quality is not for us to mend
         self._surfaces: list[pygame.Surface] = []
 
     @property
@@ -97,10 +117,10 @@ class Pictures:
             if not (self._loading or self.painter.sharp_ready):
                 self.load_in_background()
 
-    def took(self, seconds: float, now: float) -> None:
+    def took(self, seconds: float, now: float, frames_wanted: int = 1) -> None:
         """A frame of a race. Those that shared the core with the painter's loading say nothing of the machine."""
         if not self._loading:
-            self._governor.took(seconds, now)
+            self._governor.took(seconds, now, frames_wanted)
 
     def load_in_background(self, for_ghost: bool = False) -> None:
         """The race does not wait for the sharp picture."""
@@ -136,13 +156,29 @@ class Pictures:
             self._sharp_failed = True
             return self._paint(view, Quality.PLAIN)
 
+    def paint(self, view: View) -> Painted:
+        """From any thread."""
+        with self._painting:
+            began = time.perf_counter()
+            quality = self.quality
+            pictures = self._paint(view, quality)
+            return Painted(view, quality, pictures, time.perf_counter() - began)
+
+    def hang(self, screen: pygame.Surface, painted: Painted, given: bool = True) -> None:
+        """Drawing its view then needs no painting."""
+        if self._painted is None or painted.pictures is not self._painted.pictures:
+            self._surfaces = [_surface(picture, screen) for picture in painted.pictures]
+        self._painted = painted
+        self._given = given
+
     def _update(self, screen: pygame.Surface, view: View) -> Quality:
-        quality = self.quality
-        wanted = view.state, view.seats, view.angles, quality
-        if wanted != self._painted:  # a pause or a menu shows one state many times
-            self._surfaces = [_surface(picture, screen) for picture in self._paint(view, quality)]
-            self._painted = wanted
-        return quality
+        """A pause or a menu shows one state many times."""
+        painted = self._painted
+        same = painted is not None and subject_of(painted.view) == subject_of(view)
+        if painted is None or not same or not (self._given or painted.quality is self.quality):
+            painted = self.paint(view)
+            self.hang(screen, painted, given=False)
+        return painted.quality
 
     def cover(self, screen: pygame.Surface, view: View) -> None:
         """Behind a page: the first seat's picture, cropped to fill the window."""
@@ -165,5 +201,7 @@ class Pictures:
         """How the first seat's picture was made, for the F2 panel. Each has its label."""
         self._update(screen, view)
         seat = view.seats[0]
-        made = [(label, _surface(picture, screen)) for label, picture in self.painter.exhibits(view.state, seat)]
+        with self._painting:
+            exhibits = self.painter.exhibits(view.state, seat)
+        made = [(label, _surface(picture, screen)) for label, picture in exhibits]
         return [*made, (f"Picture: {view.names[seat]}", self._surfaces[0])]

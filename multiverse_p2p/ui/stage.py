@@ -36,13 +36,14 @@ from ..system.fixed import TICK_RATE
 from . import hud, inside, words
 from .clips import Marker
 from .director import LOOK_BACK_KEYS, Director, finished_seats
+from .easel import Easel
 from .keys import Key, is_press, meanings, place
 from .pages.choices import sky_items
 from .pages.items import Choice
 from .pages.menu import Pages
 from .pages.racing import MenuPage, Remote, ResultsPage
 from .pages.room import RoomPage
-from .pictures import Pictures
+from .pictures import Painted, Pictures
 from .rumble import Rumble
 from .window import Window
 
@@ -89,6 +90,7 @@ _RESTART_KEYS = (pygame.K_RETURN, pygame.K_KP_ENTER, pygame.K_DELETE)
 _WATCHING_HINT_S = 8
 _REPLAY_HINT = "Space: pause    Left, Right: seek    {} and {} step\nUp, Down: speed    {}    M: mark a clip"
 _REPLAY_HINT_TICKS = 4 * TICK_RATE
+_REDRAW_S = 0.25  # with nothing new, for what goes by the clock
 _RESULTS_S = 3  # how long an unattended window shows them
 _NOTE_S = 4
 _PACE_NOTE_S = 12
@@ -111,7 +113,7 @@ def _phase_of(view: View) -> _Phase:
 
 
 class _FrameCounter:
-    """Counts the frames that show a new tick."""
+    """Counts the frames in which the cars have moved on."""
 
     def __init__(self) -> None:
         self.tick = 0
@@ -135,6 +137,11 @@ class _FrameCounter:
         return round((self._frames - 1) / seconds, 2) if seconds else None
 
 
+class _Drawn(NamedTuple):
+    view: View | None = None
+    at: float = -math.inf
+
+
 class Stage:
     def __init__(self, window: Window, match: MatchLoop, plan: Plan, stop: threading.Event) -> None:
         self.dropped: Path | None = None  # a replay to play next
@@ -144,6 +151,8 @@ class Stage:
         self._stop = stop  # the whole program
         self._leaving = threading.Event()  # this match
         self._pictures = Pictures(match.world, window.settings["picture"])
+        self._easel = Easel(self._pictures, window.display_rate, window.wake)
+        self._drawn = _Drawn()
         self._director = Director(window.devices)
         self._rumble = Rumble(window.devices)
         self._marker = Marker(plan.replay) if plan.replay else None
@@ -172,7 +181,6 @@ class Stage:
     def run(self) -> None:
         """Show the match until the player leaves or, if nobody attends it, until it is done."""
         window = self._window
-        redraws = window.new_view, pygame.NOEVENT, pygame.WINDOWEXPOSED
         if isinstance(self._match, OnlineMatch):
             self._match.pump()  # until then its view does not say that it is waiting
         self._draw()
@@ -184,10 +192,11 @@ class Stage:
                     events = window.events(wait_ms=100)
                     for event in events:
                         self._handle(event)
-                    if self._pages.top or any(event.type in redraws for event in events):
+                    if (self._pages.top and any(map(window.is_input, events))) or self._has_news():
                         self._draw()
             finally:
                 self._leaving.set()
+                self._easel.close()
                 self._pictures.close()
                 window.speakers.silence()
             self._match.report.frames_per_s = self._counter.frames_per_s
@@ -339,15 +348,36 @@ class Stage:
             notes.append(f"{network}picture {self._pictures.quality.name.lower()}")
         return notes
 
-    def _draw(self) -> None:
-        began = time.perf_counter()
-        view = self._match.view
+    @property
+    def _uses_easel(self) -> bool:
+        """F2 is of the ticks themselves."""
+        return self._phase is _Phase.RACE and not self._pictures.show_inner
+
+    def _framed(self, view: View) -> tuple[View, Painted | None]:
+        """What to draw now, and its pictures if the easel has made them."""
         self._follow(view)
-        screen = self._window.screen
         self._pictures.follow(self._window.settings["picture"])
         framed = self._director.framed(view)
         if self._marker and isinstance(framed, CourseView) and framed.playback:
             framed = replace(framed, playback=framed.playback._replace(clip=self._marker.ticks(view.state.tick)))
+        painted = self._easel.offer(framed if self._uses_easel else None)
+        return painted.view if painted else framed, painted
+
+    def _has_news(self) -> bool:
+        framed, painted = self._framed(self._match.view)
+        if self._uses_easel and not painted:
+            return False
+        return framed != self._drawn.view or time.perf_counter() > self._drawn.at + _REDRAW_S
+
+    def _draw(self) -> None:
+        began = time.perf_counter()
+        view = self._match.view
+        framed, painted = self._framed(view)
+        screen = self._window.screen
+        if painted:
+            self._pictures.hang(screen, painted)
+        before = self._drawn
+        self._drawn = _Drawn(framed, began)
         if self._phase is not _Phase.RACE:
             self._pictures.cover(screen, framed)
         else:
@@ -356,11 +386,14 @@ class Stage:
         self._window.flip()
         self._window.speakers.play(framed)
         self._rumble.follow(view)
-        if view.state.tick == self._counter.tick:
-            return
+        if framed.state.tick and before.view and framed.state is not before.view.state:
+            self._count_frame(framed, began, painted.took_s if painted else 0)
+
+    def _count_frame(self, view: View, began: float, painting_s: float) -> None:
         now = time.perf_counter()
         self._counter.count(view.state.tick, now)
         playback = playback_of(view)
         winding = playback is not None and (not is_moving(view) or playback.speed > 1)
         if not winding:  # which takes the whole core
-            self._pictures.took(now - began, began)
+            self._easel.took(painting_s + now - began)
+            self._pictures.took(painting_s + now - began, began, self._easel.frames_wanted)

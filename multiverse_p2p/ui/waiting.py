@@ -19,7 +19,7 @@ from .window import Window
 
 Result = TypeVar("Result")
 Work = Callable[[Announce, Callable[[], bool]], Result]  # it is told whether the player has stopped waiting
-_HALF_WAY_FUNCTIONS = 45  # how many a launch will compile is not known, so the bar only ever nears its end
+_HALF_WAY_FUNCTIONS = 20  # how many a launch will compile is not known, so the bar only ever nears its end
 _FRAME_MS = 100  # drawing takes the interpreter from the compiler
 _QUIET_S = 0.15  # work that is done sooner shows nothing
 
@@ -113,6 +113,19 @@ def _draw(window: Window, job: Job[Result]) -> None:
         line = text(detail, scale // 26, GREY, max(area.width * 9 // 10, 50))
         screen.blit(line, line.get_rect(midtop=(area.centerx, area.centery + scale // 20)))
     window.flip()
+
+
+def draw_corner(screen: pygame.Surface, job: Job[Result]) -> None:
+    """The same news, small, for the menu to be drawn over."""
+    area = screen.get_rect()
+    scale = scale_of(area)
+    screen.fill(DARK)
+    if isinstance(job.news, Compiling):
+        bar = pygame.Rect(0, 0, scale // 3, max(scale // 90, 2))
+        bar.midright = area.right - scale // 12, area.centery
+        _draw_bar(screen, bar, job.share)
+        line = text("Building the world, on this first launch only", scale // 30, GREY, bar.width)
+        screen.blit(line, line.get_rect(midbottom=bar.move(0, -scale // 40).midtop))
 
 
 def _backs_out(event: pygame.Event) -> bool:

@@ -16,6 +16,7 @@ from .text import forget_fonts
 _ONE_VIEW = (896, 672)
 _SPLIT_SCREEN = (1280, 480)
 _FURNITURE = 90  # points of a desktop's height, for a title bar and a task bar
+_USUAL_DISPLAY_RATE = 60
 _MOUSE_EVENTS = (pygame.MOUSEMOTION, pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP)
 
 
@@ -60,6 +61,15 @@ class Window:
     @property
     def screen(self) -> pygame.Surface:
         return self._window.get_surface()
+
+    @property
+    def display_rate(self) -> int:
+        """Of the fastest display. One that does not say is taken for the usual."""
+        return max(pygame.display.get_desktop_refresh_rates(), default=0) or _USUAL_DISPLAY_RATE
+
+    def is_input(self, event: pygame.Event) -> bool:
+        """Whether it comes from the player or the desktop, and not from the clock or from `wake`."""
+        return event.type not in (pygame.NOEVENT, self.new_view)
 
     def flip(self) -> None:
         self._window.flip()

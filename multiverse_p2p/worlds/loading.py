@@ -12,8 +12,10 @@ from ..system.errors import BackendError, WorldError
 from ..system.files import typed_path
 from ..system.user_code import names_code
 from .bundle import CIRCUIT_WORLD, Bundle, find_world, installed, load_bundle
+from .controls import Controls
 from .own.finding import Code, CodeBundle, code_bundle, offered, open_code
 from .packs import is_pack, open_pack
+from .painter import Quality
 from .protocols import FollowedWorld, check_protocols
 from .race import ExactRace, FloatRace, PredictedRace, Race
 from .registry import world_class
@@ -70,6 +72,22 @@ def network_s(world: AnyWorld) -> float:
     return choice.call_s(world.backend, world.network_inputs(world.start()))
 
 
+def frame_s(world: AnyWorld) -> float:
+    """The median time of all in a frame that the back end changes: with a prediction to paint, that is a lot more."""
+    if not world.abilities.predicts:
+        return network_s(world)
+    state = world.start()
+    controls = [Controls()] * state.seats
+    painter = world.painter()
+    painter.load_sharp()
+
+    def frame() -> None:
+        painter.paint(world.predict(world.step(state, controls), controls), [0], Quality.SHARP)
+
+    frame()
+    return choice.median_s(frame)
+
+
 def _with_known_answer(bundle: Bundle, backend: Backend, compiled: bool) -> AnyWorld:
     world = class_of(bundle)(bundle, backend, compiled)
     fault = world.fault()
@@ -109,7 +127,7 @@ def open_world(name: WorldName, backend: str, patient: bool) -> AnyWorld:
     program = program_of(bundle)
     compiled = backend != "numpy" and class_of(bundle).load_kernels(patient)
     if backend == "auto":
-        world, why = choice.fastest(bundle.identity, lambda name: proven(bundle, program, name, compiled), network_s)
+        world, why = choice.fastest(bundle.identity, lambda name: proven(bundle, program, name, compiled), frame_s)
     else:
         world, why = proven(bundle, program, backend, compiled), "it was asked for"
     world.why = why

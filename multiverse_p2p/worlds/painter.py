@@ -3,6 +3,7 @@
 Nothing here feeds back into a state, so it stays out of checksums and rollbacks, and may use floats.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import Generic, NamedTuple, TypeVar
@@ -32,6 +33,20 @@ class GhostCar(NamedTuple, Generic[S]):
     seat: int
 
 
+class Glide(ABC, Generic[S]):
+    """States between those of the ticks, to be painted and nothing else."""
+
+    is_needed = False  # even at one frame a tick, since `at(1)` is not the state that was aimed at
+
+    @abstractmethod
+    def aim(self, state: S, own_seats: tuple[int, ...]) -> None:
+        """From where the last glide ended. The player's own cars are never held back."""
+
+    @abstractmethod
+    def at(self, share: float) -> S:
+        """From 0 to 1 of the way."""
+
+
 class Painter(Generic[S]):
     """Each window or film has its own, so it may remember what it showed last.
 
@@ -50,6 +65,10 @@ class Painter(Generic[S]):
 
         It may raise MultiverseError, and so may a sharp `paint`. The window then goes on with the plain picture.
         """
+
+    def glide(self) -> Glide[S] | None:
+        """A new one, if this painter can draw cars anywhere."""
+        return None
 
     def aim(self, angles: Angles) -> None:
         """For the pictures from now on. It does nothing unless the world has `cameras`."""

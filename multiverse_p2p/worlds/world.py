@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 import xxhash
@@ -91,6 +91,7 @@ class World(ABC, Generic[S]):
 
     abilities: ClassVar[Abilities]
     signature_ticks: ClassVar[int] = 8
+    has_unseen_twin: ClassVar[bool] = False
 
     def __init__(self, bundle: Bundle | None = None, backend: Backend | None = None, compiled: bool = False) -> None:
         """`backend` runs `program`, and may be swapped later. `compiled` is what `load_kernels` returned.
@@ -123,6 +124,11 @@ class World(ABC, Generic[S]):
     def load_kernels(cls, patient: bool) -> bool:
         """For a step that has a compiled twin: whether that is at hand. Only a patient caller waits for it."""
         return False
+
+    @classmethod
+    def unseen_twin(cls, bundle: Bundle) -> Self:
+        """A world with the same cars, whose pictures are blank. Driving it compiles all but the picture."""
+        raise NotImplementedError
 
     def compile_in_background(self, picture: bool) -> None:
         """Starts on whatever the step, and the picture if one is wanted, would otherwise do without."""

@@ -1,5 +1,6 @@
 """TensorRT as far as it goes without a GPU, and then the checks that need one."""
 
+import copy
 import importlib.util
 import mmap
 import types
@@ -24,6 +25,8 @@ from multiverse_p2p.system.errors import BackendError
 from multiverse_p2p.worlds import loading
 from multiverse_p2p.worlds.loading import program_of
 from multiverse_p2p.worlds.own.onnx_file import launching
+from multiverse_p2p.worlds.painter import Quality
+from multiverse_p2p.worlds.parts import decoder
 
 CARD = nvidia.Gpu("A card", (8, 9), 8 << 30, 13000)
 LOGGER = tensorrt_build.logger  # the fake shares the real library's, as there is one for the process
@@ -115,6 +118,33 @@ def test_each_error_text_that_the_fake_cites_is_in_the_real_library(trt):
     library = max(libraries.iterdir(), key=lambda path: path.stat().st_size)
     with library.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as code:
         assert [text for text in Says if code.find(text.encode()) < 0] == []
+
+
+@pytest.mark.parametrize("sharp", [False, True])
+def test_the_real_tensorrt_rtx_builds_the_decoders_for_the_oldest_and_newest_cards(trt, tour, sharp):
+    model = tour.decoder.program(sharp).onnx("tensorrt")
+    for series in ("RTX 20", "RTX 50"):
+        assert len(build_engine(trt, model, None, TARGETS[series])) > 50_000
+
+
+def test_on_the_fake_the_picture_is_decoded_on_the_card_and_on_the_cpu_once_that_fails(card, tour, caplog):
+    world = copy.copy(tour)
+    world.backend = types.SimpleNamespace(name="tensorrt")
+    state = tour.start()
+
+    def error():
+        [picture] = world.painter().paint(state, [0], Quality.PLAIN)
+        return abs(picture.astype(int) - tour.decoder(state.cells[0])).max()
+
+    assert error() <= 1 and card.launches == 2  # its proof, and the picture
+    engine = decoder._engine(world.screen_decoder, False).current
+    card.trouble = "cudaGraphLaunch"
+    assert error() == 0 and "carrying on with the cpu" in caplog.text
+    engine.close()
+    decoder._engine.cache_clear()
+    card.trouble = "cudaMalloc"
+    assert error() == 0 and "the picture is decoded on the CPU" in caplog.text
+    decoder._engine.cache_clear()
 
 
 def test_on_the_fake_the_tour_gives_its_known_answer(card, tour):

@@ -21,6 +21,7 @@ from multiverse_p2p.system.errors import BackendError
 from multiverse_p2p.worlds.bundle import find_world, load_bundle
 from multiverse_p2p.worlds.imported.networks import FLOAT_UPSAMPLER, MultiverseProgram
 from multiverse_p2p.worlds.loading import program_of
+from multiverse_p2p.worlds.parts.decoder import DECODER, Decoder
 
 ROOT = Path(__file__).resolve().parents[2]
 CAPABILITIES = {"RTX 20": (7, 5), "RTX 30": (8, 6), "RTX 40": (8, 9), "RTX 50": (12, 0)}
@@ -42,6 +43,10 @@ def make_worlds(folder):
 def programs(world):
     bundle = load_bundle(find_world(world))
     yield bundle.name, program_of(bundle)
+    if DECODER in bundle.files:
+        decoder = Decoder(bundle.folder / DECODER, None)
+        yield f"{bundle.name}'s decoder", decoder.program(sharp=False)
+        yield f"{bundle.name}'s sharp decoder", decoder.program(sharp=True)
     if FLOAT_UPSAMPLER in bundle.files:
         yield f"{bundle.name}'s upsampler", MultiverseProgram(bundle, FLOAT_UPSAMPLER)
 
@@ -52,9 +57,9 @@ def builds(name, program, series):
         with contextlib.redirect_stdout(io.StringIO()):
             plan = build_engine(bindings(), program.onnx("tensorrt"), program.folder, TARGETS[series])
     except BackendError as error:
-        print(f"{name:24}{series}  FAILED: {error}", flush=True)
+        print(f"{name:28}{series}  FAILED: {error}", flush=True)
         return False
-    print(f"{name:24}{series}  {len(plan) / 1e6:6.1f} MB in {time.process_time() - began:5.1f} s of CPU", flush=True)
+    print(f"{name:28}{series}  {len(plan) / 1e6:6.1f} MB in {time.process_time() - began:5.1f} s of CPU", flush=True)
     return True
 
 

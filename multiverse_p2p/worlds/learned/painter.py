@@ -1,6 +1,7 @@
 """A learned world's picture on screen."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from ...system.fixed import Bytes
 from ..exhibits import Exhibit
 from ..painter import GhostCar
 from ..parts.decoder import Decoder
+from ..parts.gliding import LatentGlide, part_way
 from ..parts.latent_painter import LatentPainter
 from .sampler import Moment, Sampler
 from .state import LearnedState, moment_of
@@ -15,11 +17,20 @@ from .state import LearnedState, moment_of
 DrawPair = Callable[[Moment, Sequence[int], Sequence[Bytes]], Bytes]
 
 
+class _Glide(LatentGlide[LearnedState]):
+    def _completed(self, state: LearnedState, before: LearnedState, share: float) -> LearnedState:
+        field = replace(state.field, stances=part_way(before.field.stances, state.field.stances, share))
+        return replace(state, field=field, trails=part_way(before.trails, state.trails, share))
+
+
 class LearnedPainter(LatentPainter[LearnedState]):
     def __init__(self, sampler: Sampler, draw_pair: DrawPair, decoder: Decoder) -> None:
         super().__init__(decoder)
         self._sampler = sampler
         self._draw_pair = draw_pair
+
+    def glide(self) -> _Glide:
+        return _Glide()
 
     def _draw(
         self, state: LearnedState, seats: Sequence[int], memories: Sequence[Bytes], ghost: GhostCar[LearnedState] | None

@@ -144,7 +144,7 @@ class LearnedWorld(DiffusionWorld[LearnedState]):
         return "Nobody filmed this way: turn round, or respawn" if state.field.facing_unseen[seat] else ""
 
     def painter(self) -> LearnedPainter:
-        return LearnedPainter(self.sampler, self.draw_pair, self.decoder)
+        return LearnedPainter(self.sampler, self.draw_pair, self.screen_decoder)
 
     def network_inputs(self, state: LearnedState) -> Sequence[Array]:
         return self.sampler.inputs(moment_of(state.field, state.trails), range(state.seats), state.memories)

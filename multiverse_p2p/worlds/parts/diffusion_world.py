@@ -1,12 +1,15 @@
 """What is the same in every world that races by `rules` and makes its picture as `latents` lays out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import xxhash
 
 from ...backends.network import Backend
+from ...backends.programs import ON_THE_CPU
 from ...system.fixed import ONE, Bytes, Floats, to_float
 from ..bundle import Bundle
 from ..checking import TravellingWorld
@@ -14,17 +17,32 @@ from ..in_force import InForce
 from ..protocols import CarWorld, LatentWorld
 from ..world import extreme_inputs
 from .decoder import DECODER, Decoder
-from .latent_painter import L
+from .latent_state import L
 from .latents import LATENT_SHAPE, pairs
 from .rules import distance
 
 
 class DiffusionWorld(CarWorld[L], LatentWorld[L], TravellingWorld[L]):
     array_files = (DECODER,)
+    has_unseen_twin = True
 
     def __init__(self, bundle: Bundle, backend: Backend, compiled: bool = False) -> None:
         super().__init__(bundle, backend, compiled)
         self.decoder = Decoder(bundle.folder / DECODER, bundle.files.get(DECODER))
+
+    @classmethod
+    def unseen_twin(cls, bundle: Bundle) -> Self:
+        def blank_pair(moment: object, seats: Sequence[int], memories: object) -> Bytes:
+            return np.full((len(seats), *LATENT_SHAPE), 128, np.uint8)
+
+        world: Any = cls(bundle, cls.program(bundle).numpy())
+        world.draw_pair = blank_pair
+        return world
+
+    @property
+    def screen_decoder(self) -> Decoder:
+        """On the world's back end. A state's stays on the CPU, so that its `frame` is the same whatever that is."""
+        return self.decoder if self.backend.name in ON_THE_CPU else replace(self.decoder, backend=self.backend.name)
 
     @cached_property
     def _lone(self) -> Backend | None:

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Sequence
-from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,10 +12,10 @@ from ..exhibits import Exhibit, channels
 from ..painter import GhostCar, Painter, Quality
 from .decoder import Decoder
 from .field import BaseField
-from .latent_state import LatentState
+from .gliding import LatentGlide
+from .latent_state import L
 from .latents import LATENT_SHAPE, MEMORY_TICKS, pairs, remember
 
-L = TypeVar("L", bound=LatentState[Any])
 _GRAIN = 3  # levels; while a car stands, a cell whose latent moves no further than this keeps the one that it had
 _GHOST_RANGE_M = 150
 
@@ -29,7 +28,7 @@ class LatentPainter(Painter[L], ABC):
 
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder
-        self._memories: deque[Bytes] = deque(maxlen=MEMORY_TICKS)
+        self._memories: deque[Bytes] = deque(maxlen=MEMORY_TICKS + 1)
         self._last: BaseField | None = None
         self._shown: dict[int, Bytes] = {}
         self._angles: Angles = {}
@@ -45,6 +44,9 @@ class LatentPainter(Painter[L], ABC):
     def exhibits(self, state: L, seat: int) -> list[Exhibit]:
         return [self._given(state, seat), channels("Latent", self._shown[seat].transpose(2, 0, 1))]
 
+    def glide(self) -> LatentGlide[L]:
+        return LatentGlide()
+
     def load_sharp(self) -> None:
         self._decoder(np.full(LATENT_SHAPE, 128, np.uint8), sharp=True)
         self.sharp_ready = True
@@ -57,6 +59,8 @@ class LatentPainter(Painter[L], ABC):
         undrawn = [seat for seat in seats if state.predicted or seat in self._angles]
         if not undrawn or not self._continues(state.field):
             self._memories.extend(state.memories)
+        elif self._last and self._last.tick == state.tick and len(self._memories) > MEMORY_TICKS:
+            self._memories.pop()  # there is one for each tick, however many frames that has
         if not undrawn:
             return state.cells
         cells = state.cells.copy()

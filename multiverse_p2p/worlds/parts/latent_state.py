@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -75,6 +75,9 @@ class LatentState(Generic[F]):
 
     def saved_pictures(self) -> bytes:
         return b"".join([bytes([self.seats]), *(array.data for array in (self.cells, *self.memories))])
+
+
+L = TypeVar("L", bound=LatentState[Any])
 
 
 class Saved(NamedTuple):

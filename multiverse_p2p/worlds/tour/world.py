@@ -177,7 +177,7 @@ class TourWorld(TrackWorld[TourState], DiffusionWorld[TourState]):
         return state.track.length_m
 
     def painter(self) -> TourPainter:
-        return TourPainter(self.draw_pair, self.decoder)
+        return TourPainter(self.draw_pair, self.screen_decoder)
 
     def network_inputs(self, state: TourState) -> Sequence[Array]:
         return self.sampler.inputs(moment_of(state.field), pairs(state.seats)[0], state.memories)
