@@ -8,11 +8,13 @@ import pytest
 
 from multiverse_p2p import MultiverseError, load_track, load_world
 from multiverse_p2p.tracks import library
+from multiverse_p2p.tracks.document import Track
 from multiverse_p2p.ui.editor.draft import points_m
 from multiverse_p2p.ui.editor.page import EditorPage, Wish
 from multiverse_p2p.ui.text import RED, forget_fonts
 
 SIZE = (896, 672)
+RING_DM = tuple((round(1500 * np.cos(turn)), round(1500 * np.sin(turn))) for turn in np.arange(12) * np.pi / 6)
 
 
 def no_world():
@@ -129,6 +131,68 @@ def test_the_gamepad_does_the_same_and_reaches_every_button(hands):
     assert hints == {button.hint for row in hands.page.sidebar().rows for button, _ in row}
     hands.tap("B", "Y")
     assert hands.page.wish is Wish.TEST_DRIVE
+
+
+def longest_straight_m(track):
+    """Of road that keeps within half a metre of a ruler."""
+    line = track.centre_line @ [1, 1j]
+    line = np.concatenate([line, line])
+
+    def is_straight(part):
+        chord = part[-1] - part[0]
+        return np.abs(((part - part[0]) * chord.conjugate()).imag).max() < 0.5 * abs(chord)
+
+    start = longest = 0
+    for end in range(2, len(line)):
+        while not is_straight(line[start : end + 1]):
+            start += 1
+        longest = max(longest, abs(line[end] - line[start]))
+    return longest
+
+
+def test_a_straight_runs_to_a_point_or_to_any_place_and_is_one_undo(hands):
+    hands.page.draft.open(ring := Track("Ring", RING_DM))
+    hands.use("Fit")
+    assert longest_straight_m(ring) < 40
+    hands.click(hands.point(5))
+    hands.key(pygame.K_l)
+    hands.key(pygame.K_ESCAPE)
+    assert hands.page.wish is None and hands.track == ring
+    hands.use("Straight")
+    hands.page.draw(hands.screen)
+    hands.click(hands.point(1))
+    assert 260 - 2 * 22 < longest_straight_m(hands.track) < 260 and hands.track.points[0] == ring.points[0]
+    first = hands.track
+    hands.key(pygame.K_l)
+    hands.click(hands.pixel((130, -170)))  # past the start line, which moves onto the straight
+    assert longest_straight_m(hands.track) > 210 and hands.track.centre_line[0] == pytest.approx((128, -50), abs=5)
+    assert points_m(hands.track)[hands.page.draft.chosen] == pytest.approx((130, -170), abs=12)
+    hands.key(pygame.K_z, pygame.KMOD_CTRL)
+    assert hands.track == first
+
+
+def test_open_has_the_tracks_and_goes_through_folders_to_a_file(hands, tmp_path):
+    library.keep(load_track("random", seed=1))
+    hands.use("Open")
+    hands.tap("DPAD_DOWN", "DPAD_DOWN")
+    hands.page.draw(hands.screen)
+    hands.tap("A")
+    assert hands.track == load_track("Clover Park")
+
+    (tmp_path / "laps" / "May").mkdir(parents=True)
+    (tmp_path / "laps" / "notes.txt").touch()
+    (tmp_path / "laps" / "May" / "a.gpx").write_text("<gpx/>")
+    (tmp_path / "laps" / "May" / "Quay.CSV").write_text("0,0\n200,0\n200,100\n0,100\n")
+    hands.page._tools.folder = tmp_path
+    hands.key(pygame.K_o, pygame.KMOD_CTRL)
+    hands.tap("A", "DPAD_UP", "DPAD_UP")
+    hands.send(pygame.TEXTINPUT, text=f'"{tmp_path / "laps"}"')
+    hands.key(pygame.K_RETURN)
+    hands.tap("A", "A")
+    hands.page.draw(hands.screen)
+    assert "no track or route" in hands.page._pages.top.problem
+    hands.tap("DPAD_DOWN", "A")
+    assert hands.track.name == "Quay" and hands.page.status()[0].startswith("Opened Quay")
 
 
 def test_start_direction_theme_width_and_name(hands):

@@ -16,6 +16,7 @@ from ...tracks.built_in import BUILT_IN
 from ...tracks.document import LONGEST_NAME, PER_METRE, Point, Track
 from ...tracks.importing import read_file
 from ...tracks.loading import name_key
+from .straights import straightened
 
 Metres = tuple[float, float]  # east and north
 _MOST_UNDOS = 500
@@ -54,6 +55,13 @@ def drawn_line(track: Track) -> tuple[Floats, Ints]:
     """The curve through the points before any easing, in metres, and which point each sample follows."""
     points = np.array(track.points, np.int64) * ONE // PER_METRE
     return curve.spline(points) / ONE, np.repeat(np.arange(len(points)), curve.samples(points))
+
+
+def _with_point(track: Track, place: Metres) -> tuple[Track, int]:
+    """And the new point's index."""
+    line, spans = drawn_line(track)
+    index = int(spans[np.linalg.norm(line - place, axis=1).argmin()]) + 1
+    return dataclasses.replace(track, points=(*track.points[:index], _point(place), *track.points[index:])), index
 
 
 class Draft:
@@ -111,15 +119,25 @@ class Draft:
 
     def add(self, place: Metres) -> None:
         """Into the nearest span. A drag that follows is part of the same edit."""
-        line, spans = drawn_line(self.track)
-        index = int(spans[np.linalg.norm(line - place, axis=1).argmin()]) + 1
-        points = self.track.points
-        self.change("drag", points=(*points[:index], _point(place), *points[index:]))
+        track, index = _with_point(self.track, place)
+        self._become(track, "drag")
         self.chosen = index
 
     def move(self, place: Metres) -> None:
         points = self.track.points
         self.change("drag", points=(*points[: self.chosen], _point(place), *points[self.chosen + 1 :]))
+
+    def straighten(self, start: int, end: int | Metres) -> None:
+        """A straight from one point to another, or to a new one at that place. The straight's end is then chosen."""
+        track = self.track
+        if not isinstance(end, int):
+            track, end = _with_point(track, end)
+            start += start >= end
+        line, spans = drawn_line(track)
+        firsts = np.searchsorted(spans, range(len(track.points))).tolist()
+        points, chosen = straightened(points_m(track), line, firsts, start, end)
+        self.change(points=tuple(_point((x, y)) for x, y in points.tolist()))
+        self.chosen = chosen
 
     def delete(self) -> None:
         points = self.track.points

@@ -1,6 +1,7 @@
 """The editor's page: events in, a picture out, and in the end a wish to test, race or leave."""
 
 import math
+import textwrap
 from collections.abc import Callable
 from enum import Enum, auto
 from functools import partial
@@ -15,12 +16,14 @@ from ...system.errors import MultiverseError, explain
 from ...tracks.document import PER_METRE, Track
 from ...worlds.world import AnyWorld
 from ..keys import has_control, latin_key, text_input
+from ..pages.menu import Pages
 from ..text import GOLD, GREY, RED, SHADE, WHITE, Colour, text
 from ..words import sentence
 from . import chart
 from .background import Latest, Photographer, Spot, Verdict, judge
 from .chart import Pixel, Viewport
 from .draft import Draft, points_m
+from .opening import OpenPage
 from .pointer import Pointer
 from .sidebar import BACKGROUND, Button, Sidebar, fitted
 from .tools import Tools
@@ -30,6 +33,7 @@ _MOUSE_HINT = "Click: add a point    Drag: move it    Right click: delete it    
 _PAD_HINT = (
     "A: add or drag    X: delete    Y: test drive    LB, RB: undo, redo    D-pad: points, buttons    Triggers: zoom"
 )
+_STATUS_LETTERS = 120  # on one line
 _SLOP = 3  # pixels that a click may slide without becoming a drag
 
 
@@ -57,6 +61,8 @@ class EditorPage:
         self._problem = ""
         self._grip: Pixel | None = None  # from the pointer to the point that it holds
         self._pressed_at: Pixel | None = None  # until the pointer has moved far enough for a drag
+        self._aiming = False  # the next click on the map ends a straight
+        self._pages = Pages()  # over the map, while one is open
         self._remembered = self.draft.track
         if track is not None:
             self._tools.open(track)
@@ -97,6 +103,7 @@ class EditorPage:
             stepper(draft.track.theme.title(), tools.turn_theme, "The theme"),
             stepper(f"{draft.track.width_dm / PER_METRE:g} m wide", tools.widen, "It narrows by itself where it must"),
             [
+                Button("Straight", self._aim, "From the chosen point to wherever you click next (L)"),
                 Button("Start here", draft.start_here, "Move the start line to the chosen point (S)"),
                 Button("Reverse", draft.reverse, "Drive it the other way round (R)"),
             ],
@@ -110,12 +117,12 @@ class EditorPage:
                 Button("Random", tools.open_random, "Begin from a generated track"),
                 Button("Paste", tools.paste_code, "Open a share code (Ctrl+V)"),
             ],
-            stepper("Open", tools.open_next, "Your tracks and the built-in ones. Or drop a CSV, GPX, KML or map here."),
             [
+                Button("Open", self._choose, "One of your tracks, a built-in one, or a file (Ctrl+O)"),
                 Button("Save", tools.save, "Add it to your tracks (Ctrl+S)", enabled=sound),
                 Button("Copy code", tools.copy_code, "One line that holds the whole track (Ctrl+C)", enabled=sound),
             ],
-            [Button("Back", partial(self._end, Wish.LEAVE), "The draft will be here when you return (Esc)")],
+            [Button("Back", self._leave, "The draft will be here when you return (Esc)")],
         ]
         return Sidebar(self._areas()[1], rows)
 
@@ -129,6 +136,30 @@ class EditorPage:
         self._release()
         self._pointer.let_go()
         self.wish = wish
+
+    def _choose(self) -> None:
+        self._pointer.let_go()
+        self._pages.refresh()
+        self._pages.open(OpenPage(self._pages, self._tools))
+
+    def _aim(self) -> None:
+        self._aiming = True
+        if self._pointer.by_pad:
+            self._go_to_chosen()
+
+    def _end_straight(self) -> None:
+        under = self._point_under()
+        self.draft.straighten(self.draft.chosen, self.view.metres(self._pointer.place) if under is None else under)
+
+    def _while_aiming(self, action: Action) -> Action:
+        """Any other action gives the straight up, and one that would leave the map does only that."""
+        self._aiming = False
+        if action == self._press and self.view.area.collidepoint(self._pointer.place):
+            return self._end_straight
+        return (lambda: None) if action in (self._back, self._leave, self._delete_under) else action
+
+    def _leave(self) -> None:
+        self._end(Wish.LEAVE)
 
     def _try(self, action: Action) -> None:
         self._problem = ""
@@ -192,7 +223,7 @@ class EditorPage:
     def _back(self) -> None:
         """From the buttons to the map, and from the map out."""
         if self.view.area.collidepoint(self._pointer.place):
-            self._end(Wish.LEAVE)
+            self._leave()
         else:
             self._go_to_chosen()
 
@@ -203,6 +234,7 @@ class EditorPage:
             return {
                 pygame.K_z: draft.redo if event.mod & pygame.KMOD_SHIFT else draft.undo,
                 pygame.K_y: draft.redo,
+                pygame.K_o: self._choose,
                 pygame.K_s: tools.save,
                 pygame.K_c: tools.copy_code,
                 pygame.K_v: tools.paste_code,
@@ -212,9 +244,10 @@ class EditorPage:
             pygame.K_BACKSPACE: draft.delete,
             pygame.K_s: draft.start_here,
             pygame.K_r: draft.reverse,
+            pygame.K_l: self._aim,
             pygame.K_f: tools.fit,
             pygame.K_t: partial(self._end, Wish.TEST_DRIVE),
-            pygame.K_ESCAPE: partial(self._end, Wish.LEAVE),
+            pygame.K_ESCAPE: self._leave,
             pygame.K_LEFT: partial(self._step, -1, 0),
             pygame.K_RIGHT: partial(self._step, 1, 0),
         }
@@ -247,13 +280,18 @@ class EditorPage:
         return None
 
     def handle(self, event: pygame.Event) -> None:
+        if event.type == pygame.DROPFILE:
+            self._pages.clear()
+        if self._pages.top:
+            self._pages.handle(event)
+            return
         self._pointer.handle(event)
         if self._tools.typed is not None and event.type in (pygame.KEYDOWN, pygame.TEXTINPUT):
             self._tools.type_name(event)
         elif action := self._action(event):
             self._tools.end_name()
             self._release()
-            self._try(action)
+            self._try(self._while_aiming(action) if self._aiming else action)
         elif event.type in (pygame.MOUSEBUTTONUP, pygame.CONTROLLERBUTTONUP, pygame.WINDOWFOCUSLOST):
             self._release()
         elif event.type == pygame.MOUSEWHEEL:
@@ -283,6 +321,8 @@ class EditorPage:
             laps = verdict.track.default_laps
             figures = f"{verdict.track.length_m:,.0f} m    {len(track.points)} points    {laps} lap{'s' * (laps > 1)}"
             screen.blit(text(figures, size, WHITE), (size // 2, size // 2))
+        if self._aiming:
+            pygame.draw.aaline(screen, GOLD, self._chosen_pixel(), self._pointer.place)
         radius = self._screen.height / 130 * min(max(self.view.pixels_per_m, 0.55), 1)
         hovered = self._point_under()
         pixels = list(enumerate(self.view.pixels(points_m(track)).tolist()))
@@ -298,6 +338,9 @@ class EditorPage:
         verdict = self._judge.ask(self.draft.track)
         if self._tools.typed is not None:
             return "Type the name, then press Enter", GOLD
+        if self._aiming:
+            metres = math.dist(self._chosen_pixel(), self._pointer.place) / self.view.pixels_per_m
+            return f"A straight of {metres:,.0f} m: choose a point or any other place for its end", GOLD
         if self._problem:
             return self._problem, RED
         if verdict and verdict.fault:
@@ -320,8 +363,22 @@ class EditorPage:
                 picture = answer
         self.sidebar().draw(screen, self._pointer.place, picture, caption)
 
+    def _draw_foot(self, screen: pygame.Surface, foot: pygame.Rect) -> None:
+        """A long status, such as what an import chose, takes the hints' line too."""
+        screen.fill(BACKGROUND, foot)
+        status, colour = self.status()
+        halves = textwrap.wrap(status, max(_STATUS_LETTERS, len(status) // 2 + 15), max_lines=2) or [" "]
+        lines = [*((half, colour) for half in halves), (_PAD_HINT if self._pointer.by_pad else _MOUSE_HINT, GREY)]
+        for index, (words, colour) in enumerate(lines[:2]):
+            line = fitted(words, foot.height * 9 // 20, colour, foot.width - 16)
+            screen.blit(line, line.get_rect(midleft=(8, foot.top + foot.height * (1 + 2 * index) // 4)))
+
     def draw(self, screen: pygame.Surface) -> None:
         self._screen = screen.get_rect()
+        if self._pages.top:
+            screen.fill(BACKGROUND)
+            self._pages.draw(screen)
+            return
         text_input.want(self._tools.typed is not None)
         self.view.area, _, foot = self._areas()
         verdict = self._judge.ask(self.draft.track)
@@ -329,10 +386,6 @@ class EditorPage:
         self._draw_map(screen, verdict)
         screen.set_clip(None)
         self._draw_sidebar(screen, verdict)
-        screen.fill(BACKGROUND, foot)
-        lines = [self.status(), (_PAD_HINT if self._pointer.by_pad else _MOUSE_HINT, GREY)]
-        for index, (words, colour) in enumerate(lines):
-            line = fitted(words or " ", foot.height * 9 // 20, colour, foot.width - 16)
-            screen.blit(line, line.get_rect(midleft=(8, foot.top + foot.height * (1 + 2 * index) // 4)))
+        self._draw_foot(screen, foot)
         if self._pointer.by_pad:
             pygame.draw.aacircle(screen, GOLD, self._pointer.place, self._screen.height / 50, 2)

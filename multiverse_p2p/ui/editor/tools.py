@@ -6,8 +6,6 @@ from pathlib import Path
 import pygame
 
 from ...system.errors import MultiverseError
-from ...tracks import library
-from ...tracks.built_in import BUILT_IN, built_in
 from ...tracks.document import LONGEST_NAME, NARROWEST_DM, PER_METRE, THEMES, WIDEST_DM, Track
 from ...tracks.generator import generate
 from ...tracks.importing import read_file, tidy_name
@@ -23,6 +21,7 @@ class Tools:
         self._view = view
         self.news = ""  # of the last tool that had any
         self.typed: str | None = None  # the name so far, while it is being typed
+        self.folder: Path | None = None  # of the last file that was opened
 
     def fit(self) -> None:
         self._view.fit(drawn_line(self._draft.track)[0])
@@ -35,6 +34,7 @@ class Tools:
 
     def open_file(self, path: Path) -> None:
         """A track that crosses itself opens too, so that it can be mended."""
+        self.folder = path.parent
         try:
             self.open(read_file(path))
         except MultiverseError:
@@ -45,14 +45,6 @@ class Tools:
 
     def open_random(self) -> None:
         self.open(generate(secrets.randbits(63)))
-
-    def open_next(self, way: int) -> None:
-        """Through the player's own tracks and the built-in ones."""
-        tracks = [*library.kept_tracks(), *map(built_in, BUILT_IN)]
-        if self._draft.track in tracks:
-            self.open(tracks[(tracks.index(self._draft.track) + way) % len(tracks)])
-        else:
-            self.open(tracks[0 if way > 0 else -1])
 
     def turn_theme(self, way: int) -> None:
         self._draft.change(theme=THEMES[(THEMES.index(self._draft.track.theme) + way) % len(THEMES)])
