@@ -32,6 +32,7 @@ class Way(NamedTuple):
     one_way: int = 0  # 1 along its places, or -1 against them
     aside: str = ""  # what it is, if it is no part of a lap
     circuits: tuple[str, ...] = ()  # the names of those that the map says it belongs to
+    is_edge: bool = False  # of an area, though some maps give the road itself that role
 
     @property
     def is_closed(self) -> bool:
@@ -249,9 +250,22 @@ def _laps(routes: list[Route], ways: list[Way]) -> list[Route]:
     return lawful if lawful and lawful[0].length_m > laps[0].length_m / 2 else laps
 
 
-def _main_lane(lanes: list[Route]) -> Route:
-    """The road goes straight on where a pit lane turns off, but an escape road goes straight on past a chicane."""
-    lanes = sorted(lanes, key=lambda route: (not route.is_loop, round(sum(route.gaps_m) / 100 + route.turning, 3)))
+def _broken_ways(route: Route, lengths_m: list[float]) -> int:
+    """How many it takes only a part of."""
+    taken_m: defaultdict[int, float] = defaultdict(float)
+    for leg in route.legs:
+        taken_m[leg.way] += leg.length_m
+    return sum(metres < lengths_m[way] - 1 for way, metres in taken_m.items())
+
+
+def _main_lane(lanes: list[Route], ways: list[Way]) -> Route:
+    """Where a pit lane turns off, the road keeps to its way or goes straight on. An escape road cuts a chicane."""
+    lengths_m = [way.length_m for way in ways]
+
+    def doubt(route: Route) -> tuple[bool, float]:
+        return not route.is_loop, round(_broken_ways(route, lengths_m) + sum(route.gaps_m) / 100 + route.turning, 3)
+
+    lanes = sorted(lanes, key=doubt)
     best = lanes[0]
     for route in lanes[1:]:
         if route.is_loop and _off_m(route, best) > _CHICANE * _off_m(best, route) > 0:
@@ -275,7 +289,7 @@ def choose(ways: list[Way]) -> Choice:
     routes = _all_routes(ways)
     laps = _laps(routes, ways)
     lanes = [route for route in laps if route.length_m > (1 - _SAME_LENGTH) * laps[0].length_m]
-    best = _main_lane(lanes)
+    best = _main_lane(lanes, ways)
     _refuse_rivals(best, routes)
     if not best.is_loop and len(best.legs) > 1 and best.length_m < sum(way.length_m for way in ways) / 2:
         raise _gap_fault(best)

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -58,6 +59,21 @@ def test_a_pit_lane_changes_nothing_wherever_it_is_listed(load, tags, note):
     track = load("a.geojson", collection(*lines(PITS, **tags), *lines(*WAYS)))
     assert track.identity == load("b.geojson", collection(*lines(*WAYS))).identity
     assert note in "; ".join(track.notes)
+
+
+def test_an_unmarked_lane_that_leaves_a_way_in_a_bend_is_not_the_road(load):
+    corners = [[0, 0], [300, 0], [300, 200], [0, 200]]
+    road = closed(np.concatenate([np.linspace(*pair, 20, endpoint=False) for pair in pairwise(closed(corners))]))
+    ways = lines(degrees(road[:51]), degrees(road[50:], origin=road[0]))
+    lane = degrees(np.array([road[20], [308, 0], [308, 200], road[40]]), origin=road[0])  # straight on at both ends
+    assert load("a.geojson", collection(*lines(lane), *ways)).identity == load("b.geojson", collection(*ways)).identity
+
+
+@pytest.mark.parametrize(
+    "features", [lines(*WAYS, role="outer"), [feature("Polygon", [degrees(closed(LINE))], leisure="sports_centre")]]
+)
+def test_an_areas_edge_is_not_taken_for_the_road_in_silence(load, features):
+    assert "may be a fence" in load("a.geojson", collection(*features)).notes[-1]
 
 
 def test_a_short_cut_an_outline_and_a_way_given_twice_are_left_out(load):

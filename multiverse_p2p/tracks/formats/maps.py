@@ -66,7 +66,8 @@ def tagged_way(places: Floats, tags: Tags, members: Sequence[Member] = ()) -> Wa
     directions = [*roles, "" if _is_street(tags) else tags.get("oneway", "")]  # a race may go against the traffic
     one_way = next((_ONE_WAY[word] for word in directions if word in _ONE_WAY), 0)
     circuits = tuple(member.relation.get("name", "") for member in members if member.relation.get("type") == "circuit")
-    return Way(places, name, one_way, _aside(tags, roles, bool(members)), circuits)
+    is_edge = not {"outer", "inner"}.isdisjoint(roles)
+    return Way(places, name, one_way, _aside(tags, roles, bool(members)), circuits, is_edge)
 
 
 def _candidates(ways: list[Way]) -> list[Way]:
@@ -93,12 +94,18 @@ def _best_circuit(ways: list[Way]) -> tuple[str, list[Way], Choice]:
     return max(found, key=lambda entry: entry[2].route.length_m) if found else ("", ways, choose(ways))
 
 
+def _doubts(taken: list[Way]) -> list[str]:
+    if any(way.aside == "outline" or way.is_edge for way in taken):
+        return ["followed the edge of an area, which may be a fence and not the road, so check the map"]
+    return []
+
+
 def from_ways(ways: list[Way], source: Text) -> Sketch:
     if len(ways) > MOST_WAYS:
         raise TrackError(f"it has more than {MOST_WAYS:,} lines; keep only the circuit's")
     check_count(sum(len(way.places) for way in ways))
     if len(ways) == 1:
-        return from_positions(ways[0].places, sure_name(ways[0].name, source))
+        return from_positions(ways[0].places, sure_name(ways[0].name, source)).after(*_doubts(ways))
     for way in ways:
         check_degrees(way.places)
     name, own, (route, next_layout_m, had_lanes) = _best_circuit(_candidates(ways))
@@ -116,6 +123,7 @@ def from_ways(ways: list[Way], source: Text) -> Sketch:
         notes.append(f"left out {counted(count, f'{kind} line' if kind else 'other line')} ({length_m:,.0f} m)")
     if next_layout_m:
         notes.append(f"took the longest layout, and not one of {next_layout_m:,.0f} m")
+    notes += _doubts([own[leg.way] for leg in route.legs])
     if had_lanes:
         notes.append("had to guess which of two lanes is the road, so check the map")
     name = name or own[route.legs[0].way].name
