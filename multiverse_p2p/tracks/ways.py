@@ -262,8 +262,8 @@ def _main_lane(lanes: list[Route], ways: list[Way]) -> Route:
     """Where a pit lane turns off, the road keeps to its way or goes straight on. An escape road cuts a chicane."""
     lengths_m = [way.length_m for way in ways]
 
-    def doubt(route: Route) -> tuple[bool, float]:
-        return not route.is_loop, round(_broken_ways(route, lengths_m) + sum(route.gaps_m) / 100 + route.turning, 3)
+    def doubt(route: Route) -> tuple[bool, int, float]:
+        return not route.is_loop, _broken_ways(route, lengths_m), round(sum(route.gaps_m) / 100 + route.turning, 3)
 
     lanes = sorted(lanes, key=doubt)
     best = lanes[0]
