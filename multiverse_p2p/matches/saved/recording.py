@@ -10,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 from lockstep import Replay, ReplayWriter, Timeline, plain_name, read_replay
 
 from ...system.errors import MultiverseError, WorldError
-from ...system.files import check_writable, data_folder, listed, numbered, set_aside
+from ...system.files import check_writable, data_folder, listed_by_suffix, numbered, set_aside
 from ...worlds.bundle import find_identity
 from ...worlds.loading import model_facts, open_world
 from ...worlds.own.finding import MODEL, offered_as
@@ -37,7 +37,7 @@ def list_replays() -> list[SavedReplay]:
     found = []
     package = Path(__file__).parents[2]
     for shelf in (own_shelf(), package / "replays", package.parent / "replays"):
-        for path in listed(shelf, f"*{SUFFIX}"):
+        for path in listed_by_suffix(shelf, SUFFIX):
             with contextlib.suppress(OSError):
                 found.append(SavedReplay(path, path.stat().st_mtime))
     return sorted(found, key=lambda replay: replay.written_at, reverse=True)
