@@ -35,9 +35,9 @@ from .loops.receiving import hosts_world
 from .loops.rooms import host_room, join_room, make_setup
 from .loops.trial import TrialMatch
 from .loops.viewer import ReplayMatch
-from .saved.ghost import BEST, NONE, Ghost
+from .saved.ghost import BEST, NONE, Ghost, read_ghost
 from .saved.recording import Recorder, check_world, folder_of_world
-from .saved.records import adopt_first_release_record, course_of, own_best
+from .saved.records import adopt_first_release_record, course_of, own_best, own_ghost
 from .setup.plan import Plan
 from .setup.settling import choices_of, settled
 
@@ -79,20 +79,21 @@ def _ghost(plan: Plan, race: Race, terms: Terms) -> Ghost | None:
     if plan.ghost in (None, NONE):
         return None
     if plan.ghost != BEST:
-        ghost = Ghost(race, typed_path(plan.ghost or ""), plan.ghost_seat, one_lap=plan.mode == "trial")
+        ghost = read_ghost(race, typed_path(plan.ghost or ""), plan.ghost_seat, one_lap=plan.mode == "trial")
         if not ghost.suits(race):
             where = f"'{ghost.track.name}'" if ghost.track else "another track"
             raise MultiverseError(f"{plan.ghost} was raced on {where}; leave out --track to race it there")
         return ghost
     if not race.world.abilities.cars:
         raise MultiverseError(f"a ghost needs a world with cars, and '{race.world.bundle.name}' has none")
-    record = own_best(course_of(race.world.bundle.identity, terms))
-    if record is None:
+    course = course_of(race.world.bundle.identity, terms)
+    if own_best(course) is None:
         where = f" on '{race.track.name}' in these conditions" if race.track else ""
         raise MultiverseError(f"there is no best lap in this world yet{where}; finish a lap, or give --ghost a replay")
-    if record.replay is None:
-        raise MultiverseError("the replay with your best lap is gone; beat that lap, or give --ghost a replay")
-    return None if plan.mode == "trial" else Ghost(race, record.replay, record.seat, one_lap=True)
+    record = own_ghost(course)
+    if record is None or record.replay is None:
+        raise MultiverseError("the replay with your best lap is gone; finish another, or give --ghost a replay")
+    return None if plan.mode == "trial" else read_ghost(race, record.replay, record.seat, one_lap=True)
 
 
 class _Opening:

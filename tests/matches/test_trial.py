@@ -17,7 +17,7 @@ from multiverse_p2p.matches.facts.view import ResultsView
 from multiverse_p2p.matches.loops import offline
 from multiverse_p2p.matches.loops.match import Command
 from multiverse_p2p.matches.opening import open_match
-from multiverse_p2p.matches.saved.recording import own_shelf
+from multiverse_p2p.matches.saved.recording import list_replays, own_shelf
 from multiverse_p2p.matches.saved.records import Course, enter_replay, own_best, table
 from multiverse_p2p.matches.saved.summary import summarise
 from multiverse_p2p.matches.saved.tape import JumpingTape
@@ -76,7 +76,35 @@ def test_a_trial_has_splits_against_the_best_lap_and_that_lap_is_the_ghost_on_ev
     assert max(abs(view.ghost_gap.gap_s) for view in flying[:-1]) < 0.01
     assert [split.loss for split in views[-1].trial.splits] == [0, 0, 0]
     standing = [view for view in views if view.state.cars[0].lap == 0][-2]
-    assert standing.ghost_gap.gap_s > 0.5 and standing.trial.splits[0].loss > 15_000
+    assert abs(standing.ghost_gap.gap_s) < 0.01 and standing.trial.splits[0].loss > 15_000
+    assert all(view.ghost.state.cars[0] == view.state.cars[0] for view in views[:90]), "it leaves the grid with us"
+
+
+def test_a_first_run_races_its_own_best_lap_so_far(cars):
+    with opened(cars, laps=3) as match:
+        views = views_of(match)[:-2]
+    first, second, third = ([view for view in views if view.state.cars[0].lap == lap] for lap in range(3))
+    assert not any(view.ghost for view in first)
+    for ours, earlier in ((second, first), (third, second)):
+        shown = ours[100].ghost.state
+        cars_by_tick = {view.state.tick: view.state.cars for view in earlier}
+        assert shown.cars == cars_by_tick[shown.tick]
+        assert abs(shown.tick - min(cars_by_tick) - 100) <= 1 and ours[100].ghost_name == "Ada"
+    assert second[100].ghost_gap.gap_s < -0.5 < third[100].ghost_gap.gap_s < 0.5
+
+
+@pytest.mark.parametrize("lose", [Path.unlink, lambda copy: copy.write_bytes(b"damaged")])
+def test_when_the_best_laps_copy_is_lost_its_time_stands_and_a_later_lap_is_the_ghost(cars, lose):
+    with opened(cars, laps=1) as match:
+        best = views_of(match)[-1].state.standings[0].best_lap
+    lose(own_best(course(cars)).replay)
+    with opened(cars, "easy", laps=1) as match:
+        slower = views_of(match)[-1]
+    assert [record.lap for record in table(course(cars))] == [best] and not slower.best_lap
+    for flags in ({}, {"mode": "solo", "ghost": "best"}):
+        with opened(cars, **flags) as match:
+            match.pump()
+            assert match.view.ghost and match._ghost.best_lap.time == slower.state.standings[0].best_lap
 
 
 def test_a_record_keeps_its_own_lap_when_its_file_is_used_again_and_rain_has_its_own_table(cars, tmp_path):
@@ -138,6 +166,12 @@ def test_a_series_moves_through_the_tracks_and_starts_each_winner_last(cars):
     assert [name for name, _ in starts] == ["Clover Park", "Old Harbour", "Mirage"]
     assert [grid for _, grid in starts[1:]] == [order[::-1] for order in orders[:2]]
     assert match.view.series.over and sum(entry.points for entry in match.view.series.table) == 60
+
+
+def test_a_replay_is_listed_whatever_its_letter_case():
+    own_shelf().mkdir(parents=True)
+    shutil.copy(RELEASED / "race.mvr", own_shelf() / "QUARRY.MVR")
+    assert "QUARRY.MVR" in [replay.path.name for replay in list_replays()]
 
 
 def test_a_rival_behind_is_on_its_own_side(tour):
