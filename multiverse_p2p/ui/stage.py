@@ -302,7 +302,9 @@ class Stage:
     def _hint(self, view: View) -> str:
         if not isinstance(view, CourseView):
             return ""
-        views = "Tab: view    C: camera" if view.world.abilities.cameras else "Tab: view"
+        view_key, camera_key = ("Tab or Y", "C or X") if self._window.devices.pad_names() else ("Tab", "C")
+        camera = f"    {camera_key}: camera" if view.world.abilities.cameras else ""
+        views = f"{view_key}: view{camera}"
         if view.playback:
             just_begun = view.state.tick < view.playback.first + _REPLAY_HINT_TICKS
             steps = map(self._window.devices.layouts.caps.name, (_STEP_BACK, _STEP_ON))
@@ -312,7 +314,7 @@ class Stage:
             just_begun = time.perf_counter() < self._phase_began + _WATCHING_HINT_S
             return f"Watching    {views}    {sky}" if just_begun else ""
         if finished_seats(view) and view.state.seats > 1:
-            return views.replace("view", "watch the others")
+            return f"{view_key}: watch the others{camera}"
         return "" if view.state.tick else self._starting_hint(view, sky)
 
     def _starting_hint(self, view: CourseView, sky: str) -> str:

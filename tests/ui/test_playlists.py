@@ -79,6 +79,7 @@ def test_the_menu_makes_a_playlist_and_remembers_it_unless_flags_choose(window):
     pad.on("Playlist")
     for label in ("Ribbon", "Mirage", "Clover Park", "Done"):
         pad.on(label)
+    pad.on("After a race", "DPAD_LEFT", "DPAD_RIGHT")
     home, pad = home_of(window)
     pad.press("A", "A")
     chosen = home.wish.choices

@@ -6,7 +6,7 @@ import json
 from ...system.files import data_folder, read_at_most, replacing
 from ...tracks.faults import TrackError
 from ..facts.choices import Choices
-from ..facts.playlist import entry_of, track_of
+from ..facts.playlist import Playlist, entry_of, track_of
 
 _FILE = "menu.json"
 
@@ -45,3 +45,13 @@ def recalled_choices(world: str) -> Choices | None:
     with contextlib.suppress(TrackError):
         track = track_of(recalled(f"track {world}"))
     return Choices.from_note(recalled(f"choices {world}"), track)
+
+
+def remember_playlist(playlist: Playlist) -> None:
+    """Apart from the choices, so that it can be switched off and on again."""
+    remember({"playlist": Choices(playlist=playlist).to_note()})
+
+
+def recalled_playlist() -> Playlist:
+    choices = Choices.from_note(recalled("playlist"), None)
+    return choices.playlist if choices else ()

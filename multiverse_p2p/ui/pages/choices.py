@@ -7,7 +7,7 @@ from typing import Any
 from ...drivers.bots import STRENGTHS
 from ...matches.facts.choices import Choices
 from ...matches.facts.playlist import Playlist, is_built_in
-from ...matches.saved.menu import remember_choices
+from ...matches.saved.menu import recalled_playlist, remember_choices, remember_playlist
 from ...matches.saved.records import Course
 from ...tracks.document import Track
 from ...tracks.library import keep, kept_path
@@ -67,12 +67,14 @@ def _sequence_items(pages: Pages, mode: str, course: Course, choices: Choices, c
         is_as_long = choices.races in (1, len(choices.playlist)) and not choices.vote
         races = len(playlist) if is_as_long and playlist else choices.races
         choose(replace(choices.with_playlist(playlist, choices.vote), races=races))
+        remember_playlist(playlist)
 
     def set_sequence(sequence: str) -> None:
+        playlist = choices.playlist or recalled_playlist()
         if sequence == _VOTE:
-            choose(choices.with_playlist(choices.playlist if len(choices.playlist) > 1 else (), vote=True))
+            choose(choices.with_playlist(playlist if len(playlist) > 1 else (), vote=True))
         elif sequence == _PLAYLIST and choices.track:
-            choose(choices.with_playlist(choices.playlist or [choices.track]))
+            choose(choices.with_playlist(playlist or [choices.track]))
         else:
             choose(replace(choices.with_playlist(()), next_tracks=sequence == _NEXT))
 

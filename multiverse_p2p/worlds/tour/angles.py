@@ -9,12 +9,12 @@ import numpy as np
 from ...system.fixed import ONE, Ints
 from ...tracks.geometry import Geometry
 from ..angles import Angle, LevelLens
-from .camera import ABOVE_MM, FOCAL_PX, HEIGHT, HORIZON_ROW, Camera, camera_of
+from .camera import ABOVE_MM, BEHIND_MM, FOCAL_PX, HEIGHT, HORIZON_ROW, Camera, camera_of
 from .field import Field
 
 _BESIDE_ROAD_M = 3
 _INSIDE_WALL_M = 0.4
-_NEAREST_M = 5.6  # any nearer, and the car's end is below the picture
+_NEAREST_M = BEHIND_MM / 1000  # the network has seldom seen a car from any nearer
 
 
 class _Shot(NamedTuple):
