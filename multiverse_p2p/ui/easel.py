@@ -67,10 +67,12 @@ class Easel:
                 self._newest = self._labelled(self._newest, view)
             return self._newest
 
-    def took(self, seconds: float) -> None:
-        """A frame, from the start of its painting to the screen, without any wait between."""
+    def took(self, painting_s: float, showing_s: float) -> float:
+        """Returns what the frame cost. With a second core, one frame is painted while the last is shown."""
+        frame_s = max(painting_s, showing_s) if self._cores > 1 else painting_s + showing_s
         with self._changed:
-            self._frames_s.append(seconds)
+            self._frames_s.append(frame_s)
+        return frame_s
 
     def close(self) -> None:
         with self._changed:

@@ -397,5 +397,4 @@ class Stage:
         playback = playback_of(view)
         winding = playback is not None and (not is_moving(view) or playback.speed > 1)
         if not winding:  # which takes the whole core
-            self._easel.took(painting_s + now - began)
-            self._pictures.took(painting_s + now - began, began, self._easel.frames_wanted)
+            self._pictures.took(self._easel.took(painting_s, now - began), began, self._easel.frames_wanted)

@@ -39,6 +39,8 @@ class Window:
             # With no screen, SDL quietly picks a driver that shows nothing.
             if pygame.display.get_driver() in ("offscreen", "dummy") and not os.environ.get("SDL_VIDEODRIVER"):
                 raise pygame.error("no screen was found")
+            if pygame.display.get_driver() == "x11":  # or each frame goes through OpenGL, which may be software too
+                os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
             self.devices = Devices(settings)
             self._window = pygame.Window("Multiverse P2P", _ONE_VIEW, resizable=True, allow_high_dpi=True, hidden=True)
             self._window.size = self._size_for(views)
