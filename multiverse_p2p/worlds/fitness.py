@@ -51,7 +51,7 @@ def _drive(world: AnyWorld) -> _Drive:
 def _check_what_is_shown(world: AnyWorld, state: State) -> None:
     frame = state.frame
     shape = 3 * state.seats, *world.abilities.picture_size
-    if (frame.dtype, frame.shape) != ("uint8", shape):
+    if (frame.dtype.name, frame.shape) != ("uint8", shape):
         raise WorldError(f"a frame of {world.bundle.name} must be uint8 {shape}, not {frame.dtype} {frame.shape}")
     if isinstance(world, CarWorld):
         if not len(state.cars) == len(state.standings) == len(world.ranking(state)) == state.seats:

@@ -100,7 +100,6 @@ class OnnxNetwork:
 
     def __init__(self, path: str | os.PathLike[str], backend: str | None = None) -> None:
         """With no back end, it takes the one that its world is loaded on."""
-        from google.protobuf.message import DecodeError
         from onnx import helper, load
 
         if backend not in (None, *BACKEND_NAMES):
@@ -108,7 +107,7 @@ class OnnxNetwork:
         self._path = typed_path(path).absolute()
         try:
             self._model = load(self._path, "protobuf", load_external_data=False)
-        except (OSError, DecodeError) as error:
+        except Exception as error:  # protobuf has errors of its own
             raise WorldError(f"cannot read the network {self._path}: {cause(error)}") from error
         if (outputs := len(self._model.graph.output)) != 1:
             raise WorldError(f"the network {self._path} must have one output, not {outputs}")
