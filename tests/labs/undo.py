@@ -140,7 +140,7 @@ UNDOINGS = (
     Undoing(
         "an unknown race option is ignored",
         "multiverse_p2p/worlds/race.py",
-        "if name not in _OPTIONS]",
+        "if name not in _OPTIONS + _RULE_OPTIONS]",
         "if False]",
         "matches/test_online.py unknown",
     ),
