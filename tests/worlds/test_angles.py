@@ -47,6 +47,14 @@ def test_trackside_cameras_keep_the_car_in_the_middle_and_cut_now_and_then(tour,
     assert len(cuts) >= 2 and np.diff(cuts).min() > 30
 
 
+def test_a_camera_on_a_rail_moves_between_ticks_too(tour, drive):
+    glide = tour.painter().glide()
+    for state in drive[60:62]:
+        glide.aim(state, ())
+    first, middle, last = (tour.viewpoint(glide.at(share), 0, Angle.TRACKSIDE)[0] for share in (0, 0.5, 1))
+    assert abs(middle - (first + last) / 2) < 0.01 < abs(last - first) / 20
+
+
 def test_the_circuits_cars_are_at_their_spots_too(world):
     state = world.start()
     (picture,) = world.painter().paint(state, [0], Quality.PLAIN)

@@ -58,9 +58,17 @@ def _at_the_verge(geometry: Geometry, metres: float, side: int) -> complex:
     return complex(x, y) + complex(-sin, cos) * side * min(road_m + _BESIDE_ROAD_M, wall_m - _INSIDE_WALL_M)
 
 
+def _metres(field: Field, seat: int) -> float:
+    """By its pose, which between two ticks is behind its standing."""
+    geometry = field.geometry
+    place = field.place(seat)
+    into_lap_m = (place.station * geometry.spacing + place.along) / ONE
+    return field.metres[seat] + math.remainder(into_lap_m - field.metres[seat], field.track.length_m)
+
+
 def _trackside(field: Field, seat: int) -> complex:
     """It follows from how far the car has come, so a seek or a rollback finds the same shot."""
-    metres = field.metres[seat]
+    metres = _metres(field, seat)
     into_m = (metres + _GRID_M) % _PROGRAMME_M
     for shot in _SHOTS:
         if into_m <= shot.stretch_m:
