@@ -16,13 +16,13 @@ _MOST_FACT_LETTERS = 3000
 class Setup(Generic[S]):
     simulation: Simulation[S]
     facts: dict[str, str]  # must equal the host's
-    step_s: float = 0.0  # what a step costs here
+    step_s: float = 0.0  # what a step costs here, until a match has measured it
     input_delay: int | None = None  # None takes the host's advice
     give_up_s: float = 30.0
     tamper: Tamper[S] | None = None
     name: str = ""
     signature: str = ""  # of this machine's arithmetic; if a Followable's differ, the guest follows the host
-    adapts_rate: bool = False  # on the host: lower the tick rate to what the slowest player can keep up
+    adapts_rate: bool = False  # on the host: the tick rate follows what the slowest player can keep up
 
     def __post_init__(self) -> None:
         check_texts("facts", self.facts, _MOST_FACT_LETTERS)

@@ -190,6 +190,7 @@ class Fixture:
     start_checksum: int
     step_us: int  # of the slowest player
     eras: tuple[Era, ...] = ()
+    full_rate: int = 0  # if the tick rate follows the machines, the most that it may be
 
 
 @dataclass(frozen=True)
@@ -286,6 +287,8 @@ class Pulse(NamedTuple):
     pause_wishes: U8  # a bit for each seat
     advantage: I8  # in quarter ticks
     delay: U8
+    tick_rate: U16
+    slowest: I8  # the seat whose machine holds that down; -1 for a host with none
     flags: U8
     epoch: U16  # raised when the guest must rewind; its checksums count only within one
     desyncs: U8
@@ -300,6 +303,7 @@ class Pulse(NamedTuple):
 PAUSED = 1
 SNAPSHOT = 2  # the guest is to fetch one
 FOLLOW = 4
+BENCHED = 8  # its machine is too slow to have its seat
 
 
 class Reply(NamedTuple):
@@ -312,6 +316,7 @@ class Reply(NamedTuple):
     clock: I32
     countdowns: U8  # a wish for a pause lapses with the next one
     advantage: I8
+    step_cost: U16  # in STEP_COST_S
     flags: U8
     epoch: U16
     held: U32  # it has the host's whole log up to here
@@ -322,6 +327,7 @@ class Reply(NamedTuple):
     body: bytes  # the low 32 bits of each checksum, then the inputs
 
 
+STEP_COST_S = 1e-4
 WANTS_PAUSE = 1
 LOADING = 2
 LEAVING = 4

@@ -35,7 +35,10 @@ class Link(Generic[P]):
         if peer.wants_redial(now):
             self.transport.redial()
         self.transport.send(peer.poll(now, read_input))
-        return peer.simulate(now)
+        new_frame = peer.simulate(now)
+        if new_frame and (match := getattr(peer, "match", None)):
+            match.simulated(self._clock())
+        return new_frame
 
     def close(self) -> None:
         """Say goodbye. Before the end of a match, this gives it up."""

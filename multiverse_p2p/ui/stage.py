@@ -333,7 +333,7 @@ class Stage:
 
     def _notes(self, view: View) -> list[str]:
         pace_notice = words.pace_notice(view.pace) if view.pace else ""
-        if view.pace != self._pace_noted:
+        if view.pace != self._pace_noted or (view.pace and view.pace.benched):
             self._pace_noted = view.pace
             self._show_note(pace_notice, _PACE_NOTE_S)
         note_is_up = time.perf_counter() < self._note_until

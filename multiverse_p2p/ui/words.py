@@ -190,8 +190,12 @@ def new_host_line(host: NewHost) -> str:
 
 def pace_notice(pace: Pace) -> str:
     lines = []
-    if pace.tick_rate is not None:
-        machine = "This" if pace.slow_here else "The other"
+    if pace.benched:
+        lines.append("This machine is too slow for the race, so a bot drives your car until it recovers")
+    if pace.tick_rate == TICK_RATE:
+        lines.append("The race is back at full speed")
+    elif pace.tick_rate is not None:
+        machine = "This" if pace.slow_here else f"{pace.slowest or 'The host'}'s"
         result = ", so the race runs at" if pace.online else "; it manages about"
         lines.append(f"{machine} machine is too slow for {TICK_RATE} ticks a second{result} {pace.tick_rate}")
     if pace.follow_mode:

@@ -45,6 +45,7 @@ class Node:
     weather: Weather
     drift: float = 1.0
     step_s: float = 0.0  # the node hears nothing while it computes
+    is_metered: bool = False  # it tells its match how long that was
     restlessness: float = 0.2  # the chance of a new input each tick
     frozen: tuple = (0, 0)
     program: object = None  # called with the peer after each of its turns
@@ -163,8 +164,10 @@ class Network:
         self.post(node, packets)
         match = getattr(peer, "match", None)
         before = _steps(match)
-        peer.simulate(clock)
+        new_frame = peer.simulate(clock)
         node.busy_until = self.now + max(0, min(_steps(match) - before, 12)) * node.step_s
+        if new_frame and match and node.is_metered:
+            match.simulated(node.busy_until * node.drift)
         if match and match not in node.matches:
             node.matches.append(match)
         if node.program:

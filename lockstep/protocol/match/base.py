@@ -14,7 +14,7 @@ import xxhash
 from ...core.events import Event, EventKind
 from ...core.simulation import S, checked_input
 from ...core.timeline import Timeline
-from ..pacing import Pacer, step_budget
+from ..pacing import Meter, Pacer, step_budget
 from ..setup import Setup
 from ..views import Ending, Outcome
 from ..wire import Copy, Fixture, MatchMessage
@@ -31,6 +31,11 @@ class Parcel(NamedTuple):
     to: int | None  # a member's id; None for the host, whoever that is
     message: MatchMessage
     urgent: bool = False
+
+
+class _Work(NamedTuple):
+    began: float
+    steps: int
 
 
 class Draft(NamedTuple):
@@ -65,12 +70,33 @@ class Match(ABC, Generic[S]):
         self.wants_pause = False
         self.pause_wishes: frozenset[int] = frozenset()  # the seats that ask for one
         self.follow_mode = False  # some player takes the host's ticks in place of its own; on a guest, this one
-        self.interrupted_s = max(INTERRUPTED_S, 6 / rate)  # a silence this long is worth telling of
-        self.budget = step_budget(setup.step_s * getattr(timeline.simulation, "relative_cost", 1), rate)
+        self.slowest_seat: int | None = None  # whose machine holds the tick rate down; None for a host with no seat
+        self.benched = False  # ours is so slow that a bot drives for us, until it recovers
+        self._meter = Meter(setup.step_s * getattr(timeline.simulation, "relative_cost", 1))
+        self._last_work = _Work(now, 0)
         self._advised_delay = 1
         self._pacer = Pacer(rate, now)
         self._frame_due = False
         self._left_at: float | None = None
+
+    @property
+    def step_s(self) -> float:
+        """What a step costs here at present."""
+        return self._meter.step_s
+
+    @property
+    def budget(self) -> int:
+        return step_budget(self.step_s, self.timeline.tick_rate)
+
+    @property
+    def interrupted_s(self) -> float:
+        """A silence this long is worth telling of."""
+        return max(INTERRUPTED_S, 6 / self.timeline.tick_rate)
+
+    def _change_rate(self, rate: int) -> None:
+        if rate != self.timeline.tick_rate:
+            self.timeline.tick_rate = rate
+            self._pacer.change_rate(rate)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -140,6 +166,8 @@ class Match(ABC, Generic[S]):
         self.hold = earlier.hold
         self._advised_delay = earlier._advised_delay
         self._left_at = earlier._left_at
+        self._meter = earlier._meter
+        self.slowest_seat = earlier.slowest_seat
 
     def _cut_log(self, through: int) -> Draft:
         """Returns our own inputs beyond that tick, which a new host has not had."""
@@ -185,8 +213,19 @@ class Match(ABC, Generic[S]):
         if not self._frame_due:
             return False
         self._frame_due = False
+        before = self._steps_so_far
         self._work(now)
+        self._last_work = _Work(now, self._steps_so_far - before)
         return True
+
+    def simulated(self, now: float) -> None:
+        """Call this as soon as `simulate` has returned True, or the cost of a step stays the setup's."""
+        self._meter.worked(self._pacer.was_due, self._last_work.began, now, self._last_work.steps)
+
+    @property
+    def _steps_so_far(self) -> int:
+        timeline = self.timeline
+        return self.ledger.confirmed if timeline.predicts_cheaply else timeline.head + timeline.resimulated_ticks
 
     @abstractmethod
     def _work(self, now: float) -> None: ...

@@ -182,11 +182,17 @@ class Replica(Match[S]):
         if pulse.desyncs != self._desyncs % 256:
             self._desyncs += 1
             self.repairs.count(pulse.suspect)
+        self._take_tempo(pulse)
         self._take_log(pulse, now)
         self._pulse = pulse
         self.paused = bool(pulse.flags & wire.PAUSED)
         if pulse.pause_wishes or self.pause_wishes:
             self.pause_wishes = frozenset(seat for seat in range(len(self.occupants)) if pulse.pause_wishes >> seat & 1)
+
+    def _take_tempo(self, pulse: Pulse) -> None:
+        self._change_rate(max(1, min(pulse.tick_rate, self.timeline.simulation.tick_rate)))
+        self.slowest_seat = pulse.slowest if 0 <= pulse.slowest < len(self.occupants) else None
+        self.benched = bool(pulse.flags & wire.BENCHED)
 
     def _begin_epoch(self, pulse: Pulse) -> None:
         self._epoch = pulse.epoch
@@ -281,6 +287,7 @@ class Replica(Match[S]):
             clock=self.tick - self.hold,
             countdowns=self._pulse.countdowns if self._pulse else 0,
             advantage=self._skew.quarter_ticks,
+            step_cost=min(round(self.step_s / wire.STEP_COST_S), 0xFFFF),
             flags=self._flags(),
             epoch=self._epoch,
             held=self._held,

@@ -24,6 +24,7 @@ from .ladder import Impasse, Ladder
 from .presence import Presence
 from .quorum import Quorum
 from .scribe import MakeBot, Scribe
+from .tempo import Tempo
 
 _MOST_LOG_TICKS = 64  # in one pulse
 _MOST_LOG_BYTES = 16_000
@@ -47,6 +48,7 @@ class HostMatch(Match[S]):
         self._ladder = Ladder(timeline, self.repairs, self._attendees.values())
         self._quorum = quorum or Quorum()
         self._presence = Presence(timeline, self._scribe, self._ladder, self._attendees.values(), self._quorum, now)
+        self._tempo = Tempo(fixture.full_rate)
         self._precedents: dict[int, int] = {}  # the checksums, by tick, that players had agreed under an earlier host
         self._verdict: Verdict | None = None
         self._ended_at = math.inf
@@ -343,6 +345,8 @@ class HostMatch(Match[S]):
         if self._verdict is None:
             self._review_pause()
             self._review_seats(now)
+        if self._verdict is None and self.fixture.full_rate:
+            self._review_tempo(now)
         if self._verdict or self.paused:
             self._pacer.owed = 0
             return
@@ -361,10 +365,43 @@ class HostMatch(Match[S]):
         self._easing = False
         for attendee in self._attendees.values():
             if attendee.playing and not attendee.driving and attendee.line.silence_s(now) <= self.interrupted_s:
+                if self._tempo.is_benched(attendee.seat):
+                    continue
                 all_were_waiting = not self._scribe.speaks_for(attendee.seat)
                 if self._presence.hand_back(attendee) and all_were_waiting:
                     self._count_down()
                 self._easing |= self._presence.should_ease(attendee)
+
+    @property
+    def steps_s(self) -> dict[int, float]:
+        """What a step last cost each guest that has a seat, by member."""
+        return {
+            attendee.member: attendee.reply.step_cost * wire.STEP_COST_S
+            for attendee in self._attendees.values()
+            if attendee.seat is not None and attendee.reply
+        }
+
+    def _review_tempo(self, now: float) -> None:
+        costs_s = self.steps_s
+        players = {other.seat: other for other in self._attendees.values() if other.seat is not None and other.playing}
+        steps_s = {seat: costs_s[other.member] for seat, other in players.items() if other.member in costs_s}
+        present = sum(
+            self._tempo.is_benched(seat) or other.line.silence_s(now) <= self.interrupted_s
+            for seat, other in players.items()
+        )
+        if self._quorum.present:
+            self._tempo.bench(self.step_s, steps_s, present + (self.seat is not None), now)
+        awaited: dict[int | None, float] = {self.seat: self.step_s}
+        for seat, step_s in steps_s.items():
+            if not self._tempo.is_benched(seat):
+                if players[seat].line.silence_s(now) <= self.interrupted_s or not self._scribe.speaks_for(seat):
+                    awaited[seat] = step_s
+            elif not self._scribe.speaks_for(seat):
+                self._presence.take_seat(players[seat], EventKind.AWAY)
+        rate = self._tempo.review(self.timeline.tick_rate, awaited, now)
+        self.slowest_seat = self._tempo.slowest
+        if not (self.hold or self.paused):  # a countdown is in frames
+            self._change_rate(rate)
 
     def _review_pause(self) -> None:
         players = self._presence.awaited()
@@ -420,6 +457,8 @@ class HostMatch(Match[S]):
             flags |= wire.SNAPSHOT
         if attendee.following:
             flags |= wire.FOLLOW
+        if self._tempo.is_benched(attendee.seat):
+            flags |= wire.BENCHED
         return Pulse(
             *attendee.line.stamp(now),
             match=self.number,
@@ -429,6 +468,8 @@ class HostMatch(Match[S]):
             pause_wishes=sum(1 << seat for seat in self.pause_wishes),
             advantage=attendee.skew.quarter_ticks,
             delay=self._advised_delay,
+            tick_rate=self.timeline.tick_rate,
+            slowest=-1 if self.slowest_seat is None else self.slowest_seat,
             flags=flags,
             epoch=attendee.epoch,
             desyncs=attendee.desyncs % 256,

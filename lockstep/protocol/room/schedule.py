@@ -79,8 +79,8 @@ class Schedule(Generic[S]):
         seated = {member.seat: member for member in room.members if member.seat is not None}
         guests = [self._roster.guests[member.id] for member in seated.values() if member is not room.host]
         timeline = Timeline(setup.simulation, terms, setup.tamper)
-        step_s = max([setup.step_s, *(guest.step_s for guest in guests)])
-        step_s *= getattr(timeline.simulation, "relative_cost", 1)
+        full_rate = timeline.tick_rate if setup.adapts_rate else 0
+        step_s = self._slowest_step_s(guests) * getattr(timeline.simulation, "relative_cost", 1)
         if setup.adapts_rate and (rate := bearable_rate(step_s, timeline.tick_rate)) < timeline.tick_rate:
             terms = replace(terms, tick_rate=rate)
             timeline = Timeline(setup.simulation, terms, setup.tamper)
@@ -93,8 +93,17 @@ class Schedule(Generic[S]):
         self.numbered += 1
         step_us = min(int(step_s * 1e6), 10**9)
         eras = (Era(self._reign, 0),)
-        fixture = Fixture(self.numbered, terms, occupants, None, timeline.ledger.checksums[0], step_us, eras)
+        fixture = Fixture(self.numbered, terms, occupants, None, timeline.ledger.checksums[0], step_us, eras, full_rate)
         self._proposal = _Proposal(fixture, timeline, room.host.id, {guest.member: guest.sender for guest in guests})
+
+    def _slowest_step_s(self, guests: Sequence[Visitor]) -> float:
+        """As the last match found it or, failing that, as each machine did when it came."""
+        last = self.current
+        if last is None:
+            return max([self._setup.step_s, *(guest.step_s for guest in guests)])
+        cost = getattr(last.timeline.simulation, "relative_cost", 1)
+        found_s = last.steps_s
+        return max([last.step_s, *(found_s.get(guest.member, guest.step_s * cost) for guest in guests)]) / cost
 
     def call_off(self) -> None:
         self._proposal = None

@@ -33,6 +33,8 @@ class Pace:
     slow_here: bool = False  # as opposed to on the other machine
     online: bool = False
     follow_mode: bool = False
+    slowest: str = ""  # whose the other machine is, unless it is a host's who does not race
+    benched: bool = False  # this machine is so slow that a bot drives for us
 
 
 class Gap(NamedTuple):

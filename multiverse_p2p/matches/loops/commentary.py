@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from lockstep import Ending, Event
 
+from ...system.fixed import TICK_RATE
 from ...worlds.race import Race
 from ..facts.events import Announce, ConnectionChanged, StatesDiffered
 from ..facts.report import MatchReport, best_laps_s
@@ -34,7 +35,7 @@ class Commentary:
         self._desyncs_seen = 0
 
     def follow(self, play: Play) -> None:
-        self._note_pace(pace_of(play, self._race))
+        self._note_pace(pace_of(play, self._names))
         if (events := play.events) != self._events:  # a new host's log may lack the last few
             self._events = events
             before = self.happenings
@@ -49,12 +50,13 @@ class Commentary:
     def _note_pace(self, pace: Pace | None) -> None:
         before = self.pace or Pace()
         self.pace = pace
-        if pace is None:
-            return
-        if pace.tick_rate not in (None, before.tick_rate):
-            self._announce(replace(pace, follow_mode=False))
+        pace = pace or Pace(online=True)
+        if pace.tick_rate != before.tick_rate:
+            self._announce(replace(pace, tick_rate=pace.tick_rate or TICK_RATE, follow_mode=False, benched=False))
         if pace.follow_mode and not before.follow_mode:
-            self._announce(replace(pace, tick_rate=None))
+            self._announce(Pace(online=True, follow_mode=True))
+        if pace.benched and not before.benched:
+            self._announce(Pace(online=True, benched=True))
 
     def note_connection(self, interrupted: bool) -> None:
         if interrupted != self._interrupted:

@@ -1,12 +1,14 @@
 """From lockstep's room and match to the facts in a view. Nothing here changes either."""
 
 import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from lockstep import Ending, InRoom, Match, Room, Senders, bearable_rate
 
 from ...system.fixed import TICK_RATE
-from ...worlds.race import Race, conditions_in, track_in
+from ...worlds.race import conditions_in, track_in
 from ...worlds.state import State
 from ...worlds.world import AnyWorld
 from ..facts.choices import Choices
@@ -84,13 +86,15 @@ def room_view(peer: InRoom[State], world: AnyWorld, routes: tuple[str, ...] | No
     )
 
 
-def pace_of(play: Play, race: Race) -> Pace | None:
+def pace_of(play: Play, names: Sequence[str]) -> Pace | None:
     rate = play.timeline.tick_rate
     follow_mode = play.follow_mode and play.seat is not None
+    pace = Pace(online=True, follow_mode=follow_mode, benched=play.benched)
     if rate >= TICK_RATE:
-        return Pace(online=True, follow_mode=True) if follow_mode else None
-    own_step_s = play.setup.step_s * race.relative_cost
-    return Pace(rate, bearable_rate(own_step_s, TICK_RATE) <= rate, online=True, follow_mode=follow_mode)
+        return pace if follow_mode or play.benched else None
+    if play.slowest_seat is None:
+        return replace(pace, tick_rate=rate, slow_here=bearable_rate(play.step_s, TICK_RATE) <= rate)
+    return replace(pace, tick_rate=rate, slow_here=play.slowest_seat == play.seat, slowest=names[play.slowest_seat])
 
 
 def _pause_wish(play: Play) -> Wish:
