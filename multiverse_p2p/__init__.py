@@ -2,6 +2,7 @@
 
 from .backends.network import Size
 from .drivers.bots import make_bot
+from .language.understanding import understand
 from .matches.saved.replays import load_replay, save_replay
 from .system.errors import MultiverseError
 from .system.version import __version__
@@ -38,4 +39,5 @@ __all__ = [
     "load_world",
     "make_bot",
     "save_replay",
+    "understand",
 ]

@@ -17,7 +17,7 @@ GAME = "multiverse_p2p"
 # Each folder may import those before it.
 ORDER = {
     "lockstep": ["core", "protocol", "transport"],
-    GAME: ["system", "backends", "tracks", "worlds", "drivers", "matches", "ui", "lab", "cli"],
+    GAME: ["system", "backends", "tracks", "worlds", "language", "drivers", "matches", "ui", "lab", "cli"],
 }
 MATCHES = ["facts", "saved", "setup", "loops", "opening"]
 ONLY_FOR_ITS_TYPE = (GAME, "worlds", "registry"), (GAME, "worlds", "world")

@@ -222,6 +222,12 @@ def received_shelf() -> Path:
     return data_folder() / "received"
 
 
+def words_folder() -> Path:
+    """Of the model that reads typed lines. It lies beside the shipped worlds, and is none of them."""
+    package = Path(__file__).resolve().parents[1]
+    return (package if is_folder(package / "weights") else package.parent) / "weights" / "words"
+
+
 def installed() -> Iterator[Path]:
     """A wheel holds weights/ inside the package and a clone beside it. Users keep theirs in the data folder.
 
@@ -229,7 +235,7 @@ def installed() -> Iterator[Path]:
     """
     package = Path(__file__).resolve().parents[1]
     for shelf in (package / "weights", package.parent / "weights", data_folder() / "worlds", received_shelf()):
-        yield from filter(is_folder, listed(shelf, "*"))
+        yield from (one for one in listed(shelf, "*") if is_folder(one) and one != words_folder())
 
 
 def _is_senders_name(name: str) -> bool:

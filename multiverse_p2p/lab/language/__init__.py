@@ -1,0 +1,1 @@
+"""Distils the model in weights/words. See docs/words.md."""
