@@ -198,4 +198,6 @@ def _open(
     if world.abilities.cars:
         adopt_first_release_record(race, announce)
     opening = _Opening(plan, race, report, make_human, announce)
-    return opening.online(contact) if plan.mode == "host" or plan.is_guest else opening.offline()
+    match = opening.online(contact) if plan.mode == "host" or plan.is_guest else opening.offline()
+    match.talk.follow_script(plan.say)
+    return match

@@ -7,10 +7,11 @@ from ..matches.facts import events
 from ..matches.facts.names import SEAT_NAMES
 from ..matches.facts.room import Happening, Invitation
 from ..matches.facts.series import Series
+from ..matches.facts.speech import Said
 from ..matches.facts.travel import WorldComing, WorldWanted
 from ..matches.facts.view import BestLap, Calling, NewHost, Pace
 from ..worlds.packs import Unpacked
-from . import words
+from . import sayings, words
 
 _LONG_COMPILATION = 20  # functions
 _PROBLEMS = (events.PeerNotice, events.ReplayNotWritten, events.RecordNotWritten)
@@ -67,6 +68,8 @@ def _line(event: events.Event) -> str:
             return f"{words.verdict(result)} after {result.state.tick} ticks{checksum}"
         case Happening():
             return words.happening_line(event)
+        case Said():
+            return sayings.said_line(event)
         case Series():
             return words.series_line(event)
         case events.SeriesStopped():

@@ -5,7 +5,7 @@ import pygame
 from ..matches.facts.view import CourseView, Playback, RaceView, ResultsView, View, is_moving, playback_of
 from ..system.fixed import TICK_RATE
 from ..worlds.state import SUBTICKS
-from . import boards, gauges, inside, tags, words
+from . import boards, feed, gauges, inside, tags, words
 from .pictures import Pictures
 from .text import BLACK, DARK, GOLD, GREEN, Row, panel, plate, scale_of, write
 
@@ -87,7 +87,7 @@ def _draw_foot(screen: pygame.Surface, whole: pygame.Rect, view: View, notes: tu
     """It all keeps clear of the figures, and of the arrows for rivals."""
     happenings = view.happenings if isinstance(view, CourseView) else ()
     recent = [one for one in happenings if 0 <= view.state.tick - one.tick < _HAPPENING_TICKS]
-    rows = [Row(words.happening_line(happening), 0.042, GOLD) for happening in recent[-2:]]
+    rows = [Row(line, 0.042, GOLD) for line in words.happening_lines(recent)[-4:]]
     rows += [Row(note, 0.036) for note in notes]
     first, *others = panes(screen, view)
     if playback := playback_of(view):
@@ -128,6 +128,7 @@ def draw(screen: pygame.Surface, pictures: Pictures, view: View, *notes: str, fi
         for area, seat in zip(areas, view.seats, strict=False):
             tags.draw(screen, area, view, seat)
             gauges.draw(screen, area, view, seat)
+        feed.draw_in_force(screen, areas[0], view)
     if isinstance(view, ResultsView):
         _draw_results(screen, whole, view)
     else:

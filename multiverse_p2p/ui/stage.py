@@ -33,7 +33,7 @@ from ..matches.loops.online import OnlineMatch
 from ..matches.loops.trial import TrialMatch
 from ..matches.setup.plan import Plan
 from ..system.fixed import TICK_RATE
-from . import hud, inside, words
+from . import feed, hud, inside, words
 from .clips import Marker
 from .director import LOOK_BACK_KEYS, Director, finished_seats
 from .easel import Easel
@@ -43,6 +43,7 @@ from .pages.items import Choice
 from .pages.menu import Pages
 from .pages.racing import MenuPage, Remote, ResultsPage
 from .pages.room import RoomPage
+from .pages.speaking import SpeakingPage, is_speaking, opens_the_line
 from .pictures import Painted, Pictures
 from .rumble import Rumble
 from .window import Window
@@ -161,7 +162,7 @@ class Stage:
         self._remote = Remote(self._pages, window, match, plan, self._leaving.set, self._watch)
         self._phase: _Phase | None = None
         self._phase_began = 0.0
-        self._in_menu: bool | None = None
+        self._covers: tuple[bool, bool] | None = None  # whether a page is open, and whether that is the typing line
         self._show_network = False
         self._note = ""
         self._note_until = 0.0
@@ -213,6 +214,7 @@ class Stage:
         if phase is not self._phase:
             self._phase = phase
             self._phase_began = time.perf_counter()
+            line = self._pages.top
             self._pages.clear()
             if phase is _Phase.RESULTS and isinstance(view, ResultsView):
                 self._pages.open(ResultsPage(self._remote, view))
@@ -221,12 +223,16 @@ class Stage:
             elif not isinstance(view, WaitingView):
                 self._window.fit(len(view.seats))
                 self._window.devices.players = len(view.seats)
+            if isinstance(line, SpeakingPage):
+                self._pages.open(line)
         in_menu = self._pages.top is not None
-        if in_menu != self._in_menu:
-            self._in_menu = in_menu
+        typing = is_speaking(self._pages)
+        if (in_menu, typing) != self._covers:
+            self._covers = in_menu, typing
             self._pages.moves.let_go()
             self._window.set_in_menu(in_menu, repeat_keys=self._plan.mode == "replay")
-            self._match.tell(Command.MENU, in_menu and phase is _Phase.RACE)
+            self._match.tell(Command.MENU, in_menu and not typing and phase is _Phase.RACE)
+            self._match.tell(Command.TYPING, typing)
 
     def _show_note(self, note: str, seconds: float = _NOTE_S) -> None:
         self._note = note
@@ -241,6 +247,9 @@ class Stage:
             self._show_note("Leave this race first, then drop the file")
         elif event.type == pygame.DROPFILE:
             self._watch(Path(event.file))
+        elif self._opens_the_line(event, view) and (voice := self._match.voice):
+            self._pages.moves.of(event)
+            self._pages.open(SpeakingPage(self._pages, self._match, voice))
         elif self._pages.top:
             self._pages.handle(event)
         elif event.type == pygame.JOYDEVICEREMOVED and isinstance(self._match, OfflineMatch) and self._plan.attended:
@@ -251,6 +260,13 @@ class Stage:
             self._pages.moves.of(event)  # so that a page knows a stick that is already leaning
             self._handle_in_race(event, view)
         self._follow(view)
+
+    def _opens_the_line(self, event: pygame.Event, view: View) -> bool:
+        if not opens_the_line(event):
+            return False
+        if page := self._pages.top:
+            return isinstance(page, RoomPage | ResultsPage) and page.typing_area is None
+        return not (is_racing(view) and self._window.devices.drives(event, len(view.seats)))
 
     def _turn_sky(self, which: int) -> None:
         if sky := self._remote.sky:
@@ -310,6 +326,7 @@ class Stage:
             steps = map(self._window.devices.layouts.caps.name, (_STEP_BACK, _STEP_ON))
             return _REPLAY_HINT.format(*steps, views) if just_begun or view.playback.speed == 0 else ""
         sky = "F5: weather    F6: time" if self._remote.sky else ""
+        sky = f"T: type    {sky}" if self._match.voice else sky
         if not is_racing(view):
             just_begun = time.perf_counter() < self._phase_began + _WATCHING_HINT_S
             return f"Watching    {views}    {sky}" if just_begun else ""
@@ -380,11 +397,14 @@ class Stage:
             self._pictures.hang(screen, painted)
         before = self._drawn
         self._drawn = _Drawn(framed, began)
+        typing = is_speaking(self._pages)
         if self._phase is not _Phase.RACE:
             self._pictures.cover(screen, framed)
         else:
-            hud.draw(screen, self._pictures, framed, *self._notes(view), figures=self._pages.top is None)
+            hud.draw(screen, self._pictures, framed, *self._notes(view), figures=self._pages.top is None or typing)
         self._pages.draw(screen)
+        if not typing:
+            feed.draw_fresh_chat(screen, self._match.talk.heard, racing=self._pages.top is None)
         self._window.flip()
         self._window.speakers.play(framed)
         self._rumble.follow(view)

@@ -1,6 +1,8 @@
 """A match's facts, in words."""
 
 import sys
+from collections.abc import Iterable
+from itertools import groupby
 from pathlib import Path
 
 from lockstep import Address, EventKind, Listing
@@ -31,6 +33,7 @@ from ..worlds.bundle import CIRCUIT_WORLD, GAME_WORLD, Bundle
 from ..worlds.conditions import Conditions
 from ..worlds.state import SUBTICKS, anyone_finished
 from ..worlds.world import Abilities
+from .sayings import changes_words
 
 PLACES = ("1st", "2nd", "3rd", "4th")
 CUT_SHORT = "The replay was cut short here"
@@ -166,10 +169,20 @@ def route_words(routes: tuple[str, ...] | None) -> str:
 def happening_line(happening: Happening) -> str:
     name = happening.name or "A spectator"
     if happening.change:
-        return f"{name} changed the conditions to {sky(happening.change)}"
+        return f"{name} changed the world: {changes_words([happening.change], happening.names)}"
     if happening.kind is EventKind.BACK:
         return f"{name} is driving again"
     return f"{name} has {'left' if happening.kind is EventKind.LEFT else 'lost touch'}; a bot is driving"
+
+
+def happening_lines(happenings: Iterable[Happening]) -> list[str]:
+    """The changes that someone made at one tick share a line."""
+    lines = []
+    for _, group in groupby(happenings, lambda one: (one.tick, one.kind, one.name, one.seat)):
+        first, *others = group
+        changes = [changes_words([one.change], one.names) for one in others if one.change]
+        lines.append(", ".join([happening_line(first), *changes]))
+    return lines
 
 
 def series_line(series: Series) -> str:

@@ -141,8 +141,8 @@ def conditions_after(conditions: Conditions, changes: Changes) -> Conditions:
     return Conditions(**vars(conditions) | sky) if sky else conditions
 
 
-def pack_changes(changes: Sequence[Change]) -> bytes:
-    """One event, so that they all begin at one tick."""
+def pack_changes(changes: Changes) -> bytes:
+    """One event, so that they all begin at one tick. A Conditions travels alone."""
     return b"".join(change.to_bytes() for change in changes)
 
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 from numbers import Integral
 
 INPUT_SIZE = 2
+_HELPED = 32  # of the second byte. No step reads it.
 _RANGES = {"throttle": (0, 10), "brake": (0, 10), "steer": (-5, 5)}
 
 
@@ -36,3 +37,13 @@ class Controls:
         pedals, wheel = data
         steer = (wheel & 15 ^ 8) - 8
         return Controls(min(pedals & 15, 10), min(pedals >> 4, 10), max(-5, min(steer, 5)), bool(wheel & 16))
+
+
+def helped_input(controls: Controls) -> bytes:
+    """Marked as a bot's, given for a player who is typing."""
+    pedals, wheel = controls.to_bytes()
+    return bytes((pedals, wheel | _HELPED))
+
+
+def is_helped(data: bytes) -> bool:
+    return bool(data[1] & _HELPED)

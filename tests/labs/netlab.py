@@ -33,6 +33,7 @@ from namespaces import QUEUE_S, Homes, Star
 from processes import ROOT, Launch, verified, wait_for
 
 from lockstep import read_replay
+from multiverse_p2p import load_replay
 
 COUNTDOWN_S = 3
 BYTES_PER_TICK = 400
@@ -41,6 +42,12 @@ LONGEST_WAIT_S = 3  # for a seat that a bot must take
 EVENTS = ("outage", "freeze", "restart", "vanish", "flip-host", "flip-guest", "newcomer")
 HOST_EVENTS = {"host-leaves": (signal.SIGTERM, 1), "host-dies": (signal.SIGKILL, 5)}  # with the longest wait, in s
 ROUTER_EVENTS = ("kill-relay", "restart-relay", "move", "block-udp")
+# With --talk, all type at each of these ticks: a line for each seat.
+TALK = {
+    20: ("make it rain", "give me twice the power for 2 s", "half the leader's grip", "take us to the desert"),
+    50: ("gute Nacht", "sin colisiones", "给最后一名加速", "bumper cars"),
+}
+TALK_CHANGES = 7
 
 
 class Layout(NamedTuple):
@@ -105,6 +112,8 @@ class Trial:
         prefix = (*self.network.prefix(peer), "taskset", "-c", cores[peer % len(cores)])
         program = (sys.executable, Path(__file__).with_name("toypeer.py") if self.toy else ROOT / "launcher.py")
         flags = ("--headless", "--driver", args.driver, "--world", args.world, "--name", f"p{peer}", *flags)
+        if args.talk:
+            flags += ("--speakers", "everyone", *(f"--say={tick}:{lines[peer % 4]}" for tick, lines in TALK.items()))
         if "flip-host" in args.event and peer == 0:
             flags += ("--corrupt-at", 20)
         if "flip-guest" in args.event and peer == 1 and name == "guest1":
@@ -232,8 +241,18 @@ class Trial:
         assert self.changes or reports[0]["repairs"] == flips, (
             f"{reports[0]['repairs']} repairs for {flips} flipped bits"
         )
+        if self.args.talk:
+            self.check_changes(list(reports.values()))
         if not self.toy:
             self.verify([report["replay"] for report in reports.values()])
+
+    @staticmethod
+    def check_changes(reports):
+        changes = reports[0]["changes"]
+        print(*changes, sep="\n")
+        assert len(changes) == TALK_CHANGES and all(report["changes"] == changes for report in reports)
+        for report in reports:
+            assert load_replay(report["replay"]).changes.keys() == {change["tick"] for change in changes}
 
     @staticmethod
     def verify(paths):
@@ -274,6 +293,7 @@ def main():
     parser.add_argument("--driver", default="random")
     parser.add_argument("--lanes", type=int, default=4)
     parser.add_argument("--invite", action="store_true")
+    parser.add_argument("--talk", action="store_true", help="four seats all type changes at once")
     parser.add_argument("--seconds", type=int, default=120, help="of play, at the full rate")
     parser.add_argument(
         "--event",

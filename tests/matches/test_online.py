@@ -67,7 +67,7 @@ def test_the_track_travels_and_a_spectator_may_be_let_change_the_weather(party, 
     host = party.host(track="random", seed=4, weather="fog", laps=2)
     fan = party.join("Fan", "watch", record=tmp_path / "fan.mvr")
     assert (fan.view.room.track, fan.view.room.conditions) == (load_track("random", 4), Conditions("fog"))
-    host.choose(replace(host.choices, spectators_change_conditions=True))
+    host.choose(replace(host.choices, speakers="spectators"))
     guest = party.join("Bo")
     party.until(lambda: fan.view.room.may_change_conditions and fan.view.state.tick)
     guest.change_world(Conditions("clear"))

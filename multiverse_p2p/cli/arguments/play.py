@@ -2,11 +2,21 @@
 
 import argparse
 
-from lockstep import LANES, MAX_DELAY_TICKS, Address, LockstepError, invite_secret, parse_address, parse_relay
+from lockstep import (
+    LANES,
+    LONGEST_REMARK,
+    MAX_DELAY_TICKS,
+    Address,
+    LockstepError,
+    invite_secret,
+    parse_address,
+    parse_relay,
+)
 
 from ...drivers.bots import STRENGTHS
 from ...matches.facts.names import SEAT_NAMES
 from ...matches.facts.series import MOST_RACES
+from ...matches.facts.speech import SPEAKERS, Cue
 from ...matches.setup.destination import read_destination
 from ...matches.setup.lobby import DEFAULT_PORT
 from ...system.errors import MultiverseError
@@ -33,6 +43,9 @@ _MODES_OF = {
     "track": (*_LIVE, "menu"),
     "weather": (*_LIVE, "menu"),
     "time": (*_LIVE, "menu"),
+    "rules": (*_LIVE, "menu"),
+    "say": ("host", "join", "watch", "solo", "local"),
+    "speakers": ("host", "join", "watch", "menu"),
     "seats": _RACES,
     "races": _RACES,
     "next_tracks": ("host", "solo", "local", "menu"),
@@ -55,6 +68,19 @@ def _driver(text: str) -> str:
     if text not in _DRIVERS and not (module and name):
         raise argparse.ArgumentTypeError(f"must be {', '.join(_DRIVERS)} or MODULE:NAME, not '{text}'")
     return text
+
+
+def _line(text: str) -> str:
+    if not 0 < len(text.strip()) <= LONGEST_REMARK:
+        raise argparse.ArgumentTypeError(f"a line has 1 to {LONGEST_REMARK} characters, not {len(text.strip())}")
+    return text.strip()
+
+
+def _cue(text: str) -> Cue:
+    tick, colon, line = text.partition(":")
+    if not colon:
+        raise argparse.ArgumentTypeError("must be TICK:TEXT, such as '90:make it rain'")
+    return Cue(whole(0)(tick.strip()), _line(line))
 
 
 def play_parser() -> Parser:
@@ -93,6 +119,9 @@ def play_parser() -> Parser:
     add("--track", metavar="TRACK", help="the host decides; a name, a file, a share code, random or daily")
     add("--weather", type=str.lower, choices=WEATHERS, help="the host decides; default: clear")
     add("--time", type=str.lower, choices=TIMES, help="the host decides; default: day")
+    add("--rules", type=_line, metavar="TEXT", help="the host decides; a preset, such as Ice, or a sentence")
+    add("--say", type=_cue, action="append", metavar="TICK:TEXT", help="type this line at that tick; may be repeated")
+    add("--speakers", type=str.lower, choices=SPEAKERS, help="whose words change the world too; default: host")
     add("--seats", type=whole(2, len(SEAT_NAMES)), metavar="N", help="cars in the race; default: 2")
     add("--bots", type=whole(0, len(SEAT_NAMES) - 1), metavar="N", help="how many of them bots drive")
     add("--races", type=whole(1, MOST_RACES), metavar="N", help="a series of this many races in one room")

@@ -7,10 +7,12 @@ from pathlib import Path
 from ...worlds.packs import Unpacked
 from .room import Happening, Invitation
 from .series import Series
+from .speech import Said
 from .travel import WorldComing, WorldWanted
 from .view import BestLap, Calling, NewHost, Pace, Result
 
 CHANGE_NOT_MADE = "that change was not made: the race is over, or takes no more changes from you just now"
+LINE_NOT_SENT = "that line was not sent: the host has muted you, or is not answering"
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,7 @@ Event = (
     | ConnectionChanged
     | StatesDiffered
     | Happening
+    | Said
     | RaceEnded
     | Series
     | SeriesStopped

@@ -1,6 +1,7 @@
 """The figures of a match."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from ...system.fixed import TICK_RATE
 from ...worlds.state import SUBTICKS, State
@@ -20,6 +21,7 @@ class MatchReport:
     repairs: int = 0
     snapshots: int = 0
     migrations: int = 0  # how often the room's host has changed
+    changes: list[dict[str, Any]] = field(default_factory=list)  # each with its tick, and who made it
     follow_mode: bool = False
     input_delay: int = 0
     bytes_sent: int = 0

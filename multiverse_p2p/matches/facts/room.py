@@ -1,14 +1,15 @@
 """What the window shows of an online room."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
-from lockstep import Address, Event, EventKind, Member, Parting, RoomCode
+from lockstep import Address, Event, EventKind, Member, Parting, RoomCode, Terms
 
 from ...tracks.document import Track
-from ...worlds.changes import AnyChange
+from ...worlds.changes import AnyChange, Change, spelled_out
 from ...worlds.conditions import Conditions
-from ...worlds.race import Race
+from ...worlds.race import Race, rules_in
 from .choices import Choices
 from .playlist import Candidate, Playlist
 from .series import Series
@@ -40,6 +41,8 @@ class RoomView:
     playing: bool
     may_change_conditions: bool  # we may, in mid-race
     routes: tuple[str, ...] | None  # across the internet: ours, or on the host each guest's
+    rules: tuple[Change, ...] = ()  # that the next race starts with
+    muted: tuple[int, ...] = ()
     playlist: Playlist = ()
     ballot: tuple[Candidate, ...] = ()  # if there is a vote
     bots_fill: bool = False  # the next race will not wait for its empty seats
@@ -74,6 +77,7 @@ class Happening:
     name: str  # who did it; may be empty for a spectator
     seat: int | None
     change: AnyChange | None = None
+    names: tuple[str, ...] = ()  # of the seats that it may speak of
 
 
 def bots_ticks(happenings: Iterable[Happening], seat: int, last_tick: int) -> int:
@@ -91,6 +95,20 @@ def bots_ticks(happenings: Iterable[Happening], seat: int, last_tick: int) -> in
     return ticks if since is None else ticks + last_tick - since
 
 
+def starting_happenings(terms: Terms, host: str, names: Sequence[str]) -> list[Happening]:
+    return [Happening(1, EventKind.INPUT, host, None, rule, tuple(names)) for rule in rules_in(terms.options)]
+
+
+def reported_changes(happenings: Iterable[Happening], last_tick: int) -> list[dict[str, Any]]:
+    """Each `tick` is the one that the change's step starts from, as in --say and in a replay's `changes`."""
+    return [
+        {"tick": happening.tick - 1, "by": happening.name, **asdict(change)}
+        for happening in happenings
+        if happening.change and happening.tick <= last_tick
+        for change in spelled_out([happening.change])
+    ]
+
+
 def happenings_in(race: Race, events: Iterable[Event], names: Sequence[str]) -> Iterator[Happening]:
     """An input that changes nothing in this world is none."""
     for event in events:
@@ -98,4 +116,4 @@ def happenings_in(race: Race, events: Iterable[Event], names: Sequence[str]) -> 
         if event.kind is not EventKind.INPUT:
             yield Happening(event.tick, event.kind, name, event.seat)
         for change in race.changes_in([event]):
-            yield Happening(event.tick, event.kind, name, event.seat, change)
+            yield Happening(event.tick, event.kind, name, event.seat, change, tuple(names))

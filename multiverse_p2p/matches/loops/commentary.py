@@ -27,8 +27,11 @@ class Commentary:
         self._interrupted = False
         self.begin(race, ())
 
-    def begin(self, race: Race, names: Sequence[str]) -> None:
-        self.happenings: list[Happening] = []
+    def begin(self, race: Race, names: Sequence[str], starting: Sequence[Happening] = ()) -> None:
+        self.happenings = list(starting)
+        self._starting = starting
+        for happening in starting:
+            self._announce(happening)
         self._race = race
         self._names = names
         self._events: list[Event] = []
@@ -39,7 +42,7 @@ class Commentary:
         if (events := play.events) != self._events:  # a new host's log may lack the last few
             self._events = events
             before = self.happenings
-            self.happenings = list(happenings_in(self._race, events, self._names))
+            self.happenings = [*self._starting, *happenings_in(self._race, events, self._names)]
             for place, happening in enumerate(self.happenings):
                 if before[place : place + 1] != [happening]:
                     self._announce(happening)

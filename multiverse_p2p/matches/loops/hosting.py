@@ -6,8 +6,9 @@ All of it is kept in the room's notes, which everyone has, so that an heir goes 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lockstep import Announcement, Ending, RoomHost, Senders
+from lockstep import Announcement, Ending, RoomHost
 
+from ...worlds.changes import Change
 from ...worlds.state import State
 from ...worlds.world import AnyWorld
 from ..facts.choices import Choices
@@ -16,6 +17,7 @@ from ..facts.names import bot_name
 from ..facts.playlist import elected
 from ..facts.room import Invitation
 from ..facts.series import Entry, Series
+from ..facts.speech import SPEAKERS
 from .doorway import Doorway
 from .room_facts import CHOICES_NOTE, CLOSED_NOTE, FILL_NOTE, SERIES_NOTE, Play, ballot_in, choices_in, series_in
 from .sending import Sending
@@ -40,6 +42,10 @@ class Hosting:
         """Raises ValueError for choices that the world cannot honour, which then change nothing."""
         self._apply(choices, self.host.room.terms.seed)
 
+    def change_rules(self, changes: Sequence[Change]) -> None:
+        """Of the next race. Raises ValueError as `choose` does."""
+        self.choose(self.choices.with_changes(changes))
+
     def start_with_bots(self, wanted: bool) -> None:
         self._note({FILL_NOTE: "yes" if wanted else ""})
         self.host.set_ready(wanted)
@@ -47,7 +53,7 @@ class Hosting:
     def _apply(self, choices: Choices, seed: int) -> None:
         host = self.host
         host.set_terms(choices.terms(seed, host.room.terms.tick_limit), choices.bots)
-        host.set_senders(Senders.SPECTATORS if choices.spectators_change_conditions else Senders.HOST)
+        host.set_senders(SPEAKERS[choices.speakers])
         series = series_in(host.room)
         if series.races != choices.races:
             keeps_points = series.under_way and series.scored < choices.races

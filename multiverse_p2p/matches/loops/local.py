@@ -1,11 +1,12 @@
 """Races on one machine, against bots or on a split screen: one, or a series."""
 
 import queue
+import time
 from dataclasses import replace
 
 from lockstep import Ending, EventKind, Terms
 
-from ...worlds.changes import AnyChange, Changes
+from ...worlds.changes import MOST_AT_ONCE, AnyChange, Changes
 from ...worlds.race import Race
 from ...worlds.state import State
 from ..facts.choices import Choices
@@ -13,6 +14,7 @@ from ..facts.events import CHANGE_NOT_MADE, Announce, PeerNotice
 from ..facts.report import MatchReport
 from ..facts.room import Happening
 from ..facts.series import Entry, Series
+from ..facts.speech import Line, Said, Voice
 from ..facts.view import RaceView
 from .offline import OfflineMatch, Players, V
 
@@ -23,24 +25,41 @@ class LocalMatch(OfflineMatch):
     ) -> None:
         super().__init__(race, report, announce, players, choices, terms)
         self._series = Series(choices.races)
-        self._changes: queue.SimpleQueue[AnyChange] = queue.SimpleQueue()
-        self._happenings: list[Happening] = []
+        self._changes: queue.SimpleQueue[Changes] = queue.SimpleQueue()
 
     def choose(self, choices: Choices) -> None:
         """For the next race. From any thread."""
         self.choices = choices
 
-    def change_world(self, change: AnyChange) -> None:
-        if self.world.takes(change):
-            self._changes.put(change)
+    def change_world(self, *changes: AnyChange) -> None:
+        if all(map(self.world.takes, changes)):
+            self._changes.put(changes)
+
+    @property
+    def voice(self) -> Voice:
+        return Voice(self.names, 0, self.world.abilities.changes, in_race=not self.concluded)
+
+    def _send_line(self, line: Line) -> None:
+        if not line.changes:
+            self.talk.note(Said(self.names[0], line.text, time.perf_counter()))
+        elif not self.concluded:
+            self.change_world(*line.changes)
+        elif len((choices := self.choices.with_changes(line.changes)).rules) <= MOST_AT_ONCE:
+            self.choose(choices)
+            self.talk.note(Said(self.names[0], "", time.perf_counter(), line.changes, self.names))
+        else:
+            self._announce(PeerNotice(CHANGE_NOT_MADE))
 
     @property
     def done(self) -> bool:
         return self.concluded and not self._series.under_way
 
     def _begin(self) -> None:
-        self._happenings = []
         super()._begin()
+        start = self._timeline.shown
+        self._seat_stand_ins(self.seats if self._players.human else (), start)
+        if self._players.paced:
+            self.world.expect_changes(start)
 
     def _next_race(self) -> None:
         """A race of a series that was not run to its end is run again."""
@@ -61,12 +80,16 @@ class LocalMatch(OfflineMatch):
         return super()._advance()
 
     def _take_changes(self) -> Changes:
-        """One at a time; the rest wait their turn."""
+        """One line at a time; the rest wait their turn."""
         if self._changes.empty():
             return ()
-        change = self._changes.get()
-        self._happenings.append(Happening(self._timeline.head + 1, EventKind.INPUT, self.names[0], None, change))
-        return (change,)
+        changes = self._changes.get()
+        for change in changes:
+            self.happenings.append(
+                Happening(self._timeline.head + 1, EventKind.INPUT, self.names[0], None, change, self.names)
+            )
+            self._announce(self.happenings[-1])
+        return changes
 
     def _refuse_changes(self) -> None:
         while not self._changes.empty():
@@ -80,7 +103,7 @@ class LocalMatch(OfflineMatch):
     def _completed(self, view: V) -> V:
         if isinstance(view, RaceView):
             view = replace(view, may_change_conditions=self.world.abilities.conditions)
-        return replace(view, series=self._series, happenings=tuple(self._happenings))
+        return replace(view, series=self._series, happenings=tuple(self.happenings))
 
     def _score(self, state: State, ending: Ending) -> None:
         if ending is not Ending.FINISHED:

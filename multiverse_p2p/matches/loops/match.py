@@ -13,19 +13,23 @@ from typing import NamedTuple
 
 from lockstep import Ending, LockstepError, Terms, Timeline, read_replay
 
-from ...drivers.bots import Driver
+from ...drivers.bots import Driver, make_bot
 from ...system.fixed import TICK_RATE
 from ...worlds.changes import AnyChange
+from ...worlds.controls import helped_input
 from ...worlds.protocols import CarWorld
 from ...worlds.race import Race
 from ...worlds.state import State, anyone_finished
 from ..facts.events import Announce, RaceEnded
 from ..facts.names import SEAT_NAMES, shown_names
 from ..facts.report import MatchReport, best_laps_s
+from ..facts.room import Happening, reported_changes
+from ..facts.speech import Line, Voice
 from ..facts.telemetry import Contacts, Trail, gaps_between
 from ..facts.view import BestLap, Pace, RaceView, Result, ResultsView, Sequel, View, Wish
 from ..saved.laps import best_fair_lap
 from ..saved.records import Course, Record, course_of, own_best, submit
+from .talk import Talk
 
 _START_SIGNAL_S = 2 / 3
 
@@ -35,6 +39,7 @@ MakeDriver = Callable[[int, int], Driver]  # from the race's seed and the seat
 class Command(Enum):
     PAUSE = auto()
     MENU = auto()  # opened (1) or closed (0)
+    TYPING = auto()  # likewise
     REMATCH = auto()
     SWITCH_SEAT = auto()
     SKIP = auto()  # by this many ticks
@@ -78,7 +83,12 @@ class MatchLoop(ABC):
         self.pace: Pace | None = None
         self.concluded = False  # the report has this race's result
         self.view: View = View(self.world, self.world.start(seats=race.seats), seats)
+        self.happenings: list[Happening] = []  # of this race so far
+        self.talk = Talk(announce)
         self._announce = announce
+        self._typing = False
+        self._stand_ins: dict[int, Driver] = {}  # by seat, for while its player types
+        self._helped = False  # one of them has driven in this race
         self._commands: queue.SimpleQueue[tuple[Command, float]] = queue.SimpleQueue()
         self._started: _Moment | None = None
         self._trails: list[Trail] = []
@@ -109,8 +119,35 @@ class MatchLoop(ABC):
         """From any thread."""
         self._commands.put((command, amount))
 
-    def change_world(self, change: AnyChange) -> None:  # noqa: B027 (a replay has none to change)
-        """In mid-race, from any thread. It does nothing unless the view says that we may."""
+    def change_world(self, *changes: AnyChange) -> None:  # noqa: B027 (a replay has none to change)
+        """In mid-race, from any thread: one Conditions, or several of Change. It does nothing unless we may."""
+
+    @property
+    def voice(self) -> Voice | None:
+        """None where there is nothing to type."""
+        return None
+
+    def _send_line(self, line: Line) -> None:  # noqa: B027
+        """One that `talk` has let through."""
+
+    def _speak(self) -> None:
+        view = self.view
+        while isinstance(view, RaceView) and self.talk.is_cued(view.state.tick) and (voice := self.voice):
+            self.talk.type_cue(voice)
+        for line in self.talk.due(rationed=view.room is not None):
+            self._send_line(line)
+
+    def _input_of(self, driver: Driver, seat: int, state: State) -> bytes:
+        controls = driver(state)  # it is asked all the same, so that no key stays pressed
+        if not (self._typing and seat in self._stand_ins):
+            return controls.to_bytes()
+        self._helped = True
+        return helped_input(self._stand_ins[seat](state))
+
+    def _seat_stand_ins(self, seats: Iterable[int], start: State) -> None:
+        self._stand_ins = {seat: make_bot(self.world, seat, "easy") for seat in seats}
+        for bot in self._stand_ins.values():
+            bot(start)  # it plans its line now, and not in mid-race
 
     def _handle_command(self, command: Command, amount: float) -> None:
         if command is Command.SWITCH_SEAT:
@@ -133,7 +170,12 @@ class MatchLoop(ABC):
     def pump(self) -> bool:
         """Do the next bit of work, waiting a tick at most. Returns whether the view is new."""
         while not self._commands.empty():
-            self._handle_command(*self._commands.get())
+            command, amount = self._commands.get()
+            if command is Command.TYPING:
+                self._typing = bool(amount)
+            else:
+                self._handle_command(command, amount)
+        self._speak()
         return self._advance()
 
     def _restart(self, names: Sequence[str], terms: Terms) -> None:
@@ -141,6 +183,8 @@ class MatchLoop(ABC):
         self.names = shown_names(names)
         self._started = None
         self._best_lap = None
+        self._helped = False
+        self.talk.begin_race()
         self._course = course_of(self.world.bundle.identity, terms)
         record = own_best(self._course) if self.people else None
         self._record = record.lap if record else 0
@@ -169,6 +213,7 @@ class MatchLoop(ABC):
         report.track = self.race.track.identity if self.race.track else None
         report.standings = self._standings(state, winner)
         report.best_laps = best_laps_s(state)
+        report.changes = reported_changes(self.happenings, state.tick)
         if self._started:
             ticks = max(state.tick - self._started.tick, 0)
             report.ticks_per_s = round(ticks / (time.perf_counter() - self._started.clock_s), 2)
@@ -203,7 +248,8 @@ class MatchLoop(ABC):
             path = Path(self.report.replay)
             with contextlib.suppress(LockstepError):
                 return replace(record, lap=best_fair_lap(self.race, read_replay(path), seat, state), replay=path)
-        return record
+        is_doubtful = self._helped or any(happening.change for happening in self.happenings)
+        return replace(record, lap=0) if is_doubtful else record
 
     def _keep_record(self, state: State) -> None:
         """Once the replay is saved, since the record's ghost comes from it."""

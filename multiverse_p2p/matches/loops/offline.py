@@ -9,7 +9,7 @@ from lockstep import Ending, Terms, Timeline, plain_name
 
 from ...drivers.bots import Driver, make_bot
 from ...system.fixed import TICK_RATE
-from ...worlds.changes import Changes
+from ...worlds.changes import Changes, pack_changes
 from ...worlds.protocols import CarWorld
 from ...worlds.race import Race
 from ...worlds.state import State
@@ -17,6 +17,7 @@ from ..facts.choices import Choices
 from ..facts.events import Announce
 from ..facts.names import bot_name
 from ..facts.report import MatchReport
+from ..facts.room import starting_happenings
 from ..facts.view import CourseView, RaceView, Sequel
 from ..saved.ghost import Ghost
 from ..saved.laps import LapTimer
@@ -95,6 +96,9 @@ class OfflineMatch(MatchLoop):
         bots_seats = range(choices.people, choices.race_seats)
         names += [bot_name(seat) if world.abilities.cars else "" for seat in bots_seats]
         self._restart(names, timeline.terms)
+        self.happenings = starting_happenings(timeline.terms, self.names[0], self.names)
+        for happening in self.happenings:
+            self._announce(happening)
         self._drivers = [players.make_driver(seed, seat) for seat in self.seats]
         self._drivers += [make_bot(world, seat, choices.bot, seed) for seat in bots_seats]
         self._timer = LapTimer(world, timeline.shown, 0) if isinstance(world, CarWorld) else None
@@ -135,8 +139,9 @@ class OfflineMatch(MatchLoop):
     def _tick(self) -> None:
         timeline = self._timeline
         self._start_timing(0)
-        inputs = [driver(timeline.shown).to_bytes() for driver in self._drivers]
-        timeline.advance(inputs, [change.to_bytes() for change in self._take_changes()], plain_name(self.names[0]))
+        inputs = [self._input_of(driver, seat, timeline.shown) for seat, driver in enumerate(self._drivers)]
+        changes = self._take_changes()
+        timeline.advance(inputs, [pack_changes(changes)] if changes else [], plain_name(self.names[0]))
         if self._timer:
             self._timer.record(timeline.shown)
         self._players.recorder.update(timeline)

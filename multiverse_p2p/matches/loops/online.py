@@ -5,17 +5,19 @@ import queue
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from lockstep import Ending, Link, Outcome, Parting, Roommate
 
-from ...worlds.changes import AnyChange
+from ...worlds.changes import AnyChange, pack_changes
 from ...worlds.race import Race
 from ...worlds.state import State
 from ..facts.choices import Choices
-from ..facts.events import CHANGE_NOT_MADE, Announce, PeerNotice, RaceBegan
+from ..facts.events import CHANGE_NOT_MADE, LINE_NOT_SENT, Announce, PeerNotice, RaceBegan
 from ..facts.playlist import Candidate
 from ..facts.report import MatchReport
-from ..facts.room import RoomView
+from ..facts.room import RoomView, reported_changes, starting_happenings
+from ..facts.speech import Line, Voice, remark_for
 from ..facts.view import CourseView, NewHost, RaceView, WaitingView
 from ..saved.recording import Recorder
 from .commentary import Commentary, error_of, report_figures, report_so_far
@@ -34,6 +36,7 @@ from .room_facts import (
     sequel_of,
     series_in,
 )
+from .room_talk import may_change, next_names, next_seat, said_in
 from .seat_token import TokenFile
 
 _NEWS_S = 4  # that a race shows a notice or a new host for
@@ -116,6 +119,9 @@ class OnlineMatch(MatchLoop):
     def remove(self, member: int) -> None:
         self._order_host(lambda role: role.host.remove(member))
 
+    def mute(self, member: int, muted: bool) -> None:
+        self._order_host(lambda role: role.host.set_muted(member, muted))
+
     def start_with_bots(self, wanted: bool = True) -> None:
         """We are ready, and will not wait for the seats that are still empty."""
         self._order_host(lambda role: role.start_with_bots(wanted))
@@ -146,10 +152,33 @@ class OnlineMatch(MatchLoop):
     def rename(self, name: str) -> None:
         self._orders.put(lambda: self._peer.rename(name))
 
-    def change_world(self, change: AnyChange) -> None:
-        """In mid-race. It does nothing unless the room's view says that we may."""
-        if self.world.takes(change):
-            self._orders.put(lambda: self._send_event(change.to_bytes()))
+    def change_world(self, *changes: AnyChange) -> None:
+        if all(map(self.world.takes, changes)):
+            self._orders.put(lambda: self._send_event(pack_changes(changes)))
+
+    @property
+    def voice(self) -> Voice | None:
+        room = self._peer.room
+        member = self._peer.member
+        play = self._play
+        if room is None:
+            return None
+        in_race = play is not None and not self.concluded
+        names, seat = (self.names, play.seat) if play and in_race else (next_names(room), next_seat(room, member))
+        return Voice(names, seat, self.world.abilities.changes, may_change(room, member, seat), in_race)
+
+    def _send_line(self, line: Line) -> None:
+        if line.changes and self._play and not self.concluded:
+            self.change_world(*line.changes)
+        elif line.text and not self._peer.say(remark_for(line.changes) if line.changes else line.text):
+            self._peer.notices.append(LINE_NOT_SENT)
+
+    def _hear_remarks(self) -> None:
+        while self._peer.remarks and (room := self._peer.room):
+            if said := said_in(room, self._peer.remarks.popleft(), self.world.abilities):
+                self.talk.note(said)
+                if said.changes:
+                    self._order_host(partial(Hosting.change_rules, changes=said.changes))
 
     def _send_event(self, data: bytes) -> None:
         if not self._peer.send_event(data):
@@ -179,7 +208,7 @@ class OnlineMatch(MatchLoop):
     def _read_input(self) -> bytes:
         self._follow_room()
         assert self._play
-        return self._driver(self._play.timeline.shown).to_bytes()
+        return self._input_of(self._driver, self._play.seat or 0, self._play.timeline.shown)
 
     def _advance(self) -> bool:
         try:
@@ -197,6 +226,7 @@ class OnlineMatch(MatchLoop):
             self._noticed_at = time.perf_counter()
             self._announce(PeerNotice(self._notices[-1]))
         self._follow_host()
+        self._hear_remarks()
         self._follow_room()
         play = self._play
         if play and not self.concluded and (new_frame or play.outcome):
@@ -268,9 +298,14 @@ class OnlineMatch(MatchLoop):
         self.seats = tuple(range(self.race.seats)) if play.seat is None else (play.seat,)
         self.people = self.seats if self._player.human and play.seat is not None else ()
         self._restart(play.names, timeline.terms)
-        self._commentary.begin(self.race, self.names)
+        assert self._peer.room
+        host = self._peer.room.host.name or self.names[0]
+        self.happenings = starting_happenings(timeline.terms, host, self.names)
+        self._commentary.begin(self.race, self.names, self.happenings)
+        self._seat_stand_ins(self.people, timeline.shown)
+        self.world.expect_changes(timeline.shown)
         self.report.error = None
-        self._player.recorder.begin(timeline, play.names)
+        self._player.recorder.begin(timeline, play.names, host)
         if play.seat is not None:
             self._driver = self._player.make_driver(timeline.terms.seed, play.seat)
             laps = timeline.shown.laps if self.world.abilities.cars else None
@@ -283,6 +318,7 @@ class OnlineMatch(MatchLoop):
         self.report.route = self._link.transport.route
         self._commentary.follow(play)
         self.pace = self._commentary.pace
+        self.happenings = self._commentary.happenings
         if play.outcome:
             self._end(play, play.outcome)
 
@@ -337,9 +373,7 @@ class OnlineMatch(MatchLoop):
             view = self._results_view(play.timeline.agreed_state, sequel, rematch_wish(room))
         else:
             view = self._live_view(play, room)
-        return replace(
-            view, room=room, series=series_in(self._peer.room), happenings=tuple(self._commentary.happenings)
-        )
+        return replace(view, room=room, series=series_in(self._peer.room), happenings=tuple(self.happenings))
 
     def _live_view(self, play: Play, room: RoomView | None) -> RaceView:
         now = time.perf_counter()
@@ -391,6 +425,7 @@ class OnlineMatch(MatchLoop):
                 self._end(play, play.outcome)
             else:
                 report_so_far(play, self.report)
+                self.report.changes = reported_changes(self.happenings, self.report.ticks)
                 self._player.recorder.abandon(play.timeline, self.report)
         may_return = self._failed or bool(play and play.outcome and play.outcome.ending is Ending.LOST)
         self._membership.token_file.close(may_return)

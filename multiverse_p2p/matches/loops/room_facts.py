@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from lockstep import Ending, InRoom, Match, Room, Senders, bearable_rate
+from lockstep import Ending, InRoom, Match, Room, bearable_rate
 
 from ...system.fixed import TICK_RATE
-from ...worlds.race import conditions_in, track_in
+from ...worlds.changes import Change
+from ...worlds.race import conditions_in, rules_in, track_in
 from ...worlds.state import State
 from ...worlds.world import AnyWorld
 from ..facts.choices import Choices
@@ -16,6 +17,7 @@ from ..facts.playlist import Candidate, ballot_of
 from ..facts.room import RoomView
 from ..facts.series import Series
 from ..facts.view import Connection, NetworkFigures, Pace, Sequel, Wish
+from .room_talk import may_change
 
 SERIES_NOTE = "series"
 CHOICES_NOTE = "choices"
@@ -62,11 +64,12 @@ def room_view(peer: InRoom[State], world: AnyWorld, routes: tuple[str, ...] | No
     if room is None or peer.member is None:
         return None
     track = conditions = None
+    rules: tuple[Change, ...] = ()
     with contextlib.suppress(ValueError):  # terms that make no sense are refused when a race is to begin
         track = track_in(room.terms)
         conditions = conditions_in(room.terms.options)
-    watching = peer.match is not None and peer.match.seat is None
-    may_send = peer.member == room.host.id or (watching and room.senders >= Senders.SPECTATORS)
+        rules = rules_in(room.terms.options)
+    may_send = may_change(room, peer.member, peer.match.seat if peer.match else None)
     return RoomView(
         members=room.members,
         own_id=peer.member,
@@ -80,6 +83,8 @@ def room_view(peer: InRoom[State], world: AnyWorld, routes: tuple[str, ...] | No
         playing=room.playing,
         may_change_conditions=may_send and world.abilities.conditions,
         routes=routes,
+        rules=rules,
+        muted=room.muted,
         playlist=_trackless_choices(room.notes.get(CHOICES_NOTE, "")).playlist,
         ballot=ballot_in(room),
         bots_fill=bool(room.notes.get(FILL_NOTE)) or series_in(room).under_way,

@@ -30,7 +30,7 @@ class TrialMatch(OfflineMatch):
         super().__init__(race, report, announce, players, choices, terms)
         self.shows_best_lap = True  # as the ghost, when no other is given
         self._course = course_of(self.world.bundle.identity, terms)
-        with_medals = players.paced and players.recorder.keeps
+        with_medals = players.paced and players.recorder.keeps and not choices.rules
         self._medals = medals_for(self.race, terms, self._course) if with_medals else None
         self._best: Record | None = None
         self._best_ghost: Ghost | None = None

@@ -5,14 +5,14 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from lockstep import Replay
+from lockstep import Replay, plain_name
 
 from ...system.fixed import TICK_RATE
 from ...worlds.race import Race
 from ...worlds.state import State
 from ..facts.events import Announce, JoinedTable, ReplayCutShort, unheard
 from ..facts.report import MatchReport
-from ..facts.room import happenings_in
+from ..facts.room import happenings_in, reported_changes, starting_happenings
 from ..facts.view import CourseView, Playback, ResultsView, Sequel
 from ..saved.recording import names_in
 from ..saved.records import enter_replay
@@ -50,7 +50,11 @@ class ReplayMatch(MatchLoop):
         self._in_menu = False
         self._seeking = False
         self._restart(names_in(replay, race.seats), replay.terms)
-        self._happenings = tuple(happenings_in(race, chain.from_iterable(replay.events.values()), self.names))
+        host = plain_name(replay.about.get("host", "")) or self.names[0]
+        self.happenings = starting_happenings(replay.terms, host, self.names)
+        self.happenings += happenings_in(race, chain.from_iterable(replay.events.values()), self.names)
+        if paced and self.happenings:
+            self.world.expect_changes(self.tape.state)
         self.view = self._view(self.tape.state)
 
     def _handle_command(self, command: Command, amount: float) -> None:
@@ -100,7 +104,7 @@ class ReplayMatch(MatchLoop):
         else:
             view = self._end_view(tape.state)
         playback = Playback(replay.first, replay.ticks, tape.computed, speed)
-        self.view = replace(view, playback=playback, happenings=self._happenings)
+        self.view = replace(view, playback=playback, happenings=tuple(self.happenings))
         return True
 
     def _play(self, speed: float) -> None:
@@ -133,4 +137,5 @@ class ReplayMatch(MatchLoop):
     def close(self) -> None:
         if not self.concluded:
             self.report.ticks = self.tape.tick
+            self.report.changes = reported_changes(self.happenings, self.tape.tick)
             self.report.checksum = f"{self.race.checksum(self.tape.state):016x}" if self.tape.checked else None

@@ -14,7 +14,7 @@ from ...worlds.protocols import with_cars
 from ...worlds.race import Race
 from ...worlds.state import SUBTICKS, State
 from ..facts.view import Gap
-from .laps import Lap, LapTimer, last_fair_tick, predicted, predicted_states
+from .laps import Lap, LapTimer, Steward, predicted, predicted_states
 from .recording import check_world, names_in
 
 BEST = "best"
@@ -52,8 +52,8 @@ class Ghost:
         timer.record(state)
         self._furthest_m.append(max(self._furthest_m[-1], timer.metres))
         if len(timer.laps) > laps:
-            if is_fair and timer.best is timer.laps[-1]:
-                self.best_lap = timer.best
+            if is_fair and (self.best_lap is None or timer.laps[-1].time < self.best_lap.time):
+                self.best_lap = timer.laps[-1]
                 self._best_lap_start = self._lap_start
                 self._best_lap_end = state.tick
             self._lap_start = self._latest
@@ -119,7 +119,7 @@ def read_ghost(race: Race, path: Path, seat: int | None, one_lap: bool) -> Ghost
         raise MultiverseError(f"{path} has no seat {seat}; its seats go from 0 to {replay.seats - 1}")
     name = names_in(replay, replay.seats)[seat]
     ghost = Ghost(race.for_terms(replay.terms), start, partial(predicted, race, replay), seat, name, one_lap)
-    fair_until = last_fair_tick(race, replay, seat)
+    steward = Steward(race, replay, seat)
     for state in states:
-        ghost.record(state, is_fair=state.tick <= fair_until)
+        ghost.record(state, is_fair=steward.allows(state))
     return ghost

@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 
 from lockstep import EventKind, Replay
 
-from ...worlds.changes import Changes
-from ...worlds.controls import Controls
+from ...system.fixed import TICK_RATE
+from ...worlds.changes import CAR_RULES, SKY, Changes, spelled_out
+from ...worlds.controls import Controls, is_helped
 from ...worlds.protocols import CarWorld
-from ...worlds.race import Race, controls_in
+from ...worlds.race import Race, controls_in, rules_in
 from ...worlds.state import SUBTICKS, State
 
 SECTORS = 3
+_RUN_UP_TICKS = 5 * TICK_RATE  # changed rules so soon before a lap may still give it a flying start
 
 
 def arguments_of(race: Race, replay: Replay, tick: int) -> tuple[list[Controls], Changes]:
@@ -33,23 +35,59 @@ def predicted_states(race: Race, replay: Replay, last_tick: int | None = None) -
 
 
 def last_fair_tick(race: Race, replay: Replay, seat: int) -> int:
-    """Later laps are no records: the world was changed, or a bot took the seat."""
+    """Later laps are no records: the sky was changed, or a bot took the seat."""
+    if any(rule.what in SKY and rule.seconds for rule in rules_in(replay.terms.options)):
+        return 0
     spoiling = [
         tick
         for tick, events in replay.events.items()
-        if race.changes_in(events) or any(event.kind is not EventKind.INPUT and event.seat == seat for event in events)
+        if any(change.what in SKY for change in spelled_out(race.changes_in(events)))
+        or any(event.kind is not EventKind.INPUT and event.seat == seat for event in events)
     ]
     return min(spoiling, default=replay.ticks)
 
 
+class Steward:
+    """Says which of a seat's laps can be records. Give it every state of the replay, in order."""
+
+    def __init__(self, race: Race, replay: Replay, seat: int) -> None:
+        self.until = last_fair_tick(race, replay, seat)
+        self._world = race.world
+        self._helped = {
+            tick for tick in range(replay.first + 1, replay.ticks + 1) if is_helped(replay.inputs(tick)[seat])
+        }
+        self._spoilt_through = -1
+        self._seat = seat
+        self._lap = 0
+        self._lap_began = 0
+        changed = rules_in(replay.terms.options) or any(map(race.changes_in, replay.events.values()))
+        self.has_doubts = bool(changed or self._helped) or self.until < replay.ticks
+
+    def allows(self, state: State) -> bool:
+        """The lap that is under way, or that ends at this tick."""
+        if any(ruling.change.what in CAR_RULES for ruling in self._world.in_force(state)):
+            self._spoilt_through = state.tick + _RUN_UP_TICKS
+        elif state.tick in self._helped:
+            self._spoilt_through = max(self._spoilt_through, state.tick)
+        is_fair = state.tick <= self.until and self._spoilt_through < self._lap_began
+        if (lap := state.cars[self._seat].lap) > self._lap:
+            self._lap = lap
+            self._lap_began = state.tick
+        return is_fair
+
+
 def best_fair_lap(race: Race, replay: Replay, seat: int, last: State | None = None) -> int:
     """In subticks, or 0. `last` is the replay's last state, which often saves running it."""
-    until = last_fair_tick(race, replay, seat)
-    if last is None or until < last.tick:
-        for state in predicted_states(race, replay, until):
-            last = state
-    assert last is not None
-    return last.standings[seat].best_lap
+    steward = Steward(race, replay, seat)
+    if last is not None and not steward.has_doubts:
+        return last.standings[seat].best_lap
+    fair = []
+    laps = 0
+    for state in predicted_states(race, replay, steward.until):
+        if steward.allows(state) and state.cars[seat].lap > laps:
+            fair.append(state.standings[seat].last_lap)
+        laps = state.cars[seat].lap
+    return min(fair, default=0)
 
 
 class Lap(NamedTuple):

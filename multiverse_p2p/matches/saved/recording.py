@@ -12,8 +12,10 @@ from lockstep import Replay, ReplayWriter, Timeline, plain_name, read_replay
 from ...system.errors import MultiverseError, WorldError
 from ...system.files import check_writable, data_folder, listed_by_suffix, numbered, set_aside
 from ...worlds.bundle import find_identity
+from ...worlds.changes import unpack_changes
 from ...worlds.loading import model_facts, open_world
 from ...worlds.own.finding import MODEL, offered_as
+from ...worlds.race import rules_in
 from ...worlds.state import State
 from ...worlds.world import AnyWorld
 from ..facts.events import Announce, EarlierFileMoved, ReplayNotWritten, ReplaySaved
@@ -71,6 +73,7 @@ class Recorder:
         self._wanted = wanted
         self._announce = announce
         self._races = 0
+        self._read_through = 0  # the tick up to which the log has been searched for a Change
         self._path = wanted or own_shelf() / f"race{SUFFIX}"
         self._writer: ReplayWriter | None = None
         if keeps and wanted:  # our own shelf may fail later, which costs only the replay
@@ -87,12 +90,17 @@ class Recorder:
             self._announce(EarlierFileMoved(was=self._wanted, now=earlier))
         return self._wanted, self._wanted.open("wb")
 
-    def begin(self, timeline: Timeline[State], names: Sequence[str]) -> None:
+    def begin(self, timeline: Timeline[State], names: Sequence[str], host: str = "") -> None:
+        """`host` chose the rules, if it was not the first seat."""
         if not self.keeps:
             return
         self._races += 1
         names = [plain_name(name) for name in names]
         about = self._about | {f"name_{seat}": name for seat, name in enumerate(names) if name}
+        rules = rules_in(timeline.terms.options)
+        if rules and host:
+            about["host"] = host
+        self._read_through = 0
         try:
             self._path, file = self._open(names)
         except OSError as error:
@@ -100,6 +108,8 @@ class Recorder:
             return
         try:
             self._writer = ReplayWriter(file, timeline.simulation, timeline.terms, about)
+            if rules:
+                self._writer.shut_out_old_readers()
         except OSError as error:
             self._give_up(error)
             with contextlib.suppress(OSError):
@@ -113,9 +123,17 @@ class Recorder:
         self._writer = None
         self._announce(ReplayNotWritten(self._path, error))
 
+    def _mark_changes(self, writer: ReplayWriter, timeline: Timeline[State]) -> None:
+        """Version 0.2 knows only a Conditions, and would take a replay with a Change for a damaged one."""
+        ledger = timeline.ledger
+        if any(unpack_changes(event.data) for event in ledger.events_in(self._read_through, ledger.agreed)):
+            writer.shut_out_old_readers()
+        self._read_through = ledger.agreed
+
     def update(self, timeline: Timeline[State]) -> None:
         try:
             if self._writer:
+                self._mark_changes(self._writer, timeline)
                 self._writer.update(timeline.ledger)
         except OSError as error:
             self._give_up(error)
@@ -124,6 +142,7 @@ class Recorder:
         try:
             if self._writer:
                 outcome = {"end_reason": report.end_reason, "winner": report.winner, "best_laps": report.best_laps}
+                self._mark_changes(self._writer, timeline)
                 self._writer.close(timeline.ledger, outcome)
                 self._writer = None
                 report.replay = str(self._path.absolute())
@@ -145,6 +164,7 @@ class Recorder:
         """The race goes on without us, so the replay gets no ending."""
         try:
             if self._writer:
+                self._mark_changes(self._writer, timeline)
                 self._writer.abandon(timeline.ledger)
                 self._writer = None
                 report.replay = str(self._path.absolute())

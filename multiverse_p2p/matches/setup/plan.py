@@ -1,5 +1,6 @@
 """What the flags or the menu ask for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,10 @@ from lockstep import Address, RoomCode
 
 from ...tracks.loading import load_track, name_key
 from ..facts.choices import Choices
+from ..facts.names import SEAT_NAMES, bot_name, shown_names
+from ..facts.speech import Cue
 from ..facts.travel import WorldOffer
+from .hearing import starting_rules
 from .lobby import DEFAULT_PORT
 
 _EVERYWHERE = Address("*", DEFAULT_PORT)
@@ -26,6 +30,7 @@ class Plan:
     choices: Choices = _NO_CHOICES
     ticks: int | None = None
     driver: str = "human"
+    say: Sequence[Cue] = ()
     ghost: str | None = None
     ghost_seat: int | None = None
     name: str = ""
@@ -58,6 +63,16 @@ class Plan:
         return self.mode in ("join", "watch")
 
 
+def _with_rules(choices: Choices, text: str, plan: Plan) -> Choices:
+    people = choices.people if plan.mode == "local" else 1
+    seats = len(SEAT_NAMES) if plan.mode == "menu" else choices.race_seats
+    names = [*(plan.name, *plan.other_names)[:people], *[""] * seats][:seats]
+    if plan.mode == "solo":
+        names[1:] = map(bot_name, range(1, seats))
+    rules = starting_rules(text, shown_names(names))
+    return replace(choices.with_changes(rules), rules=rules)
+
+
 def plan_of(**flags: Any) -> Plan:
     """Each flag goes to the field of its name, in the plan or in its choices. A track may be as --track takes it."""
     chosen = {field.name: flags.pop(field.name) for field in fields(Choices) if field.name in flags}
@@ -69,7 +84,10 @@ def plan_of(**flags: Any) -> Plan:
         elif not plan.is_guest:  # a guest may repeat the host's flags without having its file
             chosen["track"] = load_track(track)
     names = chosen.pop("playlist", ())
+    rules = chosen.pop("rules") if isinstance(chosen.get("rules"), str) else None
     choices = Choices(**chosen)
+    if rules is not None and not plan.is_guest:
+        choices = _with_rules(choices, rules, plan)
     if not plan.is_guest:
         choices = choices.with_playlist([load_track(name) for name in names], choices.vote)
     return replace(plan, choices=replace(choices, races=chosen.get("races", len(names) or 1)))

@@ -83,6 +83,8 @@ def check_abilities(plan: Plan, world: str, abilities: Abilities) -> None:
         raise refuse("--track", "has only its own track")
     if choices.next_tracks and not abilities.tracks:
         raise refuse("--next-tracks", "has only its own track")
+    if lacking := [rule.what for rule in choices.rules if rule.what not in abilities.changes]:
+        raise refuse("--rules", f"cannot change its {lacking[0]}")
     if choices.conditions and not abilities.conditions:
         raise refuse("--weather" if choices.weather else "--time", "has no weather or time of day to set")
 

@@ -15,6 +15,7 @@ from ...worlds.conditions import TIMES, WEATHERS, Conditions
 from ...worlds.world import Abilities
 from .items import Button, Choice, Item, choice
 from .menu import Page, Pages
+from .rules import rules_items
 from .tracks import PlaylistPage, TracksPage, listed_tracks
 
 Choose = Callable[[Choices], object]
@@ -147,6 +148,7 @@ def race_items(pages: Pages, mode: str, abilities: Abilities, world: str, choice
         items.append(_track_item(pages, course, choices, choose))
     if choices.conditions:
         items += sky_items(choices.conditions, lambda conditions: choose(choices.with_conditions(conditions)))
+    items += rules_items(pages, abilities, choices, choose)
     if abilities.cars:
         items.append(choice("Laps", choices.laps, _LAPS, setter("laps"), laps_name, "Auto suits the track's length"))
     if mode == "trial" or not abilities.cars:

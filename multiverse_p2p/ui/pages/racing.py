@@ -22,7 +22,8 @@ from .items import Action, Button, Item
 from .menu import Page, Pages
 from .moves import Move
 from .offer import sending_items
-from .room import RoomPage, leave_label, ready_items, remove_items, spectators_item, status, vote_items
+from .room import RoomPage, leave_label, ready_items, remove_items, status, vote_items
+from .rules import speakers_items
 from .settings import SettingsPage
 
 _DEAF_S = 0.8  # as the results come up, the keys are still being used to drive
@@ -82,8 +83,8 @@ class MenuPage(Page):
         if isinstance(view, RaceView) and view.racing:
             label = "End the pause" if view.paused else "Ask for a pause, or agree"
             items.append(Button(label, partial(self._then, partial(match.tell, Command.PAUSE))))
-        if (choices := match.choices) and match.world.abilities.conditions:
-            items.append(spectators_item(match, choices))
+        if choices := match.choices:
+            items += speakers_items(self.pages, match, choices)
         if view.room:
             items[:0] = sending_items(match, view.room)
             items += remove_items(self.pages, match, view.room)

@@ -12,15 +12,17 @@ from ...matches.facts.choices import Choices
 from ...matches.facts.names import SEAT_NAMES
 from ...matches.facts.room import Invitation, RoomView
 from ...matches.loops.online import OnlineMatch
-from .. import boards, words
+from .. import boards, sayings, words
 from ..text import GOLD, GREEN, RED, WHITE, write
 from ..window import Window
 from .choices import keep_items, race_items
-from .items import Action, Button, Item, switch
+from .items import Action, Button, Item
 from .menu import Page, Pages
 from .moves import Move, is_shortcut
 from .offer import sending_items
+from .rules import speakers_items
 from .settings import SettingsPage, name_field
+from .speaking import speaking_items
 
 PARTINGS = {
     Parting.CLOSED: "The host has closed the room",
@@ -124,14 +126,6 @@ def leave_label(room: RoomView | None) -> str:
     return "Close the room" if room and room.choices and not room.hands_over else "Leave the room"
 
 
-def spectators_item(match: OnlineMatch, choices: Choices) -> Item:
-    def allow(on: bool) -> None:
-        match.choose(replace(choices, spectators_change_conditions=on))
-
-    hint = "Whether spectators may change the weather and the time in mid-race"
-    return switch("Spectators' sky", choices.spectators_change_conditions, allow, hint)
-
-
 def _draw_invitation(column: boards.Column, invitation: Invitation) -> None:
     if code := invitation.room_code:
         column.heading("Friends join with this code", "Ctrl+C copies it")
@@ -192,8 +186,7 @@ class RoomPage(Page):
         items = race_items(
             self.pages, "host", match.world.abilities, match.world.bundle.identity, choices, match.choose
         )
-        if match.world.abilities.conditions:
-            items.append(spectators_item(match, choices))
+        items += speakers_items(self.pages, match, choices)
         room_code = self._room.invitation and self._room.invitation.room_code
         return [Button("Copy the code" if room_code else "Copy the invitation", self._copy), *items]
 
@@ -211,6 +204,7 @@ class RoomPage(Page):
         items = ready_items(match, room) + vote_items(match, room)
         if choices := match.choices:
             items += self._host_items(match, choices)
+        items += speaking_items(self.pages, match)
         if room.own and room.own.wants_seat:
             items.append(Button("Only watch", partial(match.set_wants_seat, False)))
         items += remove_items(self.pages, match, room)
@@ -225,6 +219,8 @@ class RoomPage(Page):
         if room.routes and not room.parting:
             column.heading("Route", words.route_words(room.routes))
         boards.roster(column, room)
+        if room.rules:
+            column.note(words.sentence(sayings.changes_words(room.rules)), GOLD)
         for notice in room.notices[-1:]:
             column.note(words.sentence(notice), RED)
         if pointed_at := next((one.track for one in room.ballot if one.note == self.chosen.key), None):
