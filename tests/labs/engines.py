@@ -44,7 +44,7 @@ def programs(world):
     bundle = load_bundle(find_world(world))
     yield bundle.name, program_of(bundle)
     if DECODER in bundle.files:
-        decoder = Decoder(bundle.folder / DECODER, None)
+        decoder = Decoder(bundle.folder / DECODER, bundle.files[DECODER])
         yield f"{bundle.name}'s decoder", decoder.program(sharp=False)
         yield f"{bundle.name}'s sharp decoder", decoder.program(sharp=True)
     if FLOAT_UPSAMPLER in bundle.files:
