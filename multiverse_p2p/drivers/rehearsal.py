@@ -1,59 +1,78 @@
-"""A first launch on more than one core: other processes compile the cars and the bots, while it compiles the picture.
+"""A first launch on more than one core. The picture, the cars and the bots are compiled side by side.
 
-They pass their work on through the kernel cache, and nobody waits for anybody. At worst a kernel is compiled twice.
+The other processes pass their work on through the kernel cache. Whatever they fail to do is done here afterwards.
 """
 
 import contextlib
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 from ..backends.programs import usable_cores
-from ..system.cache import cache_path, keep
+from ..system.cache import cache_path, keep, recall
+from ..system.compiling import on_first_function
 from ..system.files import cache_folder
+from ..system.version import __version__
 from ..worlds.bundle import Bundle, load_bundle
 from ..worlds.controls import Controls
-from ..worlds.loading import class_of
+from ..worlds.loading import class_of, program_of
 from ..worlds.painter import Quality
 from .bots import make_bot
 
 _CARS, _BOTS = "cars", "bots"
 _ROOT = Path(__file__).resolve().parents[2]
+_PATIENCE_S = 60
 
 
-def _start(folder: Path, parts: tuple[str, ...]) -> subprocess.Popen[bytes]:
+def _start(bundle: Bundle, part: str) -> subprocess.Popen[bytes]:
     quiet = subprocess.DEVNULL
-    command = [sys.executable, "-m", __name__, str(folder.absolute()), *parts]
+    command = [sys.executable, "-m", __name__, str(bundle.folder.absolute()), part]
     env = os.environ | {"MULTIVERSE_P2P_CACHE": str(cache_folder().absolute())}
     return subprocess.Popen(command, cwd=_ROOT, env=env, stdin=quiet, stdout=quiet, stderr=quiet)
 
 
-@contextlib.contextmanager
-def rehearsing(bundle: Bundle) -> Iterator[None]:
-    """Starts the other processes, if they can be of use, and stops any that is still at work at the end."""
-    shares: list[tuple[str, ...]] = [(_CARS,), (_BOTS,)] if usable_cores() > 2 else [(_CARS, _BOTS)]
-    useful = usable_cores() > 1 and class_of(bundle).has_unseen_twin
-    with contextlib.ExitStack() as workers:
-        if useful and keep(cache_path("kernels", "writable", b"", "note"), b""):
-            with contextlib.suppress(OSError):
-                for parts in shares:
-                    worker = workers.enter_context(_start(bundle.folder, parts))
-                    workers.callback(worker.kill)
-        yield
+def rehearse(bundle: Bundle) -> None:
+    """It does nothing on one core, where no work can be kept, or for a kind of world that has been compiled."""
+    world_class = class_of(bundle)
+    if not world_class.has_unseen_twin or usable_cores() < 2:
+        return
+    note = cache_path("kernels", "rehearsed", f"{bundle.kind} {__version__} {sys.version}".encode(), "note")
+    if recall(note) or not keep(note, b""):
+        return
+    parts = (_CARS, _BOTS)[: usable_cores() - 1]
+    workers: list[subprocess.Popen[bytes]] = []
+
+    def start_workers() -> None:
+        with contextlib.suppress(OSError):
+            workers.extend(_start(bundle, part) for part in parts)
+
+    try:
+        with on_first_function(start_workers):
+            world = world_class(bundle, program_of(bundle).numpy())
+            state = world.start()
+        if _BOTS not in parts:
+            make_bot(world, 0)(state)
+        for worker in workers:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                worker.wait(_PATIENCE_S)
+    finally:
+        for worker in workers:
+            worker.kill()
+            worker.wait()
+    keep(note, b"done")
 
 
-def _rehearse(folder: str, *parts: str) -> None:
+def _play_part(folder: str, part: str) -> None:
     bundle = load_bundle(Path(folder))
     world = class_of(bundle).unseen_twin(bundle)
     state = world.start()
-    if _CARS in parts:
-        world.predict(state, [Controls()] * state.seats)
-    if _BOTS in parts:
+    if part == _BOTS:
         make_bot(world, 0)(state)
+    else:
+        world.predict(state, [Controls()] * state.seats)
         world.painter().paint(state, [0], Quality.PLAIN)
 
 
 if __name__ == "__main__":
-    _rehearse(*sys.argv[1:])
+    _play_part(*sys.argv[1:])

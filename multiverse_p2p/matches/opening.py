@@ -12,7 +12,7 @@ from lockstep import Terms, bearable_rate, check_tunnel, read_replay
 
 from ..drivers.bots import Driver, RandomDriver, make_bot
 from ..drivers.policy import PolicyDriver
-from ..drivers.rehearsal import rehearsing
+from ..drivers.rehearsal import rehearse
 from ..system.compiling import watching_compiler
 from ..system.errors import MultiverseError
 from ..system.files import typed_path
@@ -51,13 +51,8 @@ def warm_world(name_or_folder: str | Path, backend: str, announce: Announce = un
     """With all that its step and its bots need compiled, so that none of it happens in a race or is timed."""
     bundle = find_bundle(name_or_folder)
     class_of(bundle)  # this imports the compiler, if the world needs it
-
-    def compiling(begun: int) -> None:
-        if begun == 1:
-            others.enter_context(rehearsing(bundle))
-        announce(Compiling(begun))
-
-    with contextlib.ExitStack() as others, watching_compiler(compiling):
+    with watching_compiler(lambda begun: announce(Compiling(begun))):
+        rehearse(bundle)
         world = open_world(name_or_folder, backend, patient=False)
         make_bot(world, 0)(world.start())
     return world

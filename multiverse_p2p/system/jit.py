@@ -8,6 +8,7 @@ imported file, and writes beside the source.
 """
 
 import contextlib
+import gc
 import inspect
 import logging
 import pickle
@@ -33,6 +34,7 @@ from .sources import source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 log = logging.getLogger(__name__)
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _TOOLS = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
 
 
@@ -81,11 +83,18 @@ class _KernelCache(caching.NullCache):  # type: ignore[misc]
 
 
 class _CompilerNews(event.Listener):  # type: ignore[misc]
+    """numba holds its lock meanwhile. It makes so many objects that looking for garbage would take a seventh of it."""
+
+    def __init__(self) -> None:
+        self._thresholds: list[tuple[int, int, int]] = []
+
     def on_start(self, _: Any) -> None:
+        self._thresholds.append(gc.get_threshold())
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         function_begun()
 
     def on_end(self, _: Any) -> None:
-        pass
+        gc.set_threshold(*self._thresholds.pop())
 
 
 event.register("numba:compile", _CompilerNews())

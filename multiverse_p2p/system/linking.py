@@ -28,8 +28,20 @@ class _UnfinishedLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
 
 
 class _Pipeline(compiler.Compiler):  # type: ignore[misc]
+    inlined = False
+
     def __init__(self, typing_context: Any, target_context: Any, library: Any, *rest: Any) -> None:
         super().__init__(typing_context, target_context, _UnfinishedLibrary(target_context.codegen(), "callee"), *rest)
+
+    def define_pipelines(self) -> Any:
+        """By now numba has noted the options. It compiles its own `min`, `np.empty` and so on anew for each set."""
+        self.state.flags.no_cpython_wrapper = True
+        self.state.flags.forceinline = self.inlined
+        return super().define_pipelines()
+
+
+class _InlinedPipeline(_Pipeline):
+    inlined = True
 
 
 class _Callee(registry.CPUDispatcher):  # type: ignore[misc]
@@ -47,7 +59,9 @@ class _Caller(registry.CPUDispatcher):  # type: ignore[misc]
 
 
 def link_lightly(dispatcher: Any, function: Callable[..., Any], options: dict[str, Any]) -> None:
-    callee = numba.njit(no_cpython_wrapper=True, pipeline_class=_Pipeline, **options)(function)
+    pipeline = _InlinedPipeline if options.get("forceinline") else _Pipeline
+    shared = {name: value for name, value in options.items() if name != "forceinline"}
+    callee = numba.njit(pipeline_class=pipeline, **shared)(function)
     callee.__class__ = _Callee
     dispatcher.callee = callee
     dispatcher.__class__ = _Caller

@@ -7,7 +7,7 @@ from ..system.inlining import inlined
 from ..system.jit import kernel
 from .road import RUN_OFF, SMALLEST_VERGE, WALL_THICKNESS, Geometry
 
-__all__ = ["RUN_OFF", "SMALLEST_VERGE", "WALL_THICKNESS", "Geometry", "Place", "locate"]
+__all__ = ["RUN_OFF", "SMALLEST_VERGE", "WALL_THICKNESS", "Geometry", "Place", "locate", "locate_inlined"]
 
 
 class Place(NamedTuple):
@@ -27,8 +27,7 @@ def _after(station: int, count: int) -> int:
     return station + 1 if station + 1 < count else 0
 
 
-@inlined
-def locate(geometry: Geometry, x: int, y: int, hint: int) -> Place:
+def _locate(geometry: Geometry, x: int, y: int, hint: int) -> Place:
     """Walk from the station `hint` to the segment that holds the point, so never to a part that merely lies near.
 
     A segment is the ground between the crossing lines of two stations, and the answer is continuous over them.
@@ -58,3 +57,7 @@ def locate(geometry: Geometry, x: int, y: int, hint: int) -> Place:
     sin = geometry.sin[station] + ((geometry.sin[following] - geometry.sin[station]) * share >> 16)
     left = (north * cos - east * sin) // ((cos * cos + sin * sin) >> 16)
     return Place(station, geometry.spacing * share >> 16, left)
+
+
+locate = kernel(_locate)
+locate_inlined = inlined(_locate)  # for a kernel that calls it thousands of times

@@ -20,7 +20,7 @@ from .window import Window
 Result = TypeVar("Result")
 Work = Callable[[Announce, Callable[[], bool]], Result]  # it is told whether the player has stopped waiting
 _HALF_WAY_FUNCTIONS = 20  # how many a launch will compile is not known, so the bar only ever nears its end
-_FRAME_MS = 100  # drawing takes the interpreter from the compiler
+_FRAME_MS = 150  # drawing takes the interpreter from the compiler
 _QUIET_S = 0.15  # work that is done sooner shows nothing
 
 

@@ -51,7 +51,9 @@ def _bend(before: complex, point: complex, after: complex) -> float:
 @kernel
 def _relax(centre: Array, across: Array, left: Floats, low: Floats, high: Floats, sweeps: int) -> None:
     count = len(centre)
-    points = centre + across * left
+    points = centre.copy()
+    for index in range(count):
+        points[index] += across[index] * left[index]
     for _ in range(sweeps):
         for index in range(count):
             before = points[index - 1]
@@ -124,13 +126,15 @@ def safe_speeds(line: Line, grip: Grip, cornering: float, braking: float) -> Flo
     count = len(line.left)
     limits = np.empty(count)
     bends = np.empty(count)
+    slowest = 0
     for station in range(count):
         # A car rounds off a peak of curvature that is shorter than its steering takes to answer.
         reach = round(_ROUNDING_S * corner_speed(line.curvature[station], grip, cornering) / 2)
         around = line.curvature[(station - reach) % count] + line.curvature[(station + reach) % count]
         bends[station] = abs(line.curvature[station] + around) / 3
         limits[station] = corner_speed(bends[station], grip, cornering)
-    slowest = int(np.argmin(limits))
+        if limits[station] < limits[slowest]:
+            slowest = station
     for back in range(1, count):
         station = (slowest - back) % count
         speed = limits[(station + 1) % count]

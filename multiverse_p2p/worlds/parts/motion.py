@@ -34,7 +34,7 @@ def apply(pose: Ints, change: Force, facing: Vector, limit: int) -> None:
 def come_to_rest(pose: Ints) -> None:
     """If it has all but stopped."""
     if max(abs(pose[VX]), abs(pose[VY])) < _REST_SPEED and abs(pose[SPIN]) < _REST_SPIN:
-        pose[VX:] = 0
+        pose[VX] = pose[VY] = pose[SPIN] = 0
 
 
 @kernel
@@ -86,6 +86,15 @@ def _collide_walls(networks: Networks, geometry: Geometry, pose: Ints, station: 
 
 
 @kernel
+def _move_alike(poses: Ints, others: Ints) -> bool:
+    for seat in range(len(poses)):
+        for rate in range(VX, SPIN + 1):
+            if poses[seat, rate] != others[seat, rate]:
+                return False
+    return True
+
+
+@kernel
 def collide(
     networks: Networks, geometry: Geometry, poses: Ints, stations: Ints, solid: Array, bounce: Ints, limit: int
 ) -> None:
@@ -95,7 +104,7 @@ def collide(
         _collide_cars(networks, poses, unhit, solid, bounce, limit)
         for seat in range(len(poses)):
             _collide_walls(networks, geometry, poses[seat], stations[seat], bounce[seat], limit)
-        if np.array_equal(poses, unhit):
+        if _move_alike(poses, unhit):
             break
 
 
@@ -118,5 +127,5 @@ def move(geometry: Geometry, pose: Ints, station: int) -> Place:
     back = rotated(Vector(0, min(max(place.left, most_right), most_left) - place.left), tangent_at(geometry, place))
     pose[X] += back.x
     pose[Y] += back.y
-    pose[VX:] = 0
+    pose[VX] = pose[VY] = pose[SPIN] = 0
     return locate(geometry, pose[X], pose[Y], station)

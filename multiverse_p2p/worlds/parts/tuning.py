@@ -69,7 +69,8 @@ def forward_speed(pose: Ints) -> int:
 def slowed(pose: Ints, pace: int) -> Ints:
     """A car with four times the grip corners as a normal one does at half its speed. This is that normal car."""
     slower = pose.copy()
-    slower[VX:] = pose[VX:] * ONE // pace
+    for rate in range(VX, len(pose)):
+        slower[rate] = pose[rate] * ONE // pace
     return slower
 
 

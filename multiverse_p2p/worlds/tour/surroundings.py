@@ -28,7 +28,7 @@ from ...system.lanes import (
     wide,
     within,
 )
-from ...tracks.geometry import Geometry, locate
+from ...tracks.geometry import Geometry, locate_inlined
 from ..parts.latents import CELL, COLUMNS, ROWS
 from .camera import ABOVE_MM, FOCAL_PX, HORIZON_ROW, ONE_BITS, WIDTH, Camera
 from .embedding import LEARNED_CHANNELS
@@ -248,7 +248,7 @@ def _walls(points: Array, camera: Camera, geometry: Geometry, own_station: int, 
             if nearness > 0 and row >= _HORIZON:
                 x = ((camera.x + points[_EAST, cell]) << ONE_BITS) // 1000
                 y = ((camera.y + points[_NORTH, cell]) << ONE_BITS) // 1000
-                place = locate(geometry, x, y, station)
+                place = locate_inlined(geometry, x, y, station)
                 station = place.station
                 # How far left of the nearer wall's middle the point lies.
                 if place.left > 0:
