@@ -37,7 +37,7 @@ def _line(event: events.Event) -> str:
         case events.Compiling() if event.functions != _LONG_COMPILATION:
             return ""
         case events.Compiling():
-            return "Compiling the world for this machine, on this first launch only; it takes up to a minute"
+            return "Compiling the world for this machine, on this first launch only; it takes 10 to 30 seconds"
         case events.Progress():
             return ""
         case events.JoinedTable():

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ...system.fixed import HEADING, ONE, SPIN, TURN_PER_RADIAN, VX, VY, Ints, X, Y
+from ...system.jit import kernel
 from ..parts.vectors import direction
 
 ONE_BITS = ONE.bit_length() - 1  # of a pose's numbers, and of a cosine or a sine
@@ -22,6 +23,7 @@ class Camera(NamedTuple):
     swing: int  # how far its heading lags the car's, in 1 / ONE radians
 
 
+@kernel
 def motion(pose: Ints) -> tuple[int, int]:
     """A car's forward and leftward speed."""
     cos, sin = direction(int(pose[HEADING]))
@@ -29,6 +31,7 @@ def motion(pose: Ints) -> tuple[int, int]:
     return (east * cos + north * sin) >> ONE_BITS, (north * cos - east * sin) >> ONE_BITS
 
 
+@kernel
 def camera_of(pose: Ints) -> Camera:
     """It swings out behind a car that turns or slides, which shows the car's flank."""
     forward, left = motion(pose)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...backends.network import Port, Size
-from ...system.fixed import ONE, Array, Bytes
+from ...system.fixed import ONE, Array, Bytes, Ints
+from ...system.jit import kernel
 from ..parts.latents import COLUMNS, CONTEXT, LATENT_CHANNELS, PAIR, ROWS, fill_context, fill_noise
 from .camera import Camera, motion
 from .embedding import Embedding
@@ -34,13 +35,14 @@ def moment_of(field: Field) -> Moment:
     return Moment(traffic, field.controls, field.sky, field.seed, field.tick)
 
 
-def conditions_of(traffic: Traffic, controls: Array, sky: Sky, seat: int, camera: Camera) -> Bytes:
-    """What holds for a whole view."""
-    forward, left = motion(traffic.poses[seat])
-    throttle, brake, steer, _ = controls[seat].tolist()
+@kernel
+def _conditions(pose: Ints, controls: Array, sky: Sky, camera: Camera) -> Bytes:
+    forward, left = motion(pose)
     sunshine = (FULL - sky.rain - sky.fog) * (2 * FULL - sky.hour) // (2 * FULL)
-    values = [
-        *(max(FULL - abs(sky.hour - FULL * hour), 0) * 127 // FULL for hour in range(3)),
+    values = (
+        max(FULL - sky.hour, 0) * 127 // FULL,
+        (FULL - abs(sky.hour - FULL)) * 127 // FULL,
+        max(sky.hour - FULL, 0) * 127 // FULL,
         sky.rain * 127 // FULL,
         sky.fog * 127 // FULL,
         camera.cos >> 9,
@@ -50,12 +52,20 @@ def conditions_of(traffic: Traffic, controls: Array, sky: Sky, seat: int, camera
         camera.swing >> 8,
         forward * 2 // ONE,
         left * 8 // ONE,
-        6 * throttle,
-        6 * brake,
-        10 * steer,
+        6 * int(controls[0]),
+        6 * int(controls[1]),
+        10 * int(controls[2]),
         0,
-    ]
-    return np.array([max(0, min(value + 128, 255)) for value in values], np.uint8)
+    )
+    levels = np.empty(len(values), np.uint8)
+    for channel, value in enumerate(values):
+        levels[channel] = max(0, min(value + 128, 255))
+    return levels
+
+
+def conditions_of(traffic: Traffic, controls: Array, sky: Sky, seat: int, camera: Camera) -> Bytes:
+    """What holds for a whole view."""
+    return _conditions(traffic.poses[seat], controls[seat], sky, camera)
 
 
 class Sampler:

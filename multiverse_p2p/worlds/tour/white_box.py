@@ -12,6 +12,7 @@ import numpy as np
 
 from ...system.fixed import HEADING, ONE, Array, Ints, X, Y, cos_sin
 from ...system.jit import kernel
+from ...system.lanes import LANES
 from ...tracks.document import Track
 from ...tracks.geometry import Geometry, locate
 from . import raster
@@ -65,12 +66,19 @@ class WhiteBox(NamedTuple):
         return self.faces["kind"][self.keys[:: rows // HEIGHT, :: columns // WIDTH] & raster.NUMBER_MASK]
 
 
+def _aligned(rows: int, columns: int) -> Array:
+    """Of int32, such that each load of lanes touches one line of the processor's cache, and not two."""
+    room = np.empty(rows * columns + LANES, np.int32)
+    first = -room.ctypes.data // room.itemsize % LANES
+    return room[first : first + rows * columns].reshape(rows, columns)
+
+
 class Canvas(threading.local):
     """Room for one white box, of which each thread has its own. Fresh memory costs half as much as the drawing."""
 
     def __init__(self, samples: Samples = _AS_PLAYED, mirrored: Samples = _MIRRORED) -> None:
-        self.keys = np.empty((HEIGHT * samples.rows, WIDTH * samples.columns), np.int32)
-        self.mirror = np.empty((HEIGHT * mirrored.rows, WIDTH * mirrored.columns), np.int32)
+        self.keys = _aligned(HEIGHT * samples.rows, WIDTH * samples.columns)
+        self.mirror = _aligned(HEIGHT * mirrored.rows, WIDTH * mirrored.columns)
         self.seen = np.empty(raster.MOST_FACES, raster.SEEN)
 
 

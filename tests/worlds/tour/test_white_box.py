@@ -108,7 +108,7 @@ def test_the_kernels_give_the_same_bits_interpreted(tour, monkeypatch):
     state = tour.step(driven(tour, conditions=Conditions("rain", "dusk")), [Controls()] * 4)
     moment = sampler.moment_of(state.field)
     compiled = (*tour.sampler.inputs(moment, [2], state.memories), latents.remember(state.cells[:1]))
-    for module in (raster, embedding, surroundings, latents, sys.modules[white_box.__module__]):
+    for module in (raster, embedding, surroundings, latents, sampler, sys.modules[white_box.__module__]):
         for name, value in vars(module).items():
             if is_jitted(value):
                 monkeypatch.setattr(module, name, value.py_func)
