@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.types.containers import BaseTuple
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from .fixed import Array
@@ -82,7 +83,7 @@ def quotient(top: Lanes, bottom: Lanes) -> Lanes:
     return top // bottom
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
+class _LanesType(types.Type):
     def __init__(self, bits: int) -> None:
         super().__init__(f"lanes{bits}")
         self.bits = bits
@@ -256,13 +257,13 @@ def _address(context: Any, builder: Any, signature: Any, values: Sequence[Any]) 
     return builder.bitcast(pointer, ir.VectorType(ir.IntType(kind.dtype.bitwidth), LANES).as_pointer())
 
 
-@_whole(load, _lanes_of, types.Array, types.BaseTuple)
+@_whole(load, _lanes_of, types.Array, BaseTuple)
 def _lower_load(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
     elements = builder.load(_address(context, builder, signature, values), align=1)
     return _resized(builder, elements, signature.return_type.vector, signature.args[0].dtype.signed)
 
 
-@_whole(store, lambda *kinds: _lanes_of(*kinds) and types.none, types.Array, types.BaseTuple, _LanesType)
+@_whole(store, lambda *kinds: _lanes_of(*kinds) and types.none, types.Array, BaseTuple, _LanesType)
 def _lower_store(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
     address = _address(context, builder, signature, values)
     builder.store(_resized(builder, values[2], address.type.pointee), address, align=1)

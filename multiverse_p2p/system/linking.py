@@ -11,6 +11,7 @@ from typing import Any
 
 import numba
 from numba.core import codegen, compiler, registry, types
+from numba.core.types.misc import unliteral
 
 
 class _UnfinishedLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -46,7 +47,7 @@ class _InlinedPipeline(_Pipeline):
 
 class _Callee(registry.CPUDispatcher):  # type: ignore[misc]
     def get_call_template(self, args: Any, kws: Any) -> Any:
-        return super().get_call_template([types.unliteral(kind) for kind in args], kws)
+        return super().get_call_template([unliteral(kind) for kind in args], kws)
 
 
 class _Caller(registry.CPUDispatcher):  # type: ignore[misc]

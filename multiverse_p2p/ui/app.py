@@ -39,7 +39,7 @@ from .pages.offer import OfferPage
 from .pages.pack import show_pack
 from .stage import Stage
 from .text import DARK
-from .waiting import Job, draw_corner, wait_for
+from .waiting import Job, draw_beside_menu, wait_for
 from .window import Window
 from .worlds import Worlds
 
@@ -182,7 +182,9 @@ class App:
                 backdrop.follow(_venue_of(home), window.settings["picture"])
                 backdrop.draw(window.screen, home.choices.conditions, self._liveliness)
             else:
-                draw_corner(window.screen, making)
+                window.screen.fill(DARK)
+                if isinstance(home.pages.top, FrontPage):
+                    draw_beside_menu(window, making)
                 self._stirred_at = time.perf_counter()
             home.pages.draw(window.screen)
 

@@ -19,7 +19,7 @@ from .window import Window
 
 Result = TypeVar("Result")
 Work = Callable[[Announce, Callable[[], bool]], Result]  # it is told whether the player has stopped waiting
-_HALF_WAY_FUNCTIONS = 20  # how many a launch will compile is not known, so the bar only ever nears its end
+_HALF_WAY_FUNCTIONS = 30  # how many a launch will compile is not known, so the bar only ever nears its end
 _FRAME_MS = 150  # drawing takes the interpreter from the compiler
 _QUIET_S = 0.15  # work that is done sooner shows nothing
 
@@ -115,17 +115,23 @@ def _draw(window: Window, job: Job[Result]) -> None:
     window.flip()
 
 
-def draw_corner(screen: pygame.Surface, job: Job[Result]) -> None:
-    """The same news, small, for the menu to be drawn over."""
+def draw_beside_menu(window: Window, job: Job[Result]) -> None:
+    """On a first launch: how far the compiler has come, and something to read meanwhile."""
+    if not isinstance(job.news, Compiling):
+        return
+    screen = window.screen
     area = screen.get_rect()
     scale = scale_of(area)
-    screen.fill(DARK)
-    if isinstance(job.news, Compiling):
-        bar = pygame.Rect(0, 0, scale // 3, max(scale // 90, 2))
-        bar.midright = area.right - scale // 12, area.centery
-        _draw_bar(screen, bar, job.share)
-        line = text("Building the world, on this first launch only", scale // 30, GREY, bar.width)
-        screen.blit(line, line.get_rect(midbottom=bar.move(0, -scale // 40).midtop))
+    bar = pygame.Rect(0, 0, area.width * 2 // 5, max(scale // 90, 2))
+    bar.center = area.width * 7 // 10, area.height * 2 // 5
+    _draw_bar(screen, bar, job.share)
+    title = text("Building the world,\non this first launch only", scale // 26, WHITE, bar.width)
+    screen.blit(title, title.get_rect(midbottom=bar.move(0, -scale // 40).midtop))
+    lines = [window.devices.describe(keyboard, 1) for keyboard in range(2)]
+    if not window.settings["name"]:
+        lines.append("Give your name under Settings")
+    advice = text("\n\n".join(lines), scale // 28, GREY, bar.width)
+    screen.blit(advice, advice.get_rect(midtop=bar.move(0, scale // 16).midbottom))
 
 
 def _backs_out(event: pygame.Event) -> bool:
