@@ -31,6 +31,7 @@ WILD_MODES = {
     "flat": Mode(0.2, 4, 8),
     "back": Mode(0.04, 6, 10),
 }
+WALL_MODES = {"off": Mode(0.5, 3, 6), "wall": Mode(0.25, 2, 4), "crash": Mode(0.25, 1.5, 2.5)}
 LANES = {"off": (1.15, 1.9), "wall": (2.2, 3)}  # in half widths of the road, from its middle
 USUAL_LANES = (0, 0.8)
 CORNERING = 10.5  # m/s²
@@ -93,7 +94,7 @@ class Driver:
         rng = self.rng
         self.mode = rng.choice(list(self.modes), p=[mode.share for mode in self.modes.values()])
         self.until = self.time + rng.uniform(self.modes[self.mode].shortest_s, self.modes[self.mode].longest_s)
-        self.side = rng.choice([-1, 1])
+        self.side = 1 - 2 * self.player if self.modes is WALL_MODES else rng.choice([-1, 1])
         self.lane = self.side * rng.uniform(*LANES.get(self.mode, USUAL_LANES))
         self.pace = rng.uniform(0.78, 1.0)
         self.amount = rng.uniform(0.3, 1)

@@ -11,7 +11,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-from driver import MODES, WILD_MODES, Driver
+from driver import MODES, WALL_MODES, WILD_MODES, Driver
 from game import PLAYERS, Car, Torcs
 from PIL import Image, ImageDraw
 
@@ -57,7 +57,7 @@ def film(race, options):
     start = rng.uniform(30, options.spread)
     stagger = rng.uniform(-14, 14)
     phase = rng.uniform(0, 2 * np.pi)
-    modes = WILD_MODES if options.wild else MODES
+    modes = WALL_MODES if options.walls else WILD_MODES if options.wild else MODES
     stems = [options.out.absolute() / f"race{race}.{player}" for player in range(options.players)]
     videos = [encoder(f"{stem}.mp4", options.size, options.fps) for stem in stems]
     logs = [[] for _ in stems]
@@ -104,6 +104,7 @@ def main():
     add("--players", type=int, choices=(1, 2), default=2, help="whose screens are kept; both cars race")
     add("--log", choices=COLUMNS, default="full")
     add("--wild", action="store_true", help="the drivers also spin, crash, lap flat out and drive the wrong way")
+    add("--walls", action="store_true", help="each driver keeps to one verge, and scrapes and hits its wall")
     add("--hud", action="store_true", help="draw a clock and a speed over the picture")
     add("--late", type=float, default=0, help="seconds by which player 0's video starts late; player 1's, twice that")
     add("--truth", type=Path, help="a folder for the true cameras and states, which are for scoring only")
