@@ -34,6 +34,11 @@ def tour():
     return load_world("tour", backend="cpu")
 
 
+@pytest.fixture(scope="session")
+def speedway():
+    return load_world("speedway", backend="cpu")
+
+
 @pytest.fixture(autouse=True)
 def private_home(tmp_path, monkeypatch):
     monkeypatch.setenv("MULTIVERSE_P2P_HOME", str(tmp_path / "home"))
