@@ -27,18 +27,21 @@ def draw_strips(
     for number, (words, colour) in enumerate(lines):
         wide = min(text(words, int(_SIZE * unit), colour).width, width) + 2 * unit
         place = pygame.Rect(left, top + number * _PITCH * unit, wide, (_PITCH - 0.3) * unit)
-        plate(screen, place, unit, (*DARK, 200))
+        plate(screen, place, unit, (*DARK, 225))
         write(screen, words, _SIZE * unit, colour, within=width, midleft=(left + unit, place.centery))
 
 
 def draw_in_force(screen: pygame.Surface, area: pygame.Rect, view: RaceView) -> None:
     lines = []
     for change, until in view.world.in_force(view.state)[-_MOST_IN_FORCE:]:
+        if change.what == "scenery" and until is None:
+            continue  # it speaks for itself
         left_s = None if until is None else math.ceil((until - max(view.state.tick, 1)) / TICK_RATE)
         words = sayings.change_words(change, view.names, left_s)
         lines.append((words[0].upper() + words[1:], GOLD))
     unit = scale_of(area) / 100
-    draw_strips(screen, lines, unit, 42 * unit, (area.left + 1.4 * unit, area.top + 30 * unit))
+    below_the_order = area.top + (18 + 4.7 * view.state.seats) * unit
+    draw_strips(screen, lines, unit, 42 * unit, (area.left + 1.4 * unit, below_the_order))
 
 
 def draw_chat(
@@ -56,5 +59,5 @@ def draw_fresh_chat(screen: pygame.Surface, heard: Sequence[Said], racing: bool)
     unit = scale_of(window) / 100
     if racing:  # just above the map
         draw_chat(screen, fresh, unit, 90 * unit, (1.4 * unit, window.bottom - 29 * unit))
-    else:  # over the foot of a page's side
-        draw_chat(screen, fresh, unit, 64 * unit, (window.centerx - 2 * unit, window.centery + 41 * unit))
+    else:  # over the map at a page's side
+        draw_chat(screen, fresh, unit, 64 * unit, (window.centerx - 2 * unit, window.centery + 34 * unit))

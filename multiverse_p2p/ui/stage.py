@@ -400,8 +400,10 @@ class Stage:
         typing = is_speaking(self._pages)
         if self._phase is not _Phase.RACE:
             self._pictures.cover(screen, framed)
+        elif typing and isinstance(framed, CourseView):  # the line has the foot
+            hud.draw(screen, self._pictures, replace(framed, happenings=()))
         else:
-            hud.draw(screen, self._pictures, framed, *self._notes(view), figures=self._pages.top is None or typing)
+            hud.draw(screen, self._pictures, framed, *self._notes(view), figures=self._pages.top is None)
         self._pages.draw(screen)
         if not typing:
             feed.draw_fresh_chat(screen, self._match.talk.heard, racing=self._pages.top is None)

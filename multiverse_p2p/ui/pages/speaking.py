@@ -18,6 +18,7 @@ from .moves import Move, is_shortcut
 
 _KEYS = (Key(pygame.K_t), place("t"))
 _BUTTON = pygame.CONTROLLER_BUTTON_LEFTSTICK
+_EXAMPLE = "half the leader's grip for ten seconds"
 _MOST_RECENT = 9
 _CHAT_LINES = 5
 _recent: list[str] = []  # the newest first, for as long as the program runs
@@ -34,8 +35,7 @@ def _offer(voice: Voice) -> str:
     whats = [what for what in voice.takes if what not in ("conditions", "rules")]
     if not (whats and voice.may_change):
         return ""
-    example = "half the leader's grip for 10 s" if "grip" in whats else "make it rain"
-    return f'I can change {", ".join(whats)}. Try "{example}"'
+    return f"Words can change {', '.join(whats)}"
 
 
 def verdict(line: Line, voice: Voice) -> tuple[str, Colour]:
@@ -166,6 +166,8 @@ class SpeakingPage(Page):
         width = panel.width - 5 * unit
         self._box = pygame.Rect(left, panel.top + unit, width, 7 * unit)
         typed = fitting_end(f"{self.text}{self._composing}_", 6 * unit, width)
+        if not self.text and not self._composing and self._voice.may_change and "grip" in self._voice.takes:
+            write(screen, _EXAMPLE, 5 * unit, DIM, within=width, midleft=(left + 4 * unit, self._box.centery))
         write(screen, typed, 6 * unit, WHITE if self.text else GOLD, within=width, midleft=self._box.midleft)
         meaning, colour = (self.problem, RED) if self.problem else self.verdict()
         write(screen, meaning, 4.2 * unit, colour, within=width, midleft=(left, panel.top + 11 * unit))
