@@ -132,10 +132,15 @@ def test_half_go_on_with_the_sitting_host_and_the_other_half_elect_nobody():
     assert not any(peer.host or peer.match.outcome for peer in peers[2:])
 
 
-def test_a_host_that_wakes_becomes_a_guest_and_drives_again():
+@pytest.mark.parametrize("is_frozen", [True, False])
+def test_a_host_that_wakes_becomes_a_guest_and_drives_again(is_frozen):
+    """A frozen one finds ballots waiting. One that was cut off must ask."""
     mesh, peers = under_way(3, ticks=200)
     timeline = peers[0].match.timeline
-    mesh.node(peers[0]).frozen = (mesh.now, mesh.now + 5)
+    if is_frozen:
+        mesh.node(peers[0]).frozen = (mesh.now, mesh.now + 5)
+    else:
+        mesh.split(peers[:1], 5)
     finish(mesh, peers)
     assert (peers[0].host, peers[0].match.timeline) == (None, timeline)
     assert comings_and_goings(peers[0]) == [(EventKind.AWAY, 0), (EventKind.BACK, 0)]
