@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from lockstep import Terms, bearable_rate, check_tunnel, read_replay
+from lockstep import Terms, check_tunnel, read_replay
 
 from ..drivers.bots import Driver, RandomDriver, make_bot
 from ..drivers.policy import PolicyDriver
@@ -16,7 +16,6 @@ from ..drivers.rehearsal import rehearse
 from ..system.compiling import watching_compiler
 from ..system.errors import MultiverseError
 from ..system.files import typed_path
-from ..system.fixed import TICK_RATE
 from ..worlds.bundle import GAME_WORLD
 from ..worlds.controls import Controls
 from ..worlds.loading import class_of, find_bundle, open_world, race_in
@@ -25,7 +24,6 @@ from ..worlds.state import State
 from ..worlds.world import AnyWorld
 from .facts.events import Announce, BackendChosen, Compiling, unheard
 from .facts.report import MatchReport
-from .facts.view import Pace
 from .loops.contact import Contact
 from .loops.local import LocalMatch
 from .loops.match import MatchLoop
@@ -132,9 +130,6 @@ class _Opening:
         else:
             match = LocalMatch(race, self._report, self._announce, players, choices, terms)
         match.given_ghost = ghost
-        if not plan.headless and (rate := bearable_rate(_warm_step_s(race), TICK_RATE)) < TICK_RATE:
-            match.pace = Pace(rate, slow_here=True)
-            self._announce(match.pace)
         return match
 
     def online(self, contact: Contact | None) -> MatchLoop:

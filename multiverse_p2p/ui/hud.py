@@ -22,7 +22,9 @@ def picture_area(screen: pygame.Surface, view: View) -> pygame.Rect:
     size = view.world.abilities.picture_size
     columns, rows = grid_of(len(view.seats))
     shape = pygame.Rect(0, 0, size.columns * columns, size.rows * rows)
-    return shape.fit(screen.get_rect()).clip(screen.get_rect())
+    width = min(screen.width, screen.height * shape.width // shape.height)  # Rect.fit can come out a pixel short
+    height = min(screen.height, screen.width * shape.height // shape.width)
+    return pygame.Rect((screen.width - width) // 2, (screen.height - height) // 2, width, height)
 
 
 def panes(screen: pygame.Surface, view: View) -> list[pygame.Rect]:

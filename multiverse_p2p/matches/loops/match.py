@@ -3,11 +3,14 @@
 import contextlib
 import math
 import queue
+import statistics
 import time
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from enum import Enum, auto
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +35,8 @@ from ..saved.records import Course, Record, course_of, own_best, submit
 from .talk import Talk
 
 _START_SIGNAL_S = 2 / 3
+_FEWEST_METERED_TICKS, _METERED_TICKS = 6, 60
+_WELL_SHORT, _RECOVERED = 0.75, 0.9  # shares of the full rate
 
 MakeDriver = Callable[[int, int], Driver]  # from the race's seed and the seat
 
@@ -53,11 +58,24 @@ class Metronome:
 
     def __init__(self) -> None:
         self._due = 0.0
+        self._beats: deque[float] = deque(maxlen=_METERED_TICKS)
 
     def wait(self) -> None:
         now = time.perf_counter()
+        self._beats.append(now)
         self._due = max(self._due + 1 / TICK_RATE, now - 2 / TICK_RATE)
         time.sleep(max(0, self._due - now))
+
+    def pace(self, before: Pace | None) -> Pace | None:
+        """Of the last few seconds, if the machine has fallen well short. A small change is no news."""
+        if len(self._beats) < _FEWEST_METERED_TICKS:
+            return None
+        rate = 1 / max(statistics.median(later - earlier for earlier, later in pairwise(self._beats)), 1e-9)
+        if rate > (_RECOVERED if before else _WELL_SHORT) * TICK_RATE:
+            return None
+        if before and before.tick_rate and _WELL_SHORT < max(rate, 1) / before.tick_rate < 1 / _WELL_SHORT:
+            return before
+        return Pace(max(round(rate), 1), slow_here=True)
 
 
 class _Moment(NamedTuple):

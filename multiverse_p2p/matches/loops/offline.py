@@ -18,7 +18,7 @@ from ..facts.events import Announce
 from ..facts.names import bot_name
 from ..facts.report import MatchReport
 from ..facts.room import starting_happenings
-from ..facts.view import CourseView, RaceView, Sequel
+from ..facts.view import CourseView, Pace, RaceView, Sequel
 from ..saved.ghost import Ghost
 from ..saved.laps import LapTimer
 from ..saved.recording import Recorder
@@ -145,6 +145,9 @@ class OfflineMatch(MatchLoop):
         if self._timer:
             self._timer.record(timeline.shown)
         self._players.recorder.update(timeline)
+        if self._metronome and (pace := self._metronome.pace(self.pace)) != self.pace:
+            self.pace = pace
+            self._announce(pace or Pace(TICK_RATE))
 
     def _with_ghost(self, view: RaceView) -> RaceView:
         ghost = self._ghost
