@@ -20,6 +20,8 @@ __all__ = ["window"]
 
 
 class NoPictures:
+    show_inner = False
+
     def draw(self, *_):
         pass
 
