@@ -179,7 +179,7 @@ def learn(request: Request, report: dict[str, Any]) -> None:
     course = find_course(filmed)
     learned_drives, held_out_drives = held_out(footage.drives)
     tensors = Arrays("", earlier.bundle.tensors).hand_over("terrain.") if earlier else fit_terrain(footage.drives)
-    site = Site(terrain_of(tensors), wheel_places(filmed))
+    site = Site(terrain_of(tensors), wheel_places(filmed), course)
     if site.drawn.sum() > MOST_GROUND_CELLS:
         raise MultiverseError(f"the cars drove over more ground than a world's {4 * MOST_GROUND_CELLS:,} square metres")
 
