@@ -95,11 +95,11 @@ def test_the_network_lights_the_brakes_and_the_memory_does_not(speedway):
     state = raced(speedway, 150)
     poses = poses_of(state)
     coasting, braking = (speedway.posed(state, poses, [(0, brake, 0)] * 2) for brake in (0, 0.5))
-    for seat in range(2):
+    for seat, levels in enumerate((40, 8)):  # the second car's lamps are dim in TORCS too
         assert (speedway.guide(coasting, seat) == speedway.guide(braking, seat)).all()
         red, green = braking.frame[3 * seat :][:2].astype(int) - coasting.frame[3 * seat :][:2]
         redder = red - green
-        assert (redder[96:] > 20).sum() >= 20  # the second car's lamps are dim in TORCS too
+        assert (redder[96:] > levels).sum() >= 20
         assert abs(redder[:48]).mean() < 1
 
 

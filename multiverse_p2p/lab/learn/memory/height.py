@@ -11,7 +11,8 @@ from ..filming import Filming
 from .site import Site
 
 _PAIRS = 300
-_APART = 3  # frames
+_MOST_APART = 3  # frames
+_MOVE_M = 4.0  # between two, if the car is fast. From much further off, the same road is a blur.
 _STRIDE = 3  # pixels
 _FARTHEST = 8  # times the eye's height
 _CAR_HALF_WIDTH_M, _CAR_HALF_LENGTH_M = 1.3, 2.3
@@ -21,7 +22,9 @@ _KNEE = 20.0  # levels
 
 def _costs(filming: Filming, camera: Camera, ground: Ground, site: Site, first: int, scales: Floats) -> Floats:
     """For each scale of the height, how unlike the earlier frame is where the later one's road falls."""
-    shots = filming.shots(camera, np.array([first, first + _APART]))
+    moves = np.linalg.norm(np.diff(filming.bodies(first + np.arange(_MOST_APART + 1))[:, :2], axis=0), axis=1)
+    later = first + max(int(moves.cumsum().searchsorted(_MOVE_M * ONE)), 1)
+    shots = filming.shots(camera, np.array([first, later]))
     rotations, eyes, focals = shots.views()
     nearness = np.empty((ROWS, COLUMNS), np.int32)
     rasterise(
@@ -45,15 +48,15 @@ def _costs(filming: Filming, camera: Camera, ground: Ground, site: Site, first: 
     earlier = cv2.remap(
         filming.picture(first), places[..., 0], places[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
     )
-    errors = earlier.astype(np.float32) - filming.picture(first + _APART)[rows[usable], columns[usable]]
+    errors = earlier.astype(np.float32) - filming.picture(later)[rows[usable], columns[usable]]
     return np.log1p(np.square(errors).sum(2) / _KNEE**2).sum(1)
 
 
 def at_its_height(filming: Filming, camera: Camera, site: Site, frames: Ints) -> Camera:
     """The logged point is taken to lie on the road. If it does not, each car's blobs make up the difference."""
     ground = ground_of(site.terrain.heights, site.drawn)
-    firsts = frames[frames + _APART < len(filming)]
-    firsts = firsts[filming.drive[firsts] == filming.drive[firsts + _APART]]
+    firsts = frames[frames + _MOST_APART < len(filming)]
+    firsts = firsts[filming.drive[firsts] == filming.drive[firsts + _MOST_APART]]
     for scales in _SEARCHES:
         pairs = firsts[:: len(firsts) // _PAIRS + 1].tolist()
         costs = np.sum([_costs(filming, camera, ground, site, first, scales) for first in pairs], 0)
