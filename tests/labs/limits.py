@@ -1,4 +1,7 @@
-"""At each limit of each rule, and at the worst of them together: cars ram each other and the walls, and bots race."""
+"""At each limit of each rule, and at the worst of them together: cars ram each other and the walls, and bots race.
+
+python tests/labs/limits.py --help
+"""
 
 import argparse
 import sys

@@ -1,4 +1,19 @@
-"""A guided world's whole training run: data, atlas, denoiser, dynamics, upsampler. It can be stopped and resumed."""
+"""A guided world's whole training run. It can be stopped and resumed, though the dynamics then start again.
+
+1. The atlas is fitted alone, as layers of colour and opacity, which is far cheaper than going through the U-Net. Two
+   frames in five are posed, since driving rarely shows some sides of a car.
+2. The U-Net and the atlas train together, under Muon, on 256 rollouts that feed on the model's own frames for 1, then
+   4, 16 and 64 ticks. Four in five start from pure noise, as play does. The rival's box weighs up to four times as
+   much, since a whole-frame loss hides a smeared car, and the barriers weigh double.
+3. For the last quarter, activations and the guide are rounded as the engine rounds them. The weights go onto their 64
+   levels a layer at a time, with GPTQ's error feedback, and are held there while the rest adapts. Training through
+   rounded weights instead leaves them flipping between levels, which costs about 2 dB.
+4. Dynamics. Half of the examples are staged accidents. In three of four rounds the drivers race in the model itself,
+   and the reference physics labels where it ends up.
+5. Export. The model draws its own first frames, and the NumPy reference makes the signature.
+6. The detail map is fitted to sharp frames of posed cars, one ray a pixel.
+7. The upsampler trains on the integer world's own frames, to learn its faults, and again if the denoiser trains on.
+"""
 
 from functools import partial
 from pathlib import Path

@@ -1,4 +1,17 @@
-"""The tour's stages of training, in order. Each resumes where its checkpoint left it."""
+"""The tour's stages of training, in order. Each resumes where its checkpoint left it, but for the last.
+
+1. Tables. The embedding alone learns the picture's colours, which is far cheaper than going through the networks.
+   The latent then starts as the main components of a cell's pixels, with six channels free for light.
+2. The denoiser and the decoder train with the tables, under Muon, on the pixels' squared error. A near rival counts
+   ten times. Examples come from 48 streams that feed on the model's own latents, and some clips begin with another's
+   past, so that the model learns to let go of it. Fourteen steps in fifteen start from pure noise, as play does, and
+   the fifteenth from a noisy copy of the latent that a small encoder makes of the frame.
+3. Rounding, as for the circuit, after each hidden channel has been scaled to fill its byte.
+4. The decoder alone, on the finished denoiser's latents. Where the reference is plain, steps between neighbouring
+   pixels' errors cost far more than before, which takes the grid of cells off the road and the sky.
+5. The sharp decoder, on that decoder's pictures, with the same cost for a grid.
+6. Dynamics.
+"""
 
 from collections.abc import Callable
 from functools import partial
