@@ -30,6 +30,7 @@ from multiverse_p2p.matches import opening
 from multiverse_p2p.matches.facts.view import RaceView
 from multiverse_p2p.tracks.document import Track
 from multiverse_p2p.tracks.library import keep
+from multiverse_p2p.ui import easel
 from multiverse_p2p.ui.stage import Stage
 from multiverse_p2p.worlds.angles import Angle
 
@@ -150,7 +151,7 @@ class Person:
 
     @property
     def shown(self):
-        return self.stage._director.framed(self.view)
+        return self.stage._drawn.view
 
     def tick(self, tick):
         yield from self.wait(lambda: self.view.state.tick > tick)
@@ -163,7 +164,7 @@ class Person:
         yield from self.tick(120)
         self.shoot(f"race-{number}")
         self.hands.look_back(True)
-        yield from self.wait(lambda: self.shown.angles[seat] is Angle.BACK)
+        yield from self.wait(lambda: self.shown.angles.get(seat) is Angle.BACK)
         yield from self.tick(130)
         self.shoot(f"back-{number}")
         self.hands.look_back(False)
@@ -249,6 +250,7 @@ def be(name, hands, folder, flags):
         next(scripts[0], None)
 
     Stage._draw = draw_and_act
+    easel.frames_in_a_tick = lambda *_: 1  # none of the five has the time that it believes it has
     opening._warm_step_s = lambda race: STEP_S
     return main(["--name", name, *flags])
 
