@@ -60,7 +60,7 @@ def tyres_of(world: CarWorld[Any], state: State, seat: int) -> Tyres:
     motion = world.motion(state, seat)
     feel = world.feel(state, seat)
     velocity = complex(motion.east_m_per_s, motion.north_m_per_s) * cmath.exp(-1j * car.heading)
-    slide = min(max((abs(velocity.imag) - 0.1 * abs(velocity.real) - 0.8) / 3, 0), 1)
+    slide = min(max((abs(velocity.imag) - 0.02 * abs(velocity.real) - 1) / 6, 0), 1)
     rolling = min(car.speed / _LOUDEST_M_PER_S, 1)
     return Tyres(slide * (1 - feel.off_road) * (1 - feel.rain / 2), feel.kerb * rolling, feel.off_road * rolling)
 

@@ -36,7 +36,7 @@ RAIN_TICKS = range(1500, 2100)
 WIDE_TICKS = range(400, 445)  # it steers off the road, and into the wall
 # Where each sound has its power, in Hz.
 BANDS = {
-    Kind.SQUEAL: (1330, 1470),
+    Kind.SQUEAL: (2700, 2900),  # its first overtone, which is above the engines
     Kind.KERB: (2000, 2400),
     Kind.GRASS: (3300, 3900),
     Kind.RAIN: (6000, 9000),

@@ -10,7 +10,7 @@ import pygame
 import pytest
 from staging import home_of, key, staged, until, window
 
-from multiverse_p2p import Controls
+from multiverse_p2p import Controls, load_world, make_bot
 from multiverse_p2p.matches.facts.view import Bumps, RaceView, ResultsView
 from multiverse_p2p.system.files import data_folder
 from multiverse_p2p.system.fixed import HEADING, ONE, TURN, VX, VY, X, Y
@@ -66,6 +66,19 @@ def test_the_circuits_grass_is_heard_too(world):
         state = world.predict(state, [Controls(10), Controls(10, 0, 1)])
         heard |= {world.feel(state, 1)}
     assert world.feel(world.start(), 1).off_road == 0 and any(feel.off_road == 1 for feel in heard)
+
+
+def test_a_learned_worlds_grass_begins_beyond_a_racing_line_and_a_car_has_a_spot():
+    speedway = load_world("speedway", backend="cpu")
+    state = speedway.start(1)
+    bot = make_bot(speedway, 0, "hard")
+    grass = []
+    for tick in range(620):
+        state = speedway.predict(state, [bot(state) if tick < 560 else Controls(10, 0, 5), Controls()])
+        grass.append(speedway.feel(state, 0).off_road)
+    assert np.mean(grass[:560]) < 0.02 and max(grass) == 1
+    own = next(spot for spot in speedway.spots(state, 1, Angle.CHASE) if spot.seat == 1)
+    assert abs(own.across - 0.5) < 0.05 and 0.2 < own.down < 0.6
 
 
 def rivals_engine(view):

@@ -10,6 +10,7 @@ from lockstep import Member, Parting
 
 from ...matches.facts.choices import Choices
 from ...matches.facts.names import SEAT_NAMES
+from ...matches.facts.playlist import elected
 from ...matches.facts.room import Invitation, RoomView
 from ...matches.loops.online import OnlineMatch
 from .. import boards, sayings, words
@@ -224,7 +225,7 @@ class RoomPage(Page):
         for notice in room.notices[-1:]:
             column.note(words.sentence(notice), RED)
         if pointed_at := next((one.track for one in room.ballot if one.note == self.chosen.key), None):
-            boards.track_card(column, pointed_at, "leads the vote" if pointed_at == room.track else "", most=60)
+            boards.track_card(column, pointed_at, f"{elected(room.ballot).name} leads the vote", most=60)
         elif room.track:
             if later := [track.name for track in room.playlist if track != room.track and not room.ballot]:
                 column.note(f"Later: {', '.join(later[:4])}")

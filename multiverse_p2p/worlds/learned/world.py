@@ -22,6 +22,7 @@ from ..protocols import Feel, Motion, Outline
 from ..world import Abilities, Start
 from .camera import TRAIL, TRAIL_LIMIT
 from .driving import Driving, Field
+from .driving.course import surface_at
 from .painter import LearnedPainter
 from .sampler import PLANES, Moment, Sampler, take_parts
 from .spots import spots_of
@@ -129,10 +130,9 @@ class LearnedWorld(DiffusionWorld[LearnedState]):
         return state.field.motion(seat)
 
     def feel(self, state: LearnedState, seat: int) -> Feel:
-        """A log tells how wide the racing cars went, and not what is kerb."""
-        place = state.field.place(seat)
-        left, right = state.field.course.road[place.station].tolist()
-        return Feel.beside_road(max(place.left - left, -place.left - right) / ONE, kerbed=False)
+        """The road ends where the filmed cars began to slow and slide. Nothing tells of kerbs."""
+        off_road = surface_at(state.field.course, state.field.place(seat), 0, 0) / ONE
+        return Feel(off_road=min(max(2 * float(off_road) - 0.6, 0), 1))  # the learned edge is soft
 
     def spots(self, state: LearnedState, seat: int, angle: Angle) -> list[Spot]:
         return spots_of(self.sampler.camera, moment_of(state.field, state.trails), seat)
