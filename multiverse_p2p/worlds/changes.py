@@ -9,7 +9,7 @@ import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from lockstep import MAX_SEATS, Event, EventKind
 
@@ -115,7 +115,7 @@ Changes: TypeAlias = Sequence[AnyChange]  # one tick's, in the order in which th
 
 def listed(changes: Changes | AnyChange | None) -> list[AnyChange]:
     """As `step` takes them: several, one or none."""
-    several = changes if isinstance(changes, list | tuple) else [changes]
+    several: Sequence[Any] = changes if isinstance(changes, list | tuple) else [changes]
     return [change for change in several if change is not None]
 
 

@@ -14,7 +14,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-DEMOS = {"tour": ("tour.mvr", 30), "circuit": ("demo.mvr", 100)}  # and how many of its ticks
+# Each world's replay, and how many of its ticks.
+DEMOS = {"tour": ("tour.mvr", 30), "circuit": ("demo.mvr", 100), "speedway": ("speedway.mvr", 30)}
 COMPILED_ON = ("this machine", "Nehalem", "Cortex-A53")  # the circuit can do without numba, which takes minutes there
 PACKAGES = [
     *("charset-normalizer", "filelock", "numba", "numpy", "onnx", "onnxruntime"),
@@ -74,7 +75,7 @@ def main():
     for name, command in machines.items():
         if args.machines and name not in ("this machine", *args.machines):
             continue
-        with_numba = args.world == "tour" or name in COMPILED_ON
+        with_numba = args.world != "circuit" or name in COMPILED_ON
         env = os.environ | {
             "PYTHONPATH": os.pathsep.join(map(str, [ROOT, *[folder / "site"] * (arm_python in command)])),
             "MULTIVERSE_P2P_CACHE": str(folder / "cache"),

@@ -68,7 +68,7 @@ def main():
     parser.add_argument("worlds", nargs="*", metavar="WORLD", help="a name or a folder")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        worlds = args.worlds or ["circuit", "tour", *make_worlds(Path(folder))]
+        worlds = args.worlds or ["circuit", "tour", "speedway", *make_worlds(Path(folder))]
         built = [builds(*network, series) for world in worlds for network in programs(world) for series in TARGETS]
     return not all(built)
 

@@ -100,7 +100,7 @@ def _walls(line: Array, road: Floats, ticks: Ticks) -> tuple[Floats, Array]:
     """And the hits. A wall stands where cars hit one, and elsewhere just beyond where they went."""
     stations, reach = reaches(line, ticks)
     furthest = np.zeros_like(road)
-    np.maximum.at(furthest, (stations, [LEFT, RIGHT]), reach)
+    np.maximum.at(furthest, (stations, np.array([LEFT, RIGHT])), reach)
     inward = -(ticks.kicks[:, None] / tangents_of(line)[stations]).imag * SIDES * TICK_RATE
     outermost = reach > ndimage.maximum_filter1d(furthest, 7, 0, mode="wrap")[stations, [LEFT, RIGHT]] - 0.5
     off_road = reach > road[stations, [LEFT, RIGHT]] + _VERGE_M[0]

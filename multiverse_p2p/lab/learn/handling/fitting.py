@@ -129,7 +129,9 @@ def fit_car(
     network = ForceNetwork(_spans(samples.arguments, top_speed), _UNITS, WIDTH)
     matrices: list[Tensor] = [parameter for parameter in network.gated.parameters() if parameter.ndim == 2]
     others: list[Tensor] = [parameter for parameter in network.gated.parameters() if parameter.ndim == 1]
-    groups = [([*others, *network.last.parameters()], 0.002), (list(surface.parameters()), 0.005)]
+    others += network.last.parameters()
+    edges: list[Tensor] = list(surface.parameters())
+    groups = [(others, 0.002), (edges, 0.005)]
     optimiser = Optimiser(matrices, 0.008, groups)
     for step, spent in enumerate(_shares(deadline - clock(), clock)):
         if step % _DRAW_STEPS == 0:

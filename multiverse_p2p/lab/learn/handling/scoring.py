@@ -31,7 +31,7 @@ def flying_lap(driving: Driving, driver: Callable[[Field], Controls], seat: int 
     geometry = field.geometry
     widest = -np.inf
     for tick in range(int(laps * len(geometry.x) * geometry.spacing / driving.top_speed / _SLOWEST_SHARE * TICK_RATE)):
-        field = driving.advance(field, [Controls(respawn=tick % 2)] * seat + [driver(field)])
+        field = driving.advance(field, [Controls(respawn=tick % 2 == 1)] * seat + [driver(field)])
         place = locate(geometry, field.poses[seat, X], field.poses[seat, Y], field.standings[seat].gate)
         road = driving.course.road[place.station]
         widest = max(widest, (place.left - road[LEFT]) / ONE, (-place.left - road[RIGHT]) / ONE)

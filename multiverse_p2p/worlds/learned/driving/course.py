@@ -99,7 +99,7 @@ def surface_at(course: Course, place: Place, aside: int, which: int) -> int:
     lane = across >> 16
     share = across & (ONE - 1)
     lanes = course.surface[place.station, :, which]
-    return (np.int64(lanes[lane]) * (ONE - share) + np.int64(lanes[lane + 1]) * share) // FULL_SURFACE
+    return (int(lanes[lane]) * (ONE - share) + int(lanes[lane + 1]) * share) // FULL_SURFACE
 
 
 def was_filmed(course: Course, station: int, heading: int) -> bool:
