@@ -73,7 +73,7 @@ follow_the_road.observation = "state"
 @pytest.mark.parametrize("name", ["tour", "circuit", "speedway"])
 def test_the_state_observation_tells_of_the_road_and_the_rival_and_makes_no_picture(name, monkeypatch):
     if not (ROOT / "weights" / name).exists():
-        pytest.skip("this copy lacks that world")
+        pytest.skip("a source package lacks the speedway")
     env = parallel_env(name, "cpu", observation="state")
     observations, _ = env.reset(seed=1)
     monkeypatch.setattr(env.world, "backend", None)
