@@ -135,3 +135,17 @@ def test_each_written_out_gradient_points_downhill(speedway, unpacked, rate):
     copied.bounds[:] = splats.bounds_of(copied.records)
     after = float_picture(speedway, memory, state)[0][..., :3] - target
     assert np.square(after).sum() < 0.9995 * np.square(error).sum()
+
+
+def test_a_step_of_the_ground_points_downhill(speedway, unpacked):
+    original, _ = unpacked
+    memory = type(original)(original.splats, tuple(level.copy() for level in original.levels), original.backdrop)
+    state = speedway.start(1)
+    picture, placings, nearness, _ = float_picture(speedway, memory, state)
+    target = np.roll(picture[..., :3], 3, 1)
+    error = picture[..., :3] - target
+    ground = speedway.sampler.memory.ground
+    taps = texture.paint(ground, memory.levels, placings[SCENERY], nearness, memory.backdrop, picture.copy())
+    texture.learn(memory.levels, taps, nearness, picture, error, 0.06)
+    after = float_picture(speedway, memory, state)[0][..., :3] - target
+    assert np.square(after).sum() < 0.9995 * np.square(error).sum()

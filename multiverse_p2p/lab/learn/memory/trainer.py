@@ -80,7 +80,7 @@ class MemoryTrainer:
         nearness = np.empty(size, np.int32)
         picture = np.empty((*size, splats.CHANNELS), np.float32)
         rasterise(self._ground, placings[SCENERY], nearness)
-        places = texture.paint(self._ground, memory.levels, placings[SCENERY], nearness, memory.backdrop, picture)
+        taps = texture.paint(self._ground, memory.levels, placings[SCENERY], nearness, memory.backdrop, picture)
         drawn = splats.draw(memory.splats, placings, nearness, picture)
 
         focal = placings[SCENERY]["focal"] / PIXEL
@@ -90,7 +90,7 @@ class MemoryTrainer:
         error = alignment.pull_of(picture, truth, hud, focal, change, slip, pull)
         rates = Rates(*(pace * rate for rate in _RATES))._replace(rent=_RATES.rent)
         splats.learn(memory.splats, placings, nearness, picture, drawn, pull, rates)
-        texture.learn(self._ground, memory.levels, places, nearness, picture, pull, pace * _TEXTURE_RATE)
+        texture.learn(memory.levels, taps, nearness, picture, pull, pace * _TEXTURE_RATE)
         self.steps += 1
         return error
 

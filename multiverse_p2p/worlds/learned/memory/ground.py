@@ -8,8 +8,24 @@ from typing import NamedTuple
 import numpy as np
 
 from ....system.fixed import ONE, Array
-from ....system.inlining import Record, i64, inlined, u64
+from ....system.inlining import Record, i64, inlined
 from ....system.jit import kernel
+from ....system.lanes import (
+    LANES,
+    Lanes,
+    gather,
+    lane_numbers,
+    least,
+    load,
+    most,
+    passing,
+    quotient,
+    spread,
+    store,
+    where,
+    wide,
+    within,
+)
 from ..terrain import CELL, CELL_BITS
 from .placing import PIXEL, PIXEL_BITS
 
@@ -21,6 +37,10 @@ _FARTHEST = 500 * ONE
 _NEAREST = ONE // 8
 _VERTEX_BITS = 6  # corners are coarsened to millimetres, so that a product of three fits
 _SLOPE_BITS = 12
+
+
+Four = tuple[Lanes, Lanes, Lanes, Lanes]
+Colour = tuple[Lanes, Lanes, Lanes]
 
 
 class Ground(NamedTuple):
@@ -35,14 +55,6 @@ class Point(NamedTuple):
     right: int
     down: int
     ahead: int
-
-
-class Taps(NamedTuple):
-    """The four texels round a place, and how far it is between them, in 1 / FULL_WEIGHT."""
-
-    texels: tuple[int, int, int, int]  # south-west, south-east, north-west and north-east
-    across: int
-    up: int
 
 
 def ground_of(heights: Array, drawn: Array) -> Ground:
@@ -159,73 +171,88 @@ def rasterise(ground: Ground, placing: Record, nearness: Array) -> None:
 
 @kernel
 def locate(ground: Ground, placing: Record, nearness: Array, row: int, places: Array) -> None:
-    """Fills `places`, int32 (3, columns), for one row's pixels of ground: east, north, and a pixel's width there."""
+    """Fills `places`, int32 (3, columns), for one row's pixels: east, north, and a pixel's width there."""
     rows, columns = nearness.shape
     rotation = placing["rotation"]
     per_pixel = (ONE << 16) // placing["focal"]
     down = ((2 * row + 1 - rows) * per_pixel) >> 9
     east_end = (ground.heights.shape[1] - 1) * CELL - 1
     north_end = (ground.heights.shape[0] - 1) * CELL - 1
-    for column in range(columns):
-        if nearness[row, column] > 0:
-            depth = (1 << NEARNESS_BITS) // nearness[row, column]
-            right = ((2 * column + 1 - columns) * per_pixel) >> 9
-            east = ((rotation[0, 0] * right + rotation[1, 0] * down) >> 16) + rotation[2, 0]
-            north = ((rotation[0, 1] * right + rotation[1, 1] * down) >> 16) + rotation[2, 1]
-            places[0, column] = min(max(placing["eye"][0] + ((east * depth) >> 16), 0), east_end)
-            places[1, column] = min(max(placing["eye"][1] + ((north * depth) >> 16), 0), north_end)
-            places[2, column] = min((depth * per_pixel) >> 24, 16 * CELL)
+    for column in range(0, columns, LANES):
+        depth = quotient(wide(spread(1)) << NEARNESS_BITS, most(load(nearness, (row, column)), 1))
+        right = ((2 * (wide(lane_numbers()) + column) + 1 - columns) * per_pixel) >> 9
+        east = ((right * rotation[0, 0] + rotation[1, 0] * down) >> 16) + rotation[2, 0]
+        north = ((right * rotation[0, 1] + rotation[1, 1] * down) >> 16) + rotation[2, 1]
+        store(places, (0, column), within(((east * depth) >> 16) + placing["eye"][0], 0, east_end))
+        store(places, (1, column), within(((north * depth) >> 16) + placing["eye"][1], 0, north_end))
+        store(places, (2, column), least((depth * per_pixel) >> 24, 16 * CELL))
 
 
 @inlined
-def level_weight(pixel_width: int, bits: int) -> int:
+def level_weight(pixel_width: Lanes, bits: int) -> Lanes:
     """A finer level fades out as a pixel grows from three quarters of its texel to one and a half."""
-    return min(max(2 * FULL_WEIGHT - ((pixel_width * FULL_WEIGHT * 4 // 3) >> (CELL_BITS - bits)), 0), FULL_WEIGHT)
+    thirds = quotient(pixel_width * (FULL_WEIGHT * 4), 3)
+    return within(2 * FULL_WEIGHT - (thirds >> (CELL_BITS - bits)), 0, FULL_WEIGHT)
 
 
 @inlined
-def _texel(tile_of: Array, column: int, row: int, bits: int) -> int:
-    inside = (1 << bits) - 1
-    tile = i64(tile_of[u64(row >> bits), u64(column >> bits)])
-    return (tile << (2 * bits)) + ((row & inside) << bits) + (column & inside)
+def squares_at(tile_of: Array, east: Lanes, north: Lanes) -> Four:
+    """Of the cell that a place is in, and of those to its east, north and north-east."""
+    width = tile_of.shape[1]
+    cell = (north >> CELL_BITS) * width + (east >> CELL_BITS)
+    return (
+        gather(tile_of, cell),
+        gather(tile_of, cell + 1),
+        gather(tile_of, cell + width),
+        gather(tile_of, cell + width + 1),
+    )
 
 
 @inlined
-def taps_at(tile_of: Array, east: int, north: int, bits: int) -> Taps:
-    across = east >> (CELL_BITS - bits - 8)
-    up = north >> (CELL_BITS - bits - 8)
-    column = across >> 8
-    row = up >> 8
-    side = 1 << bits
-    first = _texel(tile_of, column, row, bits)
-    texels = first, first + 1, first + side, first + side + 1
-    if ((column + 1) & (side - 1)) == 0 or ((row + 1) & (side - 1)) == 0:  # some are in the next cells
-        east_of_it = _texel(tile_of, column + 1, row, bits)
-        texels = first, east_of_it, _texel(tile_of, column, row + 1, bits), _texel(tile_of, column + 1, row + 1, bits)
-    return Taps(texels, across & 255, up & 255)
+def taps_at(squares: Four, east: Lanes, north: Lanes, bits: int) -> Four:
+    """The texels to the south-west, south-east, north-west and north-east of a place."""
+    last = (1 << bits) - 1
+    column = (east >> (CELL_BITS - bits)) & last
+    row = (north >> (CELL_BITS - bits)) & last
+    next_column = (column + 1) & last
+    next_row = (row + 1) & last
+    south_east = where(column < last, squares[0], squares[1])
+    north_west = where(row < last, squares[0], squares[2])
+    north_east = where(row < last, south_east, where(column < last, squares[2], squares[3]))
+    return (
+        (((squares[0] << bits) + row) << bits) + column,
+        (((south_east << bits) + row) << bits) + next_column,
+        (((north_west << bits) + next_row) << bits) + column,
+        (((north_east << bits) + next_row) << bits) + next_column,
+    )
 
 
 @inlined
-def _lanes(texels: Array, index: int) -> int:
-    """A texel's three bytes, 20 bits apart, so that one product weighs them all."""
-    packed = i64(texels[u64(index)])
-    return (packed & 0xFF) | ((packed & 0xFF00) << 12) | ((packed & 0xFF0000) << 24)
+def shares_at(east: Lanes, north: Lanes, bits: int, weight: Lanes) -> Four:
+    """Of the weight, for each of the taps."""
+    across = (east >> (CELL_BITS - bits - 8)) & 255
+    up = (north >> (CELL_BITS - bits - 8)) & 255
+    upper = (weight * up) >> 8
+    lower = weight - upper
+    upper_east = (upper * across) >> 8
+    lower_east = (lower * across) >> 8
+    return lower - lower_east, lower_east, upper - upper_east, upper_east
 
 
 @inlined
-def _weighed(tile_of: Array, texels: Array, east: int, north: int, bits: int, weight: int) -> int:
-    """One level's lanes, times the weight."""
-    total = 0
-    if weight:
-        taps = taps_at(tile_of, east, north, bits)
-        upper = (weight * taps.up) >> 8
-        lower = weight - upper
-        upper_east = (upper * taps.across) >> 8
-        lower_east = (lower * taps.across) >> 8
-        shares = lower - lower_east, lower_east, upper - upper_east, upper_east
+def _with_level(
+    total: Colour, texels: Array, squares: Four, east: Lanes, north: Lanes, bits: int, weight: Lanes
+) -> Colour:
+    red, green, blue = total
+    if passing(weight):
+        taps = taps_at(squares, east, north, bits)
+        shares = shares_at(east, north, bits, weight)
         for corner in range(4):
-            total += shares[corner] * _lanes(texels, taps.texels[corner])
-    return total
+            texel = gather(texels, taps[corner])
+            red += (texel & 255) * shares[corner]
+            green += ((texel >> 8) & 255) * shares[corner]
+            blue += ((texel >> 16) & 255) * shares[corner]
+    return red, green, blue
 
 
 @kernel
@@ -239,17 +266,22 @@ def paint(
     coarse, middle, fine = levels
     for row in range(rows):
         locate(ground, placing, nearness, row, places)
-        for column in range(columns):
-            if nearness[row, column] > 0:
-                east, north, width = places[0, column], places[1, column], places[2, column]
+        for column in range(0, columns, LANES):
+            is_ground = load(nearness, (row, column)) > 0
+            total = spread(0), spread(0), spread(0)
+            if passing(is_ground):
+                east = load(places, (0, column))
+                north = load(places, (1, column))
+                width = load(places, (2, column))
                 near = level_weight(width, MIDDLE_BITS)
                 detail = level_weight(width, FINE_BITS)
-                total = _weighed(tile_of, coarse, east, north, COARSE_BITS, FULL_WEIGHT - near)
-                total += _weighed(tile_of, middle, east, north, MIDDLE_BITS, near)
-                total += _weighed(tile_of, fine, east, north, FINE_BITS, detail)
-                for channel in range(3):
-                    level = (((total >> (20 * channel)) & 0xFFFFF) - 128 * detail + FULL_WEIGHT // 2) >> 8
-                    colours[row, column, channel] = min(max(level, 0), 255)
-            else:
-                for channel in range(3):
-                    colours[row, column, channel] = backdrop[channel]
+                squares = squares_at(tile_of, east, north)
+                start = FULL_WEIGHT // 2 - 128 * detail
+                total = start, start, start
+                total = _with_level(total, coarse, squares, east, north, COARSE_BITS, FULL_WEIGHT - near)
+                total = _with_level(total, middle, squares, east, north, MIDDLE_BITS, near)
+                total = _with_level(total, fine, squares, east, north, FINE_BITS, detail)
+            for channel in range(3):
+                painted = where(is_ground, within(total[channel] >> 8, 0, 255), backdrop[channel])
+                for lane in range(LANES):
+                    colours[row, column + lane, channel] = painted[lane]
