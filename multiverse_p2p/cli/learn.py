@@ -26,6 +26,7 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
         earlier,
         args.licence or (earlier.bundle.licence if earlier else Request.licence),
         args.credit or (earlier.bundle.credit if earlier else ""),
+        lap_m=args.lap_length,
     )
     learn(request, report)
     print_table("The camera", report["camera"])

@@ -9,7 +9,7 @@ from lockstep import LockstepError, parse_relay
 from ...worlds.bundle import CIRCUIT_WORLD
 from ...worlds.packs import SUFFIX as PACK_SUFFIX
 from .common import Parser, add_world, file_path, minutes, pack_path, seconds, video_path, whole
-from .logs import add_log_arguments
+from .logs import add_log_arguments, lap_length
 from .track import add_track_arguments
 
 
@@ -66,11 +66,12 @@ def _evaluate_flags(parser: Parser) -> None:
 
 def _learn_flags(parser: Parser) -> None:
     add = parser.add_argument
-    add("folder", type=file_path, help="videos of one track from behind the car, each with its log as NAME.csv")
+    add("folder", type=file_path, help="videos of one track from behind the car, and any logs as NAME.csv")
     add("--out", type=file_path, required=True, metavar="WORLD", help="a new folder. The same command resumes.")
     add("--minutes", type=minutes, default=30.0, metavar="N", help="its budget of time; default: 30")
     add("--report", type=file_path, metavar="FILE", help="write the scores as JSON, also after a failure")
     add("--from", dest="start", metavar="WORLD", help="go on from a learned world of the same track")
+    add("--lap-length", type=lap_length, metavar="METRES", help="the true scale, for videos with no log of poses")
     add("--threads", type=whole(1, 256), metavar="N", help="default: one for each core")
     add("--licence", "--license", metavar="TEXT", help="the world's, which follows the game's; default: not stated")
     add("--credit", metavar="TEXT", help="a line on whose game it shows")

@@ -2,6 +2,10 @@
 
 import argparse
 import math
+import re
+
+_METRES = {"": 1, "m": 1, "km": 1000, "mi": 1609.344}
+_SHORTEST_LAP_M, _LONGEST_LAP_M = 130, 30_000
 
 
 def _role_and_text(text: str) -> tuple[str, str]:
@@ -19,6 +23,18 @@ def _name_and_seconds(text: str) -> tuple[str, float]:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"must be a video's name and seconds, such as race1=2.5, not '{text}'")
+
+
+def lap_length(text: str) -> float:
+    """In metres, or with its unit after it."""
+    found = re.fullmatch(r" *(\d{1,6}(?:\.\d{1,6})?) *(m|km|mi|) *", text.lower(), re.ASCII)
+    metres = float(found[1]) * _METRES[found[2]] if found else 0
+    if not _SHORTEST_LAP_M <= metres <= _LONGEST_LAP_M:
+        raise argparse.ArgumentTypeError(
+            f"must be from {_SHORTEST_LAP_M} m to {_LONGEST_LAP_M // 1000} km, such as 2058, 2.058km or 1.28mi, "
+            f"not '{text}'"
+        )
+    return metres
 
 
 def add_log_arguments(parser: argparse.ArgumentParser) -> None:

@@ -21,6 +21,7 @@ class Drive:
     times: Floats  # (n,) seconds, rising
     poses: Floats  # (n, 6): x, y, z in metres; yaw (unwrapped), pitch (nose up) and roll (left side up) in radians
     controls: Floats  # (n, 3): throttle and brake from 0 to 1, and steering from -1 (left) to 1
+    has_controls: bool = True  # otherwise they are guessed from its motion, and cannot teach the handling
 
     def poses_at(self, times: Floats) -> Floats:
         """Outside the drive, the car stands at its nearer end."""

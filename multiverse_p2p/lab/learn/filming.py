@@ -95,6 +95,10 @@ class _Timeline:
         return np.rint([np.interp(times, self.times, column) for column in self.trails.T]).T.astype(np.int64)
 
 
+def trails_of(drive: Drive, times: Floats) -> Ints:
+    return _Timeline.of(drive).trails_at(times)
+
+
 def _drive_numbers(drives: Sequence[Drive], race: str, player: int, times: Floats, settling_s: float) -> Ints:
     """-1 where no drive covers that time."""
     numbers = np.full(len(times), -1)
@@ -150,6 +154,10 @@ class Filming:
 
     def hud(self, frame: int) -> Array:
         return self.clips[self.clip[frame]].hud
+
+    def hidden(self, frame: int) -> Array:
+        """By the HUD, or by a car that has no log."""
+        return self.clips[self.clip[frame]].hidden(int(self._stored[frame]))
 
     def bodies(self, frames: Ints, rival: bool = False, later_s: float = 0.0) -> Ints:
         """All zeros for a rival that has no log."""

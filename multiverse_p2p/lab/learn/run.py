@@ -35,8 +35,8 @@ from .drives import held_out
 from .filming import NETWORK, SCORES, Filming
 from .footage import Footage, LogHints, find_recordings, store
 from .footage.finding import LEAST_SECONDS
-from .footage.motion import MOST_PER_SECOND
 from .handling import advise, find_course, fit_driving, score_driving
+from .locating import located_footage
 from .memory.packing import camera_tensors, memory_tensors
 from .memory.site import Site
 from .scores import check_same_track, frame_scores, picture_figures, side_by_side
@@ -46,7 +46,6 @@ from .workspace import Budget, Workspace, shares_of
 
 STEP_VERSION = 3
 MAP, COMPARISON = "coverage.png", "comparison.mp4"
-_MOST_FRAMES = 50_000  # on disk, at 147 kB each
 _COMPARISON_S = (1, 20)  # the least and the most
 _LEAST_SCORED, _MOST_SCORED = 3, 400
 # The timed stages, with each one's share of the budget and its most seconds.
@@ -71,6 +70,7 @@ class Request:
     licence: str = "not stated"
     credit: str = ""
     least_seconds: float = LEAST_SECONDS
+    lap_m: float | None = None  # the true scale, for videos with no log of poses
 
 
 def learned_world(name: str) -> LearnedWorld:
@@ -91,18 +91,35 @@ def _seconds(budget: Budget, stage: int, done: float = 0.0) -> float:
     return budget.left_s * wishes[0] / sum(wishes)
 
 
-def _stamp(footage: Footage, earlier: LearnedWorld | None) -> str:
+def _stamp(footage: Footage, request: Request) -> str:
     """It changes with any video or log that is used, and with no other file, such as a report beside them."""
     videos = [(one.name, one.video.stat().st_size, one.given_offset_s) for one in footage.recordings]
     logs = [xxhash.xxh64_hexdigest(np.c_[one.times, one.poses, one.controls].tobytes()) for one in footage.drives]
-    return ascii((videos, logs, earlier and earlier.bundle.identity))
+    controls = [np.array([*one.controls.values.values()]) for one in footage.recordings if one.controls]
+    logs += [xxhash.xxh64_hexdigest(values.tobytes()) for values in controls]
+    scale = [request.lap_m] if request.lap_m else []
+    return ascii((videos, logs + scale, request.earlier and request.earlier.bundle.identity))
+
+
+def _workspace(footage: Footage, request: Request, began: float) -> tuple[Workspace, Budget]:
+    workspace = Workspace(request.out, _stamp(footage, request))
+    budget = Budget(60 * request.minutes, workspace, began)
+    if workspace.was_stale:
+        print("The footage or the flags have changed since the last run, so learning starts again.")
+    elif budget.spent_before_s:
+        print(f"Going on from {workspace.folder}, after {tqdm.format_interval(budget.spent_before_s)}.")
+    return workspace, budget
+
+
+def _print_notes(footage: Footage) -> None:
+    for note in footage.notes:
+        print(f"  {note}")
 
 
 def filming_of(footage: Footage, folder: Path, threads: int) -> Filming:
     """Decodes the videos into the folder, and prints what it finds."""
-    per_second = min(_MOST_FRAMES / sum(recording.seconds for recording in footage.recordings), MOST_PER_SECOND)
     with ThreadPoolExecutor(threads) as pool:
-        stored = pool.map(lambda recording: store(recording, folder, per_second), footage.recordings)
+        stored = pool.map(lambda recording: store(recording, folder, footage.per_second), footage.recordings)
         clips = list(tqdm(stored, "videos", len(footage.recordings), leave=False, disable=None))
     for note in itertools.chain.from_iterable(clip.notes for clip in clips):
         print(f"  {note}")
@@ -170,12 +187,20 @@ def learn(request: Request, report: dict[str, Any]) -> None:
     began = time.monotonic()
     check_new_folder(request.out)
     footage = find_recordings(request.footage, request.hints, request.least_seconds)
-    for note in footage.notes:
-        print(f"  {note}")
-    filmed = [drive for recording in footage.recordings for drive in recording.drives]
+    _print_notes(footage)
     earlier = request.earlier
     if earlier:
         check_same_track(earlier, footage.drives)
+    cv2.setNumThreads(1)
+    opened = camera_weights = None
+    if not footage.drives:
+        workspace, budget = opened = _workspace(footage, request, began)
+        budget.announce("Where the car was, from the video alone")
+        footage, camera_weights = located_footage(footage, request.lap_m, workspace, budget, request.threads)
+        _print_notes(footage)
+    elif request.lap_m:
+        raise MultiverseError("--lap-length is for videos with no log of poses; these logs give the scale themselves")
+    filmed = [drive for recording in footage.recordings for drive in recording.drives]
     course = find_course(filmed)
     learned_drives, held_out_drives = held_out(footage.drives)
     tensors = Arrays("", earlier.bundle.tensors).hand_over("terrain.") if earlier else fit_terrain(footage.drives)
@@ -183,19 +208,13 @@ def learn(request: Request, report: dict[str, Any]) -> None:
     if site.drawn.sum() > MOST_GROUND_CELLS:
         raise MultiverseError(f"the cars drove over more ground than a world's {4 * MOST_GROUND_CELLS:,} square metres")
 
-    workspace = Workspace(request.out, _stamp(footage, earlier))
-    budget = Budget(60 * request.minutes, workspace, began)
-    if workspace.was_stale:
-        print("The footage or the flags have changed since the last run, so learning starts again.")
-    elif budget.spent_before_s:
-        print(f"Going on from {workspace.folder}, after {tqdm.format_interval(budget.spent_before_s)}.")
-    cv2.setNumThreads(1)
+    workspace, budget = opened or _workspace(footage, request, began)
     budget.announce(_title(0))
     filming = filming_of(footage, workspace.frames, request.threads)
     if not {NETWORK, SCORES} <= set(filming.use.tolist()):
         raise MultiverseError("too little of the video shows driving to keep any of it for the scores; film more laps")
     stages = Stages(filming, site, workspace, budget, request.threads)
-    place = stages.first_place(_title(1), earlier)
+    place = stages.first_place(_title(1), earlier, camera_weights)
 
     driving = workspace.load("driving")
     if not driving:
@@ -216,7 +235,7 @@ def learn(request: Request, report: dict[str, Any]) -> None:
         world = _export(tensors, networks, request, folder)
         report |= {"world": world.bundle.identity, "camera": _camera_figures(place.camera)}
         report["offsets_s"] = filming.offsets_s()
-        report["driving"] = score_driving(world.driving, held_out_drives)
+        report["driving"] = score_driving(world.driving, [one for one in held_out_drives if one.has_controls])
         report["advice"] = _judge(world, filming, budget.left_s, report) + advise(course, footage.drives)
     report["minutes"] = round(budget.spent_s / 60, 1)
     workspace.remove()

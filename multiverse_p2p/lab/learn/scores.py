@@ -100,6 +100,10 @@ def picture_figures(scores: list[FrameScore]) -> dict[str, float | int | None]:
 
 
 def check_same_track(world: LearnedWorld, drives: Sequence[Drive]) -> None:
+    if not drives:
+        raise MultiverseError(
+            f"only videos with logs of the car's poses can be set on the map of '{world.bundle.name}'"
+        )
     line = KDTree(world.driving.outline.centre_line)
     for drive in drives:
         if (distance_m := np.median(line.query(drive.poses[:, :2])[0])) > _OFF_TRACK_M:

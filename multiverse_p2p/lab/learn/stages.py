@@ -52,12 +52,15 @@ class Stages:
         self._threads = threads
         self._rng = np.random.default_rng(0)
 
-    def _seeded(self) -> Place:
+    def _seeded(self, weights: Array | None) -> Place:
         filming, site, rng = self._filming, self._site, self._rng
         frames = np.flatnonzero(filming.use == MEMORY)
         with ThreadPoolExecutor(self._threads) as pool:
             corners = find_corners(filming, int(np.clip(self._budget.seconds, *_CORNER_RUNS)), rng, pool)
-        camera = at_its_height(filming, find_camera(filming, site.terrain, corners), site, frames)
+        if weights is None:
+            camera = at_its_height(filming, find_camera(filming, site.terrain, corners), site, frames)
+        else:
+            camera = Camera(weights, site.terrain, ONE)
         sky = find_sky(filming, camera, frames)
         points, good = standing_points(filming, camera, corners)
         points = Points(*(part[good] for part in points))
@@ -94,11 +97,12 @@ class Stages:
         memory = FloatMemory(splats_of(records, histories, self._site), levels, saved["backdrop"])
         return Place(camera, memory, float(saved["done"]))
 
-    def first_place(self, title: str, earlier: LearnedWorld | None) -> Place:
+    def first_place(self, title: str, earlier: LearnedWorld | None, weights: Array | None) -> Place:
+        """`weights` are the camera's, if they are known."""
         if saved := self._workspace.load("place"):
             return self._saved_place(saved)
         self._budget.announce(title)
-        place = self._taken_from(earlier) if earlier else self._seeded()
+        place = self._taken_from(earlier) if earlier else self._seeded(weights)
         self._save_place(place)
         return place
 

@@ -73,7 +73,7 @@ def test_files_pair_by_name_in_any_case(fill):
     ("names", "message"),
     [
         (["a.csv"], "has no video in it"),
-        (["a.mp4", "b.csv"], "a.mp4 has no log called a.csv"),
+        (["a.mp4", "b.csv"], "has 16 s of video, and a world needs 60 s"),
         (["a.mp4", "a.csv"], "has 16 s of video with a log, and a world needs 60 s"),
         (["a.0.mp4", "a.1.mp4", "a.2.mp4"], "a world has two players"),
         (["a.mp4", "a.0.mp4"], "rename one"),
@@ -84,10 +84,11 @@ def test_a_folder_that_cannot_teach_is_refused(fill, names, message):
         find_recordings(fill(*names))
 
 
-def test_a_log_of_controls_alone_is_refused(fill):
+def test_videos_with_no_poses_are_left_to_be_located(fill):
     write_log(fill("a.mp4") / "a.csv", race()[:, [0, 7, 8, 9]], [HEADINGS[0], *HEADINGS[7:]])
-    with pytest.raises(MultiverseError, match=r"a\.csv does not say where the car was"):
-        find_recordings(fill())
+    footage = find_recordings(fill("b.mp4"), least_seconds=1)
+    assert not footage.drives and "a.csv does not say where the car was" in footage.notes[0]
+    assert [(one.name, bool(one.controls)) for one in footage.recordings] == [("a", True), ("b", False)]
 
 
 def test_two_players_need_one_clock(fill):

@@ -21,6 +21,7 @@ from .timing import Piece, is_mirrored, pieces_of
 from .video import SIZE
 
 FRAME_BYTES = SIZE[0] * SIZE[1] * 3
+CELLS = 24, 32  # rows and columns of a coarse mask
 _FORMAT = 1  # of what is stored, and of the way it is measured
 _HUD_LOOKS_PER_SECOND = 4
 _LEAST_MATCHED = 0.5  # of the video or of the log, whichever is shorter
@@ -46,13 +47,37 @@ class Clip:
         return len(self.times)
 
     def read(self, index: int) -> Bytes:
-        """uint8 (192, 256, 3). Any thread may call it."""
-        frame = np.empty((*SIZE, 3), np.uint8)
-        with self.path.open("rb", buffering=0) as file:
-            file.seek(int(self.places[index]) * FRAME_BYTES)
-            if file.readinto(frame.data) != FRAME_BYTES:
-                raise MultiverseError(f"{self.path} was cut short while it was in use; run the command again")
-        return frame
+        return _read(self.path, int(self.places[index]))
+
+    def hidden(self, index: int) -> Array:
+        """Where the HUD, or a car that has no log, is in the way."""
+        if self.recording.other_cars is None:
+            return self.hud
+        cells = self.recording.other_cars[self.places[index]]
+        return self.hud | cells.repeat(SIZE[0] // CELLS[0], axis=0).repeat(SIZE[1] // CELLS[1], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Decoded:
+    """All of a video's frames that were kept, on its own clock."""
+
+    times: Floats
+    hud: Array
+    motion: Motion
+    path: Path
+
+    def read(self, index: int) -> Bytes:
+        return _read(self.path, index)
+
+
+def _read(path: Path, place: int) -> Bytes:
+    """uint8 (192, 256, 3). Any thread may call it."""
+    frame = np.empty((*SIZE, 3), np.uint8)
+    with path.open("rb", buffering=0) as file:
+        file.seek(place * FRAME_BYTES)
+        if file.readinto(frame.data) != FRAME_BYTES:
+            raise MultiverseError(f"{path} was cut short while it was in use; run the command again")
+    return frame
 
 
 def _decode(video: Path, path: Path, per_second: float) -> dict[str, Any]:
@@ -127,7 +152,7 @@ def _driving(recording: Recording, times: Floats) -> Array:
     return driving
 
 
-def store(recording: Recording, folder: Path, per_second: float = MOST_PER_SECOND) -> Clip:
+def decode(recording: Recording, folder: Path, per_second: float = MOST_PER_SECOND) -> Decoded:
     """Decodes the video once, or not at all if `folder` has it. Each frame takes FRAME_BYTES there."""
     video = recording.video
     path = real_path(folder) / f"{xxhash.xxh64_hexdigest(bytes(real_path(video)))}.frames"
@@ -140,8 +165,15 @@ def store(recording: Recording, folder: Path, per_second: float = MOST_PER_SECON
         raise MultiverseError(
             f"cannot keep the frames of {video.name} in {folder}: {cause(error)}{need * full}"
         ) from error
-    pieces = _pieces(recording, Motion(found["pan_times"], found["pans"]))
-    video_times = found["times"]
+    return Decoded(found["times"], found["hud"], Motion(found["pan_times"], found["pans"]), path)
+
+
+def store(recording: Recording, folder: Path, per_second: float = MOST_PER_SECOND) -> Clip:
+    """Decodes the video, and sets it on its log's clock."""
+    video = recording.video
+    decoded = decode(recording, folder, per_second)
+    pieces = _pieces(recording, decoded.motion)
+    video_times = decoded.times
     times = np.full(len(video_times), np.nan)
     for piece in pieces:
         inside = (video_times >= piece.start_s - _SLACK_S) & (video_times <= piece.end_s + _SLACK_S)
@@ -158,6 +190,10 @@ def store(recording: Recording, folder: Path, per_second: float = MOST_PER_SECON
         notes.append(
             f"{1 - len(places) / len(times):.0%} of {video.name} shows no driving that its log has, and is left out"
         )
-    if found["hud"].any():
-        notes.append(f"a HUD covers {found['hud'].mean():.1%} of {video.name}")
-    return Clip(recording, times[places], offset_s, found["hud"], video_times[places], tuple(notes), path, places)
+    if recording.other_cars is not None:  # it was located, and has had its own account
+        notes = []
+    if decoded.hud.any():
+        notes.append(f"a HUD covers {decoded.hud.mean():.1%} of {video.name}")
+    return Clip(
+        recording, times[places], offset_s, decoded.hud, video_times[places], tuple(notes), decoded.path, places
+    )

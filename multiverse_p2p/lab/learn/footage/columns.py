@@ -129,15 +129,15 @@ def _roles(table: Table, hints: LogHints) -> dict[str, int]:
     return roles
 
 
-def _check_enough(name: str, roles: dict[str, int], table: Table, hints: LogHints) -> None:
+def _check_enough(name: str, roles: dict[str, int], table: Table, hints: LogHints, poses: bool) -> None:
     placed = len(roles.keys() & set(POSITION)) >= 2 or {"latitude", "longitude"} <= roles.keys()
-    if not placed:
+    if poses and not placed:
         raise NoPosesError(
-            f"{name} does not say where the car was, and learning from the video alone is not built yet; "
+            f"{name} does not say where the car was; "
             f"if it does, name the columns with --column x=HEADING and so on ({_listing(table)})"
         )
     for role in ("time", "yaw", *CONTROLS):
-        excused = (role == "yaw" and "qw" in roles) or (role == "brake" and "brake" in hints.columns)
+        excused = (role == "yaw" and ("qw" in roles or not poses)) or (role == "brake" and "brake" in hints.columns)
         if role not in roles and not excused:
             otherwise = ", or pass --column brake=none if the throttle's column has both" * (role == "brake")
             raise TableError(
@@ -168,7 +168,7 @@ def _in_metres(log: Log) -> Log:
     return log
 
 
-def _read(path: Path, hints: LogHints) -> Log:
+def _read(path: Path, hints: LogHints, poses: bool) -> Log:
     named = {word.lstrip("+-").casefold() for word in hints.columns.values()}
 
     def is_header(headings: list[Heading]) -> bool:
@@ -177,7 +177,7 @@ def _read(path: Path, hints: LogHints) -> Log:
 
     table = read_table(read_at_most(path, _MOST_BYTES), is_header)
     roles = _roles(table, hints)
-    _check_enough(path.name, roles, table, hints)
+    _check_enough(path.name, roles, table, hints, poses)
     columns = {}
     for role, index in roles.items():
         heading = table.headings[index] if index < len(table.headings) else Heading(f"column {index + 1}", "", "")
@@ -198,7 +198,8 @@ def _read(path: Path, hints: LogHints) -> Log:
     return _in_metres(log) if {"latitude", "longitude"} <= roles.keys() else log
 
 
-def read_log(path: Path, hints: LogHints) -> Log:
+def read_log(path: Path, hints: LogHints, poses: bool = True) -> Log:
+    """Without `poses`, the time and the controls are enough."""
     for flag, roles in (("--column", hints.columns), ("--unit", hints.units)):
         for role in roles.keys() - set(ROLES):
             raise MultiverseError(f"{flag} has no role '{role}'; the roles are {', '.join(ROLES)}")
@@ -206,6 +207,6 @@ def read_log(path: Path, hints: LogHints) -> Log:
         if not is_unit_of(role, unit.casefold()):
             raise MultiverseError(f"--unit {role} cannot be '{unit}'; --help has examples")
     try:
-        return _read(path, hints)
+        return _read(path, hints, poses)
     except (TableError, OSError) as error:
         raise MultiverseError(f"cannot read {path.name}: {cause(error)}") from error

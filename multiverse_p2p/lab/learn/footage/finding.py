@@ -10,7 +10,7 @@ import numpy as np
 
 from ....system.errors import MultiverseError
 from ..drives import Drive
-from .columns import Log, read_log
+from .columns import Log, NoPosesError, read_log
 from .hints import LogHints
 from .logs import Reading, read_drives
 from .motion import MOST_PER_SECOND, PanMeter, fresh_frames
@@ -19,6 +19,7 @@ from .timing import is_mirrored
 from .video import length_s
 
 LEAST_SECONDS = 60.0
+_MOST_FRAMES = 50_000  # on disk, at 147 kB each
 _SHORTEST_S = 15  # of a video; a shorter one may match any lap
 _LOOK_S = 45  # of video, to tell whether the logs' axes are mirrored
 _MOST_LOOKS = 3
@@ -28,8 +29,9 @@ _LATEST_START_S = 1e6  # a later one is a date
 @dataclass(frozen=True, eq=False)
 class Footage:
     recordings: tuple[Recording, ...]
-    drives: tuple[Drive, ...]  # also those of logs that have no video
+    drives: tuple[Drive, ...]  # also those of logs that have no video; none if the videos are yet to be located
     notes: tuple[str, ...]  # what was chosen, guessed and left out
+    per_second: float  # of the frames that are kept
 
 
 def _seems_mirrored(reading: Reading) -> bool:
@@ -67,17 +69,22 @@ def _drives(logs: Mapping[Take, Log], hints: LogHints, notes: list[str]) -> dict
     return drives
 
 
-def _logs(takes: list[Take], hints: LogHints, notes: list[str]) -> dict[Take, Log]:
-    logs = {take: read_log(take.log, hints) for take in takes if take.video and take.log}
-    if not logs:
-        video = next(take.video for take in takes if take.video)
-        raise MultiverseError(
-            f"{video.name} has no log called {video.stem}.csv beside it, and learning from video alone is not built yet"
-        )
+def _filmed_logs(takes: list[Take], hints: LogHints, notes: list[str]) -> dict[Take, Log]:
+    """Those that have a video, and say where the car was."""
+    logs = {}
     for take in takes:
-        if take.video and not take.log:
-            notes.append(f"{take.video.name} is left out, since it has no log called {take.video.stem}.csv")
-        elif take.log and not take.video:
+        if take.video and take.log:
+            try:
+                logs[take] = read_log(take.log, hints)
+            except NoPosesError as error:
+                notes.append(str(error))
+    return logs
+
+
+def _unfilmed_logs(takes: list[Take], hints: LogHints, notes: list[str]) -> dict[Take, Log]:
+    logs = {}
+    for take in takes:
+        if take.log and not take.video:
             try:
                 logs[take] = read_log(take.log, hints)
                 notes.append(f"{take.log.name} has no video, so it teaches only the handling")
@@ -113,18 +120,54 @@ def _check_clocks(drives: Mapping[Take, tuple[Drive, ...]]) -> None:
             )
 
 
+def _footage(recordings: list[Recording], drives: tuple[Drive, ...], notes: list[str]) -> Footage:
+    per_second = min(_MOST_FRAMES / sum(recording.seconds for recording in recordings), MOST_PER_SECOND)
+    return Footage(tuple(recordings), drives, tuple(notes), per_second)
+
+
+def _check_length(folder: Path, seconds: float, least_seconds: float, what: str) -> None:
+    if round(seconds) < least_seconds:
+        raise MultiverseError(
+            f"{folder} has {seconds:.0f} s of {what}, and a world needs {least_seconds:.0f} s at the least; "
+            "film several whole laps"
+        )
+
+
+def _unlocated(takes: list[Take], hints: LogHints, notes: list[str]) -> list[Recording]:
+    """Each is a race of its own, since nothing ties two videos' clocks."""
+    offsets_s = _given_offsets(takes, hints)
+    recordings = []
+    for take in takes:
+        if take.video:
+            controls = read_log(take.log, hints, poses=False) if take.log else None
+            video = take.video, length_s(take.video)
+            recordings.append(Recording(take.name, take.name, take.player, *video, (), offsets_s.get(take), controls))
+        elif take.log:
+            notes.append(f"{take.log.name} has no video, and is left out")
+    return recordings
+
+
 def find_recordings(folder: Path, hints: LogHints | None = None, least_seconds: float = LEAST_SECONDS) -> Footage:
     """Decodes one frame of each video, and the start of up to three where the logs' axes may be mirrored."""
     hints = hints or LogHints()
     notes: list[str] = []
     takes = takes_in(folder, notes)
+    logs = _filmed_logs(takes, hints, notes)
+    if not logs:
+        unlocated = _unlocated(takes, hints, notes)
+        _check_length(folder, sum(recording.seconds for recording in unlocated), least_seconds, "video")
+        return _footage(unlocated, (), notes)
     offsets_s = _given_offsets(takes, hints)
-    lengths_s = {take: length_s(take.video) for take in takes if take.video and take.log}
+    for take in takes:
+        if take.video and take not in logs:
+            notes.append(f"{take.video.name} is left out, since it has no log of poses called {take.video.stem}.csv")
+    lengths_s = {take: length_s(take.video) for take in logs if take.video}
     for take, seconds in lengths_s.items():
         if seconds < min(_SHORTEST_S, least_seconds) < max(lengths_s.values()) and take not in offsets_s:
             notes.append(f"{take.name}'s video is left out, since {seconds:.0f} s is too short to match with a log")
             takes[takes.index(take)] = take._replace(video=None)
-    drives = _drives(_logs(takes, hints, notes), hints, notes)
+            del logs[take]
+    drives = _drives(logs | _unfilmed_logs(takes, hints, notes), hints, notes)
     _check_clocks(drives)
     origins_s = _origins_s(drives)
     recordings = []
@@ -138,10 +181,5 @@ def find_recordings(folder: Path, hints: LogHints | None = None, least_seconds: 
                     Recording(take.name, take.race, take.player, take.video, lengths_s[take], drives[take], given_s)
                 )
     seconds = sum(min(one.seconds, sum(np.ptp(drive.times) for drive in one.drives)) for one in recordings)
-    if round(seconds) < least_seconds:
-        raise MultiverseError(
-            f"{folder} has {seconds:.0f} s of video with a log, and a world needs {least_seconds:.0f} s at the least; "
-            "film several whole laps"
-        )
-    everything = tuple(drive for take in takes for drive in drives.get(take, ()))
-    return Footage(tuple(recordings), everything, tuple(notes))
+    _check_length(folder, seconds, least_seconds, "video with a log")
+    return _footage(recordings, tuple(drive for take in takes for drive in drives.get(take, ())), notes)

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from ....system.errors import MultiverseError, cause
 from ....system.files import is_file, is_folder
+from ....system.fixed import Array
 from ..drives import Drive
+from .columns import Log
 
 PLAYERS = 2
 _LOG_SUFFIXES = (".csv", ".tsv", ".txt", ".log")  # of two with one name, the earlier is the log
@@ -28,6 +30,9 @@ class Recording:
     seconds: float  # of the video
     drives: tuple[Drive, ...]
     given_offset_s: float | None = None
+    # A recording whose log gives no poses has no drives, until it is located.
+    controls: Log | None = None
+    other_cars: Array | None = None  # bool, a coarse mask for each decoded frame
 
 
 class Take(NamedTuple):

@@ -88,10 +88,27 @@ def _breaks(times: Floats, places: Floats) -> Array:
     return np.flatnonzero(jumps | (steps_s > max(_GAP_S, 2.5 * np.median(steps_s)))) + 1
 
 
-def stretches_of(log: Log) -> list[Stretch]:
+def _check_length(log: Log, seconds: float) -> None:
+    if seconds > _LONGEST_S:
+        raise MultiverseError(f"by '{log.columns['time'].heading}', {log.name} lasts over a day; give each race a log")
+
+
+def _check_sizes(log: Log) -> None:
     for role, values in log.values.items():
         if np.nanmax(abs(values)) > _LARGEST:
             raise MultiverseError(f"in {log.name}, '{log.columns[role].heading}' has a number too large to be true")
+
+
+def controls_of(log: Log) -> tuple[Floats, dict[str, Floats]]:
+    """The times and the controls of a log that has nothing else."""
+    _check_sizes(log)
+    rows, times = _clock(log, np.flatnonzero(~np.isnan(log.values["time"])))
+    _check_length(log, times[-1] - times[0])
+    return times, {role: _held(values)[rows] for role, values in log.values.items() if role in CONTROLS}
+
+
+def stretches_of(log: Log) -> list[Stretch]:
+    _check_sizes(log)
     needed = [values for role, values in log.values.items() if role not in (*CONTROLS, "speed")]
     whole = np.flatnonzero(~np.isnan(needed).any(axis=0))
     if len(whole) < 2:
@@ -107,6 +124,6 @@ def stretches_of(log: Log) -> list[Stretch]:
         for part in parts
         if times[part[-1]] - times[part[0]] >= _SHORTEST_S and np.ptp(places[part], axis=0).any()
     ]
-    if stretches and stretches[-1].times[-1] - stretches[0].times[0] > _LONGEST_S:
-        raise MultiverseError(f"by '{log.columns['time'].heading}', {log.name} lasts over a day; give each race a log")
+    if stretches:
+        _check_length(log, stretches[-1].times[-1] - stretches[0].times[0])
     return stretches

@@ -17,6 +17,7 @@ from ....worlds.learned.driving.dynamics import BLOWS, SPEED_LIMIT, load_model
 from ....worlds.learned.driving.levels import MOST_SEATS
 from ....worlds.learned.terrain import terrain_of
 from ..drives import Drive
+from .borrowed import borrowed_tensors, scaling_of
 from .course import Course
 from .fitting import Clock, fit_car
 from .lap import blurred, in_fixed_point
@@ -49,10 +50,14 @@ def _course_tensors(course: Course) -> dict[str, Array]:
     }
 
 
+def _tour_tensors() -> Mapping[str, Array]:
+    return load_bundle(find_world("tour")).tensors
+
+
 def _blow_tensors() -> dict[str, Array]:
     """The tour's, since logs have too few crashes to learn from."""
     prefixes = tuple(f"dynamics.{name}." for name in BLOWS)
-    tour = load_bundle(find_world("tour")).tensors
+    tour = _tour_tensors()
     return {name.replace("dynamics", "driving"): tensor for name, tensor in tour.items() if name.startswith(prefixes)}
 
 
@@ -66,6 +71,12 @@ def _tuned_daring(tensors: Mapping[str, Array], seat: int) -> float:
     return _MARGIN * max(daring for daring, width in widths.items() if width <= min(widths.values()) + _WIDER_M)
 
 
+def _daring_tensors(whole: Mapping[str, Array], seconds: float) -> dict[str, Array]:
+    tuned = seconds >= _LEAST_TO_TUNE_S
+    darings = [_tuned_daring(whole, seat) if tuned else _UNTRIED_DARING for seat in range(MOST_SEATS)]
+    return {"driving.daring": _fixed(darings)}
+
+
 def fit_driving(
     course: Course,
     drives: Sequence[Drive],
@@ -77,7 +88,11 @@ def fit_driving(
     """The tensors named "driving.*", in about `seconds` on one core. The drives may include some with no video."""
     deadline = clock() + seconds
     tensors = _course_tensors(course) | _blow_tensors()
-    samples = samples_of(course, load_course(tensors), terrain_of(terrain_tensors), ticks_of(drives))
+    steered = [drive for drive in drives if drive.has_controls]
+    if not steered:
+        tensors |= borrowed_tensors(_tour_tensors(), scaling_of(drives)) | {"driving.surface": Surface(course).table()}
+        return tensors | _daring_tensors({**terrain_tensors, **tensors}, seconds)
+    samples = samples_of(course, load_course(tensors), terrain_of(terrain_tensors), ticks_of(steered))
     speeds = samples.arguments[samples.free_ticks > 0, COLUMN["forward"]].numpy()
     if len(speeds) < 10 * TICK_RATE:
         raise MultiverseError("the cars in the logs hardly ever run clear of the walls and of each other")
@@ -93,8 +108,4 @@ def fit_driving(
     tensors["driving.top_speed"] = _fixed([top_speed])
     car = load_model({**terrain_tensors, **tensors}).car
     tensors |= spread_levels(samples, car, bicycle.numbers()["lock"].item(), top_speed)
-    whole = {**terrain_tensors, **tensors}
-    tuned = seconds >= _LEAST_TO_TUNE_S
-    darings = [_tuned_daring(whole, seat) if tuned else _UNTRIED_DARING for seat in range(MOST_SEATS)]
-    tensors["driving.daring"] = _fixed(darings)
-    return tensors
+    return tensors | _daring_tensors({**terrain_tensors, **tensors}, seconds)

@@ -75,7 +75,7 @@ class MemoryTrainer:
         memory = self.memory
         size = ROWS // shrink, COLUMNS // shrink
         truth = cv2.resize(self._filming.picture(frame), size[::-1], interpolation=cv2.INTER_AREA) * np.float32(1 / 255)
-        hud = np.ascontiguousarray(self._filming.hud(frame)[::shrink, ::shrink])
+        hud = np.ascontiguousarray(self._filming.hidden(frame)[::shrink, ::shrink])
         placings = self._placings(frame, shrink)
         nearness = np.empty(size, np.int32)
         picture = np.empty((*size, splats.CHANNELS), np.float32)

@@ -1,0 +1,5 @@
+"""Where the car was, from the video alone."""
+
+from .keeping import located_footage
+
+__all__ = ["located_footage"]

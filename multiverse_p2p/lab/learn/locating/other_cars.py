@@ -1,0 +1,67 @@
+"""Where other cars are in each frame, so that the memory of the place need not look there.
+
+The road slides by, as the cameras say it must. What stays in its place on the screen instead is driving along.
+"""
+
+from concurrent.futures import Executor
+
+import cv2
+import numpy as np
+
+from ....system.fixed import Array, Floats, Ints
+from ..footage.clips import CELLS
+from ..footage.video import SIZE
+from .cameras import axes_of, road_planes
+from .reel import CENTRE, in_batches
+from .survey import Survey
+
+_APART = 3  # frames
+_HALF = SIZE[1] // 2, SIZE[0] // 2
+_FARTHEST_M = 45.0
+_WIDEST_M = 12.0  # to either side
+_DRIFTS = [(right, down) for right in range(-4, 5, 2) for down in (-1, 0, 1)]  # of a car, in pixels of half size
+_CLEARLY = 1.8  # times as well as the road explains it
+_NOISE = 10.0  # levels
+_WINDOW = 7, 5
+_COVERED = 0.3  # of a cell
+_MARGIN = np.ones((3, 5), np.uint8)  # cells
+
+
+def _unlike(picture: Array, other: Array) -> Array:
+    return cv2.blur(cv2.cvtColor(cv2.absdiff(picture, other), cv2.COLOR_RGB2GRAY), _WINDOW)
+
+
+def _moved(picture: Array, mapping: Floats) -> Array:
+    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+    return cv2.warpPerspective(picture, mapping, _HALF, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def find_other_cars(survey: Survey, pool: Executor) -> Array:
+    """bool (frames, *CELLS)."""
+    reel = survey.reel
+    frames = np.arange(len(reel))
+    earlier = np.maximum(frames - _APART, reel.shot.searchsorted(reel.shot))
+    axes = axes_of(survey.cameras)
+    roads = road_planes(survey.cameras, axes)
+    motions = survey.motions(axes, frames, earlier[:, None])[:, 0]
+    lens = np.array([[survey.focal, 0, CENTRE[0]], [0, survey.focal, CENTRE[1]], [0, 0, 2]]) / 2
+    slides = lens @ (motions[..., :3] + motions[..., 3:] * roads[:, None]) @ np.linalg.inv(lens)
+    rays = np.dstack([*np.meshgrid(*map(np.arange, _HALF)), np.ones(_HALF[::-1])]) @ np.linalg.inv(lens).T
+    least_nearness = np.maximum(1 / _FARTHEST_M, abs(rays[..., 0]) / _WIDEST_M)
+    found = np.zeros((len(reel), *CELLS), bool)
+
+    def look(some: Ints) -> None:
+        for frame in some:
+            now, before = (
+                cv2.resize(reel.picture(one), _HALF, interpolation=cv2.INTER_AREA) for one in (frame, earlier[frame])
+            )
+            as_road = _unlike(now, _moved(before, slides[frame]))
+            as_car = np.min([_unlike(now, np.roll(before, drift, (1, 0))) for drift in _DRIFTS], axis=0)
+            driving = (as_road > _CLEARLY * as_car + _NOISE) & (rays @ roads[frame] > least_nearness)
+            scenery = np.ascontiguousarray(reel.source(frame).scenery[::2, ::2])
+            driving &= cv2.erode(scenery & _moved(scenery, slides[frame]), np.ones(_WINDOW[::-1], np.uint8)) > 0
+            cells = cv2.resize(driving.astype(np.float32), CELLS[::-1], interpolation=cv2.INTER_AREA) > _COVERED
+            found[frame] = cv2.dilate(cells.view(np.uint8), _MARGIN)
+
+    in_batches(pool, look, frames)
+    return found
