@@ -17,6 +17,7 @@ class EventKind(IntEnum):
     AWAY = 1  # the host speaks for this seat from this tick on
     BACK = 2  # its player has it again
     LEFT = 3  # its player has gone for good
+    SLOW = 4  # as AWAY, for a machine that is far too slow. Only a host with `adapts_rate` says it.
 
 
 class Event(NamedTuple):

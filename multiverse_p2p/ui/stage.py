@@ -349,10 +349,9 @@ class Stage:
         return "\n".join([*lines, *devices.clashes(players)])
 
     def _notes(self, view: View) -> list[str]:
-        pace_notice = words.pace_notice(view.pace) if view.pace else ""
         if view.pace != self._pace_noted or (view.pace and view.pace.benched):
+            self._show_note(words.pace_news(self._pace_noted, view.pace), _PACE_NOTE_S if view.pace else _NOTE_S)
             self._pace_noted = view.pace
-            self._show_note(pace_notice, _PACE_NOTE_S)
         note_is_up = time.perf_counter() < self._note_until
         notes = [self._hint(view)]
         if note_is_up:
@@ -360,8 +359,8 @@ class Stage:
         if self._pictures.waiting_for_compiler:
             notes.append("Preparing the sharp picture, on this first launch only")
         if self._show_network:
-            if not note_is_up:
-                notes.append(pace_notice)
+            if view.pace and not note_is_up:
+                notes.append(words.pace_notice(view.pace))
             figures = view.connection.figures if isinstance(view, RaceView) else None
             network = f"{words.network_line(figures)}    " if figures else ""
             notes.append(f"{network}picture {self._pictures.quality.name.lower()}")

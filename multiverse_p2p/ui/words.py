@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
@@ -172,6 +173,8 @@ def happening_line(happening: Happening) -> str:
         return f"{name} changed the world: {changes_words([happening.change], happening.names)}"
     if happening.kind is EventKind.BACK:
         return f"{name} is driving again"
+    if happening.kind is EventKind.SLOW:
+        return f"{name}'s machine is too slow for the race; a bot is driving"
     return f"{name} has {'left' if happening.kind is EventKind.LEFT else 'lost touch'}; a bot is driving"
 
 
@@ -209,11 +212,17 @@ def pace_notice(pace: Pace) -> str:
         lines.append("The race is back at full speed")
     elif pace.tick_rate is not None:
         machine = "This" if pace.slow_here else f"{pace.slowest or 'The host'}'s"
-        result = ", so the race runs at" if pace.online else "; it manages about"
+        result = ", so the race runs at about" if pace.online else "; it manages about"
         lines.append(f"{machine} machine is too slow for {TICK_RATE} ticks a second{result} {pace.tick_rate}")
     if pace.follow_mode:
         lines.append("Follow mode: the machines' arithmetic differs, so the guest follows the host's frames")
     return "\n".join(lines)
+
+
+def pace_news(before: Pace | None, pace: Pace | None) -> str:
+    pace = pace or Pace()
+    has_recovered = before and before.tick_rate and not pace.tick_rate
+    return pace_notice(replace(pace, tick_rate=TICK_RATE) if has_recovered else pace)
 
 
 def network_line(figures: NetworkFigures) -> str:

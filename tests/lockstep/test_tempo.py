@@ -1,7 +1,10 @@
 """The tick rate follows the machines, on the simulated network."""
 
+import mesh
+import pytest
 from network import Network, assert_true_to_inputs, begin, ended, gather, setup
 
+from lockstep import EventKind
 from lockstep.protocol.pacing import Meter
 
 
@@ -25,6 +28,10 @@ def ticks_in(network, peer, seconds):
     before = peer.match.ledger.agreed
     network.run(seconds)
     return peer.match.ledger.agreed - before
+
+
+def kinds(peer, seat):
+    return [event.kind for event in peer.match.events if event.seat == seat]
 
 
 def finish(network, peers):
@@ -61,9 +68,34 @@ def test_a_bot_drives_for_a_machine_that_is_far_too_slow_until_it_recovers():
     assert network.run(15, lambda: peers[1].match.benched and rates(peers) == {30})
     network.run(1)
     assert ticks_in(network, peers[0], 5) >= 145 and peers[2].match.absent == {1}
+    assert kinds(peers[2], 1) == [EventKind.SLOW]
     network.node(peers[1]).step_s = 0.002
     assert network.run(10, lambda: not (peers[0].match.absent or peers[1].match.recovering or peers[1].match.benched))
     finish(network, peers)
+
+
+@pytest.mark.parametrize("going", ["leave", "kill"])
+def test_a_benched_machine_is_passed_over_as_heir_and_stays_benched_until_it_recovers(going):
+    network = mesh.Mesh()
+    setups = {place: setup(name=f"p{place}", adapts_rate=True) for place in range(4)}
+    host, *guests = mesh.gather(network, 4, ticks=800, setups=setups)
+    slow, heir, other = guests
+    for peer in (host, *guests):
+        network.node(peer).is_metered = True
+        network.node(peer).step_s = 0.002
+    mesh.begin(network, host, *guests)
+    network.run(2)
+    network.node(slow).step_s = 0.15
+    assert network.run(15, lambda: slow.match.benched and rates(guests) == {30})
+    network.run(1)
+    getattr(network, going)(host)
+    assert network.run(6, lambda: all(len(peer.match.eras) > 1 for peer in guests)) and heir.host
+    assert not network.run(5, lambda: rates(guests) != {30} or not slow.match.benched)
+    assert ticks_in(network, heir, 2) >= 57 and kinds(other, 1) == [EventKind.SLOW]
+    network.node(slow).step_s = 0.002
+    assert network.run(10, lambda: kinds(other, 1) == [EventKind.SLOW, EventKind.BACK])
+    assert network.run(60, ended(*guests))
+    mesh.assert_nothing_unsaid([peer.match for peer in guests])
 
 
 def test_a_duel_slows_down_and_benches_nobody():

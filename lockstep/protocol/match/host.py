@@ -93,6 +93,9 @@ class HostMatch(Match[S]):
             return attendee.seat
         return None
 
+    def is_benched(self, member: int) -> bool:
+        return self._tempo.is_benched(self.seat_of(member))
+
     def attach(self, member: int, name: str, seat: int | None, line: Line, like_signatures: bool) -> None:
         """A player at the start, a spectator at any time, or a player that has come back as a new process."""
         earlier = self._attendees.get(member)
@@ -177,6 +180,8 @@ class HostMatch(Match[S]):
         if line is None:
             self._scribe.take_over(seat, EventKind.LEFT, self.names[seat])
             return
+        if absence is EventKind.SLOW:
+            self._tempo.keep_benched(seat)
         attendee = Attendee(member, self.names[seat], seat, line, following=False)
         attendee.handed = None if absence else self.ledger.sealed
         self._attendees[member] = attendee
@@ -390,14 +395,14 @@ class HostMatch(Match[S]):
             for seat, other in players.items()
         )
         if self._quorum.present:
-            self._tempo.bench(self.step_s, steps_s, present + (self.seat is not None), now)
+            unreported = players.keys() - steps_s.keys()
+            for seat in self._tempo.bench(self.step_s, steps_s, unreported, present + (self.seat is not None), now):
+                self._presence.take_seat(players[seat], EventKind.SLOW)
         awaited: dict[int | None, float] = {self.seat: self.step_s}
         for seat, step_s in steps_s.items():
-            if not self._tempo.is_benched(seat):
-                if players[seat].line.silence_s(now) <= self.interrupted_s or not self._scribe.speaks_for(seat):
-                    awaited[seat] = step_s
-            elif not self._scribe.speaks_for(seat):
-                self._presence.take_seat(players[seat], EventKind.AWAY)
+            is_heard = players[seat].line.silence_s(now) <= self.interrupted_s
+            if not self._tempo.is_benched(seat) and (is_heard or not self._scribe.speaks_for(seat)):
+                awaited[seat] = step_s
         rate = self._tempo.review(self.timeline.tick_rate, awaited, now)
         self.slowest_seat = self._tempo.slowest
         if not (self.hold or self.paused):  # a countdown is in frames

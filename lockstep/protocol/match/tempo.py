@@ -1,7 +1,6 @@
 """On the host: the tick rate that the players' machines can keep up, and which of them is too slow to wait for."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 
 from ..pacing import bearable_rate
 
@@ -27,11 +26,20 @@ class Tempo:
     def is_benched(self, seat: int | None) -> bool:
         return seat in self._benched
 
-    def bench(self, own_step_s: float, steps_s: Mapping[int, float], players: int, now: float) -> None:
-        """`steps_s` is by seat, for the guests that are heard. One is benched only if the rest gain a lot by it."""
+    def keep_benched(self, seat: int) -> None:
+        """An earlier host benched it."""
+        self._benched.add(seat)
+
+    def bench(
+        self, own_step_s: float, steps_s: Mapping[int, float], unreported: Set[int], players: int, now: float
+    ) -> list[int]:
+        """Returns the seats that it benches now. One is benched only if the rest gain a lot by it.
+
+        `steps_s` is by seat, for the guests that have said. The others are `unreported`, and stay as they are.
+        """
         rates = {seat: bearable_rate(step_s, self._full_rate) for seat, step_s in steps_s.items()}
         own_rate = bearable_rate(own_step_s, self._full_rate)
-        self._benched = {seat for seat in self._benched if rates.get(seat, math.inf) < _RECOVERED * self._full_rate}
+        self._benched &= {seat for seat, rate in rates.items() if rate < _RECOVERED * self._full_rate}.union(unreported)
         if players - len(self._benched) < _FEWEST_TO_BENCH - 1:
             self._benched.clear()
         too_slow = {}
@@ -40,8 +48,11 @@ class Tempo:
             if rates[seat] < _FAR_TOO_SLOW * self._full_rate and 2 * rates[seat] <= min([own_rate, *others]):
                 too_slow[seat] = self._too_slow_since.get(seat, now)
         self._too_slow_since = too_slow
-        if players - len(self._benched) >= _FEWEST_TO_BENCH:
-            self._benched |= {seat for seat, since in too_slow.items() if now - since > _RISE_AFTER_S}
+        if players - len(self._benched) < _FEWEST_TO_BENCH:
+            return []
+        newly_benched = [seat for seat, since in too_slow.items() if now - since > _RISE_AFTER_S]
+        self._benched.update(newly_benched)
+        return newly_benched
 
     def review(self, rate: int, steps_s: Mapping[int | None, float], now: float) -> int:
         """The rate to run at from now on. `steps_s` is by seat, for the machines that the match waits for."""

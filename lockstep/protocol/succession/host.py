@@ -156,11 +156,13 @@ class WillingHost(RoomHost[S]):
         self.will = replace(draft, version=self._version, next_member=self._roster.next_id, floor=_floor(self.match))
 
     def _heirs(self) -> tuple[int, ...]:
-        """Those who have been here longest come first."""
+        """Those who have been here longest come first, but a benched machine would hold everyone to its own rate."""
         guests = self._roster.guests.values()
         able = [one.member for one in guests if one.willing and one.contact and one.member in self.electorate.proposed]
         self._passed_over = [member for member in self._passed_over if member in self._roster.guests]
         first = sorted(member for member in able if member not in self._passed_over)
+        if match := self._schedule.current:
+            first.sort(key=match.is_benched)
         return (*first, *(member for member in self._passed_over if member in able))
 
     def _own_person(self) -> Person:

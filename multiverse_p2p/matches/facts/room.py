@@ -87,7 +87,7 @@ def bots_ticks(happenings: Iterable[Happening], seat: int, last_tick: int) -> in
     for happening in happenings:
         if happening.seat != seat or happening.tick > last_tick:
             continue
-        if happening.kind in (EventKind.AWAY, EventKind.LEFT) and since is None:
+        if happening.kind in (EventKind.AWAY, EventKind.SLOW, EventKind.LEFT) and since is None:
             since = happening.tick
         elif happening.kind is EventKind.BACK and since is not None:
             ticks += happening.tick - since

@@ -15,6 +15,7 @@ from ..facts.report import MatchReport, best_laps_s
 from ..facts.room import Happening, happenings_in
 from ..facts.view import Pace
 from ..saved.recording import Recorder
+from .pace_news import PaceNews
 from .room_facts import Play, pace_of
 
 
@@ -22,7 +23,8 @@ class Commentary:
     """It announces each thing once."""
 
     def __init__(self, race: Race, announce: Announce) -> None:
-        self.pace: Pace | None = None
+        self.pace: Pace | None = None  # as last announced
+        self._pace_news = PaceNews()
         self._announce = announce
         self._interrupted = False
         self.begin(race, ())
@@ -38,7 +40,7 @@ class Commentary:
         self._desyncs_seen = 0
 
     def follow(self, play: Play) -> None:
-        self._note_pace(pace_of(play, self._names))
+        self.note_pace(pace_of(play, self._names), time.perf_counter())
         if (events := play.events) != self._events:  # a new host's log may lack the last few
             self._events = events
             before = self.happenings
@@ -50,11 +52,12 @@ class Commentary:
             self._desyncs_seen = play.repairs.desyncs
             self._announce(StatesDiffered(play.repairs.suspect))
 
-    def _note_pace(self, pace: Pace | None) -> None:
-        before = self.pace or Pace()
-        self.pace = pace
-        pace = pace or Pace(online=True)
-        if pace.tick_rate != before.tick_rate:
+    def note_pace(self, found: Pace | None, now: float) -> None:
+        unremarkable = Pace(online=True)
+        before = self.pace or unremarkable
+        pace = self._pace_news.told(found or unremarkable, now)
+        self.pace = None if pace == unremarkable else pace
+        if replace(pace, follow_mode=before.follow_mode, benched=before.benched) != before:
             self._announce(replace(pace, tick_rate=pace.tick_rate or TICK_RATE, follow_mode=False, benched=False))
         if pace.follow_mode and not before.follow_mode:
             self._announce(Pace(online=True, follow_mode=True))

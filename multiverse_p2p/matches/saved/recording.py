@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from lockstep import Replay, ReplayWriter, Timeline, plain_name, read_replay
+from lockstep import EventKind, Replay, ReplayWriter, Timeline, plain_name, read_replay
 
 from ...system.errors import MultiverseError, WorldError
 from ...system.files import check_writable, data_folder, listed_by_suffix, numbered, set_aside
@@ -124,9 +124,10 @@ class Recorder:
         self._announce(ReplayNotWritten(self._path, error))
 
     def _mark_changes(self, writer: ReplayWriter, timeline: Timeline[State]) -> None:
-        """Version 0.2 knows only a Conditions, and would take a replay with a Change for a damaged one."""
+        """Version 0.2 knows only a Conditions, and would take a replay with a Change or SLOW for a damaged one."""
         ledger = timeline.ledger
-        if any(unpack_changes(event.data) for event in ledger.events_in(self._read_through, ledger.agreed)):
+        events = ledger.events_in(self._read_through, ledger.agreed)
+        if any(event.kind is EventKind.SLOW or unpack_changes(event.data) for event in events):
             writer.shut_out_old_readers()
         self._read_through = ledger.agreed
 
