@@ -14,6 +14,7 @@ from ..system.fixed import HEADING, SPIN, VX, VY, Array, Floats, X, Y
 from ..system.jit import kernel
 from ..worlds.protocols import CarWorld
 from ..worlds.state import State
+from .parts.bearings import value_at
 
 _AHEAD_M = (5.0, 10.0, 20.0, 30.0, 45.0, 60.0, 80.0, 100.0, 130.0, 160.0)
 _RIVALS = 3
@@ -26,13 +27,6 @@ _SPEED_M_PER_S = 30.0
 _SLIDE_M_PER_S = 10.0
 _WIDTH_M = 10.0
 _SIGHT_M = 50.0  # a rival that is further away is not seen
-
-
-@kernel
-def _point_at(line: Array, station: float) -> complex:
-    index = math.floor(station)
-    first = line[index % len(line)]
-    return first + (line[(index + 1) % len(line)] - first) * (station - index)
 
 
 @kernel
@@ -62,7 +56,7 @@ def _sense_road(values: Array, car: Floats, line: Array, half_widths: Floats, hi
     values[5] = (tangent * to_car).real
     values[6] = (tangent * to_car).imag
     for number, ahead_m in enumerate(_AHEAD_M):
-        sight = (_point_at(line, station + (place.real + ahead_m) / spacing_m) - position) * to_car / ahead_m
+        sight = (value_at(line, station + (place.real + ahead_m) / spacing_m) - position) * to_car / ahead_m
         values[_OWN_VALUES + 2 * number] = sight.real
         values[_OWN_VALUES + 2 * number + 1] = sight.imag
 
