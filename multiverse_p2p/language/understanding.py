@@ -14,7 +14,7 @@ from .tagger import MODEL_FILE, Tagger
 LONGEST_LINE = 120  # letters
 _DEFAULT_SEATS = 4
 _LIKELY = 0.5
-_SURE = 0.7  # an order that is likely, and no more, leaves the whole line unobeyed
+_SURE = 0.9  # an order that is likely, and no more, leaves the whole line unobeyed
 
 
 @cache
