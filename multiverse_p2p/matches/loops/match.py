@@ -148,9 +148,13 @@ class MatchLoop(ABC):
     def _send_line(self, line: Line) -> None:  # noqa: B027
         """One that `talk` has let through."""
 
+    def _sure_tick(self) -> int:
+        """A change that is made now cannot begin before it."""
+        return self.view.state.tick
+
     def _speak(self) -> None:
         view = self.view
-        while isinstance(view, RaceView) and self.talk.is_cued(view.state.tick) and (voice := self.voice):
+        while isinstance(view, RaceView) and self.talk.is_cued(self._sure_tick()) and (voice := self.voice):
             self.talk.type_cue(voice)
         for line in self.talk.due(rationed=view.room is not None):
             self._send_line(line)

@@ -167,6 +167,9 @@ class OnlineMatch(MatchLoop):
         names, seat = (self.names, play.seat) if play and in_race else (next_names(room), next_seat(room, member))
         return Voice(names, seat, self.world.abilities.changes, may_change(room, member, seat), in_race)
 
+    def _sure_tick(self) -> int:
+        return self._play.ledger.confirmed if self._play else 0
+
     def _send_line(self, line: Line) -> None:
         if line.changes and self._play and not self.concluded:
             self.change_world(*line.changes)
