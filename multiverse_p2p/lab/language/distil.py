@@ -159,6 +159,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, help="the model's folder")
     parser.add_argument("--cache", type=Path, default=Path("teacher.npz"), help="keeps the teacher's vectors")
-    parser.add_argument("--lines", type=int, default=260_000)
+    parser.add_argument("--lines", type=int, default=150_000)
     parser.add_argument("--epochs", type=int, default=2)
     distil(**vars(parser.parse_args()))

@@ -30,9 +30,9 @@ _GIVEN = {
 }
 # The slots of a line's clauses, and how often it has them. An aside asks for nothing.
 _SHAPES = {
-    ("chat",): 38,
+    ("chat",): 36,
     ("chat", "and", "chat"): 5,
-    ("request",): 41,
+    ("request",): 43,
     ("request", "and", "request"): 7,
     ("bare", "and", "bare"): 3,
     ("order", "and", "bare", "and", "request"): 1,
