@@ -125,7 +125,7 @@ class Bot(ABC, Generic[F]):
         plan = self._plan(field, self._side)
         line = plan.line
         aim = self._choose_aim(line, car, traffic, field.tick)
-        steer = self._steering(line, car, aim) / max(self._multiples.grip, 1) ** 0.5
+        steer = self._steering(line, car, aim) / self._keenness(car)
         astray = abs(course_error(line, car, aim)) > _ASTRAY
         if self._must_reverse(car, field.standings[self._seat].held, astray):
             return Controls(*levels(-1.0, -steer))
@@ -134,6 +134,11 @@ class Bot(ABC, Generic[F]):
         crawl = _CRAWL * min(trusted, 1) ** 0.5
         cap = min(traffic.cap, max(fits, crawl), crawl if astray else math.inf)
         return Controls(*levels(self._eased(self._pedal(plan, car, cap), car), steer))
+
+    def _keenness(self, car: Bearings) -> float:
+        """How much more this car turns than a normal one. At a crawl, no grip makes its circle smaller."""
+        at_speed = min(max(car.forward / _CRAWL - 1, 0), 1)
+        return max(self._multiples.grip, 1) ** (0.5 * at_speed)
 
     def _eased(self, pedal: float, car: Bearings) -> float:
         """The pedal of a normal car, for this one."""
