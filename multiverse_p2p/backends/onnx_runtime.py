@@ -23,6 +23,7 @@ class OnnxBackend:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
         options.log_severity_level = 4
+        options.enable_mem_pattern = self.name != "cpu"  # without it, a layer writes to memory that is still in cache
         # Spinning workers would take the core that the window needs.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         if folder:

@@ -75,6 +75,10 @@ class Track:
             raise TrackError(f"a road is {limits} wide, and this one is {self.width_dm / PER_METRE:g} m")
         self._check_points()
 
+    def __hash__(self) -> int:
+        """Caches ask for it in every frame, so it reads few of the points."""
+        return hash((self.name, self.theme, self.width_dm, self.points[:3]))
+
     def _check_points(self) -> None:
         if not 3 <= len(self.points) <= MOST_POINTS:
             raise TrackError(f"a track has 3 to {MOST_POINTS:,} points, and this one has {len(self.points):,}")

@@ -31,6 +31,7 @@ class Film:
         self._figures = hud
         self._credit = words.credit(world.bundle)
         self._pictures = Pictures(world, "plain" if plain else "sharp")
+        self._pictures.load_scaler()
         if not plain:
             self._pictures.painter.load_sharp()
 

@@ -40,12 +40,16 @@ _DIAL_MARKS = 24
 _LAST_LAP_TICKS = 2 * TICK_RATE
 _HURRY_S = 10
 _SUPERSAMPLE = 3
+_MAP_MARGIN = 3  # in widths of its road
 
 
 @lru_cache(8)
-def _road(points: bytes, size: tuple[int, int], width: int) -> pygame.Surface:
-    """`points` are float32 pixels. It is drawn large and reduced, for smooth edges."""
-    line = (np.frombuffer(points, np.float32).reshape(-1, 2) * _SUPERSAMPLE).tolist()
+def _road(
+    centre_line: bytes, north_west: tuple[float, float], scale: float, size: tuple[int, int], width: int
+) -> pygame.Surface:
+    """`centre_line` is float64 metres. It is drawn large and reduced, for smooth edges."""
+    points = (np.frombuffer(centre_line).reshape(-1, 2)[::2] - north_west) * (scale, -scale) + _MAP_MARGIN * width
+    line = (points * _SUPERSAMPLE).tolist()
     surface = pygame.Surface((size[0] * _SUPERSAMPLE, size[1] * _SUPERSAMPLE), pygame.SRCALPHA)
     for colour, radius in ((SHADE, 2.0 * width), (WHITE, 0.8 * width)):
         pygame.draw.lines(surface, colour, True, line, round(2 * radius * _SUPERSAMPLE))
@@ -60,14 +64,14 @@ def draw_map(screen: pygame.Surface, box: pygame.Rect, view: View, seat: int | N
     west, south = outline.south_west
     wide_m, high_m = outline.size_m
     width = max(1, box.height // 55)
-    margin = 3 * width
+    margin = _MAP_MARGIN * width
     scale = min((box.width - 2 * margin) / wide_m, (box.height - 2 * margin) / high_m)
     if scale <= 0:
         return
     area = pygame.Rect(0, 0, wide_m * scale + 2 * margin, high_m * scale + 2 * margin)
     setattr(area, anchor, getattr(box, anchor))
-    points = (outline.centre_line[::2] - (west, south + high_m)) * (scale, -scale) + margin
-    screen.blit(_road(points.astype(np.float32).tobytes(), area.size, width), area)
+    centre_line = np.asarray(outline.centre_line, np.float64).tobytes()
+    screen.blit(_road(centre_line, (west, south + high_m), scale, area.size, width), area)
 
     def draw_dot(car: Car, colour: Colour, radius: float) -> None:
         place = area.left + margin + (car.x - west) * scale, area.bottom - margin - (car.y - south) * scale

@@ -5,6 +5,7 @@ import statistics
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from ..matches.facts.view import View
 from ..system.errors import MultiverseError
 from ..system.fixed import TICK_RATE, Bytes
 from ..worlds.painter import Quality
+from ..worlds.protocols import LatentWorld
 from ..worlds.world import AnyWorld
 
 log = logging.getLogger(__name__)
@@ -59,14 +61,8 @@ def _surface(picture: Bytes, like: pygame.Surface) -> pygame.Surface:
     return surface
 
 
-def _stretch(screen: pygame.Surface, area: pygame.Rect, picture: pygame.Surface, smooth: bool) -> None:
-    smooth = smooth and screen.get_bitsize() >= 24
-    if smooth and area.width <= _MOST_SMOOTHED_WIDTH:
-        pygame.transform.smoothscale(picture, area.size, screen.subsurface(area))
-        return
-    if smooth:
-        picture = pygame.transform.smoothscale(picture, (area.width // 2, area.height // 2))
-    pygame.transform.scale(picture, area.size, screen.subsurface(area))
+def _smoothscale(picture: pygame.Surface, target: pygame.Surface) -> None:
+    pygame.transform.smoothscale(picture, target.size, target)
 
 
 def _fixed_quality(setting: str) -> Quality | None:
@@ -102,6 +98,7 @@ class Pictures:
         self._painted: Painted | None = None  # what the surfaces show
         self._given = False  # it was painted elsewhere, so its quality is not for us to mend
         self._surfaces: list[pygame.Surface] = []
+        self._smoothscale: Callable[[pygame.Surface, pygame.Surface], None] = _smoothscale
 
     @property
     def quality(self) -> Quality:
@@ -123,12 +120,21 @@ class Pictures:
             self._governor.took(seconds, now, frames_wanted)
 
     def load_in_background(self, for_ghost: bool = False) -> None:
-        """The race does not wait for the sharp picture."""
+        """The race does not wait for the sharp picture, or for the scaler."""
+        threading.Thread(target=self.load_scaler, name="scaler").start()
         by_default = self._fixed_quality is None and self.painter.sharp_by_default
         if for_ghost or by_default or self._fixed_quality is Quality.SHARP:
             self._loading = True
             # Exit waits for an exact world's painter, which takes a second. Multiverse's may take minutes to build.
             threading.Thread(target=self._load, name="painter", daemon=not self.world.abilities.exact).start()
+
+    def load_scaler(self) -> None:
+        """A faster one than pygame's, in a world that needs numba anyway."""
+        if isinstance(self.world, LatentWorld):
+            from . import scaler
+
+            scaler.compile_now()
+            self._smoothscale = scaler.smoothscale
 
     def _load(self) -> None:
         while self.painter.waits_for_compiler():
@@ -180,13 +186,22 @@ class Pictures:
             self.hang(screen, painted, given=False)
         return painted.quality
 
+    def _stretch(self, screen: pygame.Surface, area: pygame.Rect, picture: pygame.Surface, smooth: bool) -> None:
+        smooth = smooth and screen.get_bitsize() >= 24
+        if smooth and area.width <= _MOST_SMOOTHED_WIDTH:
+            self._smoothscale(picture, screen.subsurface(area))
+            return
+        if smooth:
+            picture = pygame.transform.smoothscale(picture, (area.width // 2, area.height // 2))
+        pygame.transform.scale(picture, area.size, screen.subsurface(area))
+
     def cover(self, screen: pygame.Surface, view: View) -> None:
         """Behind a page: the first seat's picture, cropped to fill the window."""
         quality = self._update(screen, replace(view, seats=view.seats[:1]))
         picture = self._surfaces[0]
         crop = screen.get_rect().fit(picture.get_rect()).clip(picture.get_rect())
         if crop.width and crop.height:
-            _stretch(screen, screen.get_rect(), picture.subsurface(crop), smooth=quality > Quality.BLOCKS)
+            self._stretch(screen, screen.get_rect(), picture.subsurface(crop), smooth=quality > Quality.BLOCKS)
 
     def draw(self, screen: pygame.Surface, areas: list[pygame.Rect], view: View) -> None:
         quality = self._update(screen, view)
@@ -195,7 +210,7 @@ class Pictures:
             if fitted.height < area.height - 2:  # Multiverse's picture is wider
                 screen.fill((0, 0, 0), area)
                 area = fitted
-            _stretch(screen, area, surface, smooth=quality > Quality.BLOCKS)
+            self._stretch(screen, area, surface, smooth=quality > Quality.BLOCKS)
 
     def stages(self, screen: pygame.Surface, view: View) -> list[tuple[str, pygame.Surface]]:
         """How the first seat's picture was made, for the F2 panel. Each has its label."""

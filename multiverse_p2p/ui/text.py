@@ -79,7 +79,8 @@ def text(words: str, size: int, colour: Colour, width: int = _NO_LIMIT, italic: 
     if not words.isascii():
         return _mixed(words, size, colour, width, italic)
     own = font(size, italic)
-    return own.render(words, True, colour, None, width if own.size(words)[0] > width else 0)
+    wraps = width != _NO_LIMIT and own.size(words)[0] > width
+    return own.render(words, True, colour, None, width if wraps else 0)
 
 
 @lru_cache(256)

@@ -57,7 +57,7 @@ def main(other):
     for child in children:
         child.communicate()
     theirs, ours = (statistics.median(own) * 1000 for own in times_s)
-    print(f"there {theirs:.1f} ms, here {ours:.1f} ms: {ours / theirs:.2f}")
+    print(f"there {theirs:.1f} ms, here {ours:.1f} ms: {ours / theirs:.3f}")
 
 
 if __name__ == "__main__":

@@ -60,9 +60,13 @@ class DiffusionWorld(CarWorld[L], LatentWorld[L], TravellingWorld[L]):
                 return None
         return lone
 
+    def runs_alone(self, views: int) -> bool:
+        """Then `denoised` does not read the blank view."""
+        return views == 1 and self.backend.name == "cpu" and self._lone is not None
+
     def denoised(self, inputs: Sequence[Bytes], views: int) -> Bytes:
         """The latents of a pair, or of a first view beside a blank one."""
-        if views == 1 and self.backend.name == "cpu" and self._lone:
+        if self.runs_alone(views) and self._lone:
             return self._lone(*inputs)
         return self.backend(*inputs)[:views]
 

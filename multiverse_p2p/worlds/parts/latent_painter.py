@@ -86,7 +86,7 @@ class LatentPainter(Painter[L], ABC):
             last is None
             or seat not in self._shown
             or seat >= last.seats
-            or (last.poses[seat] != field.poses[seat]).any()
+            or last.poses[seat].tolist() != field.poses[seat].tolist()
         ):
             return latent
         shown = self._shown[seat]

@@ -80,6 +80,9 @@ def _fill_context(newer: Bytes, older: Bytes, conditions: Bytes, context: Bytes)
 
 def _read_only(array: Array) -> Array:
     """A view for a kernel, which is compiled once more for arrays that can be written to."""
+    flags = array.flags
+    if flags.c_contiguous and not flags.writeable:
+        return array
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view

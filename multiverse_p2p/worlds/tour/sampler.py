@@ -73,10 +73,12 @@ class Sampler:
         self._embedding = Embedding(tensors)
         self._noise_levels = tensors["sampler.noise"].astype(np.uint8).reshape(256)
 
-    def inputs(self, moment: Moment, seats: Sequence[int], memories: Sequence[Bytes]) -> tuple[Bytes, Bytes]:
-        """For one or two seats; a lone one is paired with a blank view. `memories` ends with the last tick's."""
-        planes = np.empty(PLANES.shape, np.uint8)
-        context = np.empty(CONTEXT.shape, np.uint8)
+    def inputs(
+        self, moment: Moment, seats: Sequence[int], memories: Sequence[Bytes], views: int = PAIR
+    ) -> tuple[Bytes, Bytes]:
+        """For one or two seats, and blanks for the rest of the `views`. `memories` ends with the last tick's."""
+        planes = np.empty((views, *PLANES.shape[1:]), np.uint8)
+        context = np.empty((views, *CONTEXT.shape[1:]), np.uint8)
         planes[len(seats) :] = 128
         context[len(seats) :] = 128
         for view, seat in enumerate(seats):

@@ -5,25 +5,30 @@ There is no colour, light or shadow in it, and it is the same in all weathers an
 
 import threading
 from collections.abc import Mapping
+from functools import cache
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...system.fixed import HEADING, ONE, Array, Ints, X, Y, cos_sin
+from ...system.fixed import HEADING, ONE, Array, Ints, X, Y
 from ...system.jit import kernel
 from ...system.lanes import LANES
 from ...tracks.document import Track
 from ...tracks.geometry import Geometry, locate
+from ..parts.vectors import direction
 from . import raster
-from .camera import HEIGHT, WIDTH, Camera, camera_of, motion
+from .camera import HEIGHT, ONE_BITS, WIDTH, Camera, camera_of, motion
 from .scene.kinds import Kind
-from .scene.layout import Scene, instances_of, scene_of
+from .scene.layout import INSTANCE, Scene, instances_of, scene_of
 from .scene.mesh import NORMAL_BITS, Faces
 from .scene.models import library
-from .scene.roadway import millimetres
 
 _SKY = int(Kind.SKY)
+_ROLLING = Kind.TYRE_ROLLING - Kind.TYRE
+_FAST = Kind.TYRE_FAST - Kind.TYRE
+_SLIDING = Kind.TYRE_SLIDING - Kind.TYRE
+_OFF_ROAD = Kind.TYRE_OFF_ROAD - Kind.TYRE
 SAMPLE_ROWS = 4  # of each pixel. Each row has one sample, in a place of its own across the pixel.
 
 
@@ -82,29 +87,45 @@ class Canvas(threading.local):
         self.seen = np.empty(raster.MOST_FACES, raster.SEEN)
 
 
-def tyres_of(track: Track, pose: Ints, station: int) -> Kind:
+@kernel
+def _tyres_of(geometry: Geometry, pose: Ints, station: int) -> int:
     """Tyres are of a kind that tells how they meet the ground, as a brake light's tells that it is on."""
-    forward, left = map(abs, motion(pose))
+    forward, left = motion(pose)
+    forward, left = abs(forward), abs(left)
     if forward + left < 4 * ONE:
-        return Kind.TYRE
-    place = locate(track.geometry, int(pose[X]), int(pose[Y]), station)
-    if abs(place.left) > track.geometry.road[place.station] + ONE:
-        return Kind.TYRE_OFF_ROAD
+        return 0
+    place = locate(geometry, pose[X], pose[Y], station)
+    if abs(place.left) > geometry.road[place.station] + ONE:
+        return _OFF_ROAD
     if 6 * left > forward + 2 * ONE:
-        return Kind.TYRE_SLIDING
-    return Kind.TYRE_FAST if forward > 24 * ONE else Kind.TYRE_ROLLING
+        return _SLIDING
+    return _FAST if forward > 24 * ONE else _ROLLING
+
+
+@kernel
+def _place_cars(cars: Array, geometry: Geometry, poses: Ints, stations: Ints, controls: Array) -> None:
+    for seat in range(len(cars)):
+        car = cars[seat]
+        pose = poses[seat]
+        car.x = (pose[X] * 1000) >> ONE_BITS
+        car.y = (pose[Y] * 1000) >> ONE_BITS
+        car.cos, car.sin = direction(pose[HEADING])
+        car.tint = seat
+        car.brake = controls[seat, 1] > 0
+        car.tyres = _tyres_of(geometry, pose, stations[seat])
+
+
+@cache
+def _unplaced_car() -> bytes:
+    """As bytes, since NumPy is slow to copy records."""
+    nowhere = np.zeros(1, np.int64)
+    return instances_of(library().models["car"], nowhere, nowhere, nowhere, nowhere).tobytes()
 
 
 def traffic_of(track: Track, poses: Ints, stations: Ints, controls: Array) -> Traffic:
     """`controls` is (seats, 4), and `stations` says which part of the track each car is on."""
-    cars = instances_of(
-        library().models["car"], millimetres(poses[:, X]), millimetres(poses[:, Y]), *cos_sin(poses[:, HEADING])
-    )
-    cars["tint"] = np.arange(len(poses))
-    cars["brake"] = controls[:, 1] > 0
-    cars["tyres"] = [
-        tyres_of(track, pose, int(station)) - Kind.TYRE for pose, station in zip(poses, stations, strict=True)
-    ]
+    cars = np.frombuffer(bytearray(_unplaced_car() * len(poses)), INSTANCE)
+    _place_cars(cars, track.geometry, poses, stations, controls)
     return Traffic(scene_of(track), track.geometry, poses, stations, cars)
 
 

@@ -20,7 +20,7 @@ from ..conditions import Conditions
 from ..controls import Controls
 from ..in_force import in_force_at
 from ..parts.diffusion_world import DiffusionWorld
-from ..parts.latents import CONTEXT, MEMORY_TICKS, no_memories, pairs, remember
+from ..parts.latents import CONTEXT, MEMORY_TICKS, PAIR, no_memories, pairs, remember
 from ..parts.rules import MOST_SEATS, Standing, pose_at
 from ..protocols import Feel, Motion, Outline, TrackWorld
 from ..world import Abilities, Start
@@ -116,7 +116,8 @@ class TourWorld(TrackWorld[TourState], DiffusionWorld[TourState]):
 
     def draw_pair(self, moment: Moment, seats: Sequence[int], memories: Sequence[Bytes]) -> Bytes:
         """The latents of one or two seats, channels last."""
-        return self.denoised(self.sampler.inputs(moment, seats, memories), len(seats))
+        views = 1 if self.runs_alone(len(seats)) else PAIR
+        return self.denoised(self.sampler.inputs(moment, seats, memories, views), len(seats))
 
     def _drawn(self, field: Field, memories: tuple[Bytes, ...]) -> TourState:
         moment = moment_of(field)
@@ -151,7 +152,8 @@ class TourWorld(TrackWorld[TourState], DiffusionWorld[TourState]):
         field = state.field
         geometry = field.track.geometry
         station = field.stations[seat]
-        east, north = (field.poses[seat, [VX, VY]] / ONE).tolist()
+        east = field.poses.item(seat, VX) / ONE
+        north = field.poses.item(seat, VY) / ONE
         road_heading = math.atan2(geometry.sin[station], geometry.cos[station])
         return Motion(east, north, road_heading, Controls(*field.controls[seat].tolist()))
 
