@@ -46,7 +46,7 @@ def _enlarge(picture: Array, screen: Array, left: int, top: int, width: int, hei
 
 
 def _pixels(surface: pygame.Surface) -> Array:
-    return np.frombuffer(surface.get_buffer(), np.int32).reshape(surface.height, -1)
+    return np.asarray(surface.get_buffer()).view(np.int32).reshape(surface.height, -1)
 
 
 def smoothscale(picture: pygame.Surface, target: pygame.Surface) -> None:
