@@ -35,7 +35,7 @@ world = load_world(name, backend)  # which proves the signature, extreme inputs 
 *_, last = itertools.islice(read_replay(Path("replays", demo)).states(race_in(world)), int(ticks) + 1)
 features = numpy._core._multiarray_umath.__cpu_features__
 found = [name for name in ("SSE42", "AVX", "AVX2", "AVX512VNNI", "ASIMD", "ASIMDDP") if features.get(name)]
-print(json.dumps([platform.machine(), found, compiled == "True", last.tick, f"{last.checksum():016x}"]))
+print(json.dumps([platform.machine(), found, compiled == "True", last.tick, f"{world.checksum(last):016x}"]))
 """
 
 
