@@ -178,7 +178,7 @@ class Trial:
         if self.toy:
             wait_s, agreed_s = (self.last_to(stage) - began for stage in ("confirmed", "agreed"))
             print(f"{event}: all had confirmed a new tick after {wait_s:.2f} s, and agreed one after {agreed_s:.2f} s")
-            assert wait_s < longest_s
+            assert agreed_s < longest_s
         else:
             self.wait(lambda: all("the host now" in peer.out for peer in self.peers.values()), "all went on")
             print(f"{event}: all knew of the new host after {time.monotonic() - began:.2f} s", flush=True)
