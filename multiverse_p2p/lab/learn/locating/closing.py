@@ -20,7 +20,6 @@ _YAW_MISS = 0.01  # of a revisit
 _PLACE_MISS_M = 0.7
 _LOOSENESS = np.r_[np.geomspace(100, 1, 8), 1, 1]  # in each round of reweighting
 _FEWEST_TIES = 0.03
-_BREAKING = 2.0  # times the drift
 _SAME_VIEW_M = 14.0
 _RADIAN_M = 35.0  # a view is changed as much by a turn of a radian as by a move of this
 _ROUNDS = ((2, (8, 4)), (2, (4, 3)), (1, (3, 2)))  # the coarsest level to look at, and the tolerances to adjust with
@@ -38,15 +37,13 @@ def _fitted(survey: Survey, pairs: Ints, steps: Floats, leads: Floats, drifts: F
     following = np.flatnonzero(~survey.reel.starts)
     along = frames[following] - frames[following - 1]
     across = frames[pairs[:, 1]] - frames[pairs[:, 0]]
-    weights, firmness = np.ones(len(pairs)), drifts[following] ** -2
+    steady = along.T / drifts[following] ** 2
+    weights = np.ones(len(pairs))
     for looseness in _LOOSENESS:
-        steady, meeting = along.T * firmness, across.T * (weights / miss**2)
+        meeting = across.T * (weights / miss**2)
         normal = steady @ along + meeting @ across + 1e-9 * frames
         values = spsolve(normal.tocsc(), steady @ steps[following] + meeting @ leads).reshape(steps.shape)
         weights = 1 / (1 + np.square(across @ values - leads).sum(axis=1) / (looseness * miss) ** 2)
-        # A step that must give way far, such as across a cut that was missed, may give way altogether.
-        strains = np.square(along @ values - steps[following]).sum(axis=1)
-        firmness = 1 / (drifts[following] ** 2 + strains / _BREAKING**2)
     return values
 
 

@@ -28,6 +28,8 @@ _PATCH = 2.0 * (np.mgrid[:9, :9].reshape(2, -1) - 4)
 _FEWEST_AGREEING = 12  # corners
 _FURTHEST_M = 20.0
 _MOST_TILT = 0.03
+_LAP_TURN = 0.15  # radians by which the heading may drift in a lap
+_LAP_SHARE = 0.04  # and the share by which its length may
 _COMPANY = 3  # a revisit is believed with this many others near it, which say the same
 _COMPANY_M = np.array([70, 15])  # along its pass, and in how far that is ahead of the other
 
@@ -122,6 +124,7 @@ class Tracks(NamedTuple):
     of_shot: Ints
     lapped: Ints  # those on which the car came right round to where it had been
     yaws: Floats  # by shot: what to add to its yaws, to agree with its track
+    sound: Array  # bool, by revisit: it is whole laps apart. Others are of scenery that repeats.
 
 
 def find_tracks(survey: Survey, revisits: Revisits) -> Tracks:
@@ -139,7 +142,11 @@ def find_tracks(survey: Survey, revisits: Revisits) -> Tracks:
         for shot in order[1:]:
             onward, back = ((shots == pair).all(axis=1) for pair in ((parents[shot], shot), (shot, parents[shot])))
             said = np.r_[leads[onward], -leads[back]]
-            added[shot] = added[parents[shot]] + said[said[:, 1].argsort()[len(said) // 2]]
+            added[shot] = added[parents[shot]] + said[(abs(said[:, 1, None] - said[:, 1]) < APART_M).sum(axis=1).argmax()]
     turns, metres = abs(leads + added[shots[:, 0]] - added[shots[:, 1]]).T
-    closing = np.bincount(tracks[shots[:, 0]], (turns > np.pi) & (metres > APART_M), count)
-    return Tracks(tracks, np.flatnonzero(closing > _COMPANY), added[:, 0])
+    closing = (turns > np.pi) & (metres > APART_M)
+    lapped = np.flatnonzero(np.bincount(tracks[shots[:, 0]], closing, count) > _COMPANY)
+    lap_m = np.median(metres[closing] / np.round(turns[closing] / (2 * np.pi))) if closing.any() else APART_M
+    laps = np.round(metres / lap_m)
+    sound = (abs(wrapped(turns)) < _LAP_TURN * (1 + laps)) & (abs(metres / lap_m - laps) < _LAP_SHARE * (2 + laps))
+    return Tracks(tracks, lapped, added[:, 0], sound)

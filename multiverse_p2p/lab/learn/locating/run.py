@@ -107,7 +107,7 @@ def locate(recordings: Sequence[Recording], videos: Sequence[Decoded], lap_m: fl
     revisits = find_revisits(survey, pool)
     tracks = find_tracks(survey, revisits)
     on_track = _the_track(survey, tracks, recordings)
-    bend(survey, revisits, tracks.yaws)
+    bend(survey, revisits.some(tracks.sound), tracks.yaws)
     survey = survey.some(on_track)
     join_passes(survey, pool)
     kept = trusted(survey)
