@@ -142,7 +142,9 @@ def find_tracks(survey: Survey, revisits: Revisits) -> Tracks:
         for shot in order[1:]:
             onward, back = ((shots == pair).all(axis=1) for pair in ((parents[shot], shot), (shot, parents[shot])))
             said = np.r_[leads[onward], -leads[back]]
-            added[shot] = added[parents[shot]] + said[(abs(said[:, 1, None] - said[:, 1]) < APART_M).sum(axis=1).argmax()]
+            added[shot] = (
+                added[parents[shot]] + said[(abs(said[:, 1, None] - said[:, 1]) < APART_M).sum(axis=1).argmax()]
+            )
     turns, metres = abs(leads + added[shots[:, 0]] - added[shots[:, 1]]).T
     closing = (turns > np.pi) & (metres > APART_M)
     lapped = np.flatnonzero(np.bincount(tracks[shots[:, 0]], closing, count) > _COMPANY)
