@@ -44,19 +44,19 @@ def _car(tensors: Mapping[str, Array], scaling: Scaling) -> dict[str, Array]:
     speed, quickness = scaling
     factors = {"forward": 1 / speed, "left": 1 / speed, "spin": 1 / quickness, "steer": -1, "wet": 0}
     scales = np.zeros((len(ARGUMENTS), tour.SCALES))
-    inputs = []
+    inputs: list[int] = []
     for name, row in zip(tour.ARGUMENTS["tyres"], tensors["dynamics.tyres.scales"], strict=True):
         place = list(ARGUMENTS).index("wake" if name == "wet" else name)  # it is always dry
         scales[place] = row * factors.get(name, 1)
         inputs += range(place * tour.SCALES, (place + 1) * tour.SCALES)
-    car = {"scales": scales}
+    car: dict[str, Array] = {"scales": scales}
     for layer in range(tour.GATED_LAYERS + 1):
         is_last = layer == tour.GATED_LAYERS
         outputs = np.arange(3) if is_last else np.r_[: tour.WIDTH, WIDTH : WIDTH + tour.WIDTH]
         gains = quickness * np.array([speed, speed, quickness]) if is_last else np.ones(len(outputs))
         weight = np.zeros((len(RESULTS) if is_last else 2 * WIDTH, WIDTH if layer else scales.size))
         bias = np.zeros(len(weight))
-        used = np.ix_(outputs, range(tour.WIDTH) if layer else inputs)
+        used = np.ix_(outputs, np.arange(tour.WIDTH) if layer else np.array(inputs))
         weight[used] = tensors[f"dynamics.tyres.{layer}.weight"] * gains[:, None]
         bias[outputs] = tensors[f"dynamics.tyres.{layer}.bias"] * gains
         car |= {f"{layer}.weight": weight, f"{layer}.bias": bias}

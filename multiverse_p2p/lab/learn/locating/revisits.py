@@ -40,7 +40,7 @@ class Revisits(NamedTuple):
     offsets: Floats  # (n, 3): the second's place, ahead of the first, to its left and above it
 
     def some(self, chosen: Array) -> "Revisits":
-        return Revisits(*(part[chosen] for part in self))
+        return Revisits(self.frames[chosen], self.turns[chosen], self.offsets[chosen])
 
 
 def _unit_rows(rows: Array) -> Array:
