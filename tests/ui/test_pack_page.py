@@ -27,10 +27,11 @@ def test_a_dropped_pack_shows_all_its_licence_and_then_its_replay_plays(run, mon
                 home.pages.handle(pygame.Event(kind, key=key, mod=0))
             home.pages.draw(home.window.screen)
 
-    def player(self, home, backdrop):
+    def player(self, home, making):
         """The program is started by opening the pack that was cut short."""
         assert "cut.mvpack cannot be opened" in home.pages.top.problem
         pygame.event.post(pygame.Event(pygame.DROPFILE, file=str(tmp_path / "lap.mvpack")))
+        backdrop = making.future.result()
         draw = backdrop.draw
 
         def read_and_watch(*arguments):
@@ -39,7 +40,7 @@ def test_a_dropped_pack_shows_all_its_licence_and_then_its_replay_plays(run, mon
             assert home.world.startswith("mine-") and home.world_items()[0].value == home.world
 
         monkeypatch.setattr(backdrop, "draw", read_and_watch)
-        choose(self, home, backdrop)
+        choose(self, home, making)
 
     def watch(stage):
         watched.append(stage._match.world.bundle.identity)

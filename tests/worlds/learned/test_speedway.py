@@ -93,7 +93,9 @@ def test_posed_cars_give_the_picture_that_they_gave_when_driven_and_drive_on(spe
 
 def test_the_network_lights_the_brakes_and_the_memory_does_not(speedway):
     state = raced(speedway, 150)
-    poses = poses_of(state)
+    for _ in range(7):  # the network has now seen these cars
+        state = speedway.step(state, [Controls(5)] * 2)
+    poses = poses_of(speedway.predict(state, [Controls(5)] * 2))
     coasting, braking = (speedway.posed(state, poses, [(0, brake, 0)] * 2) for brake in (0, 0.5))
     for seat, levels in enumerate((40, 8)):  # the second car's lamps are dim in TORCS too
         assert (speedway.guide(coasting, seat) == speedway.guide(braking, seat)).all()
