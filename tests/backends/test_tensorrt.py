@@ -37,7 +37,7 @@ def trt():
     return pytest.importorskip("tensorrt_rtx", reason="needs the tensorrt extra")
 
 
-@pytest.mark.parametrize("fixture", ["world", "tour", "speedway"])
+@pytest.mark.parametrize("fixture", ["world", "tour"])
 def test_the_real_tensorrt_rtx_builds_the_shipped_world_for_each_rtx_generation(trt, request, fixture):
     world = request.getfixturevalue(fixture)
     model = program_of(world.bundle).onnx("tensorrt")

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ....system.fixed import ONE, Array
-from ....system.inlining import Record, i32, inlined
+from ....system.inlining import Record, inlined
 from ....system.jit import kernel
+from ....system.lanes import LANES, Lanes, lane_numbers, least, load, most, passing, store, where
 from ...parts.vectors import root
 from .ground import Point, seen_from
 from .placing import OPAQUE, PIXEL, PIXEL_BITS
@@ -164,48 +165,44 @@ def _spots(blobs: Blobs, placings: Array, size: tuple[int, int]) -> tuple[Array,
 
 
 @inlined
-def _square(value: int) -> int:
+def _square(value: Lanes) -> Lanes:
     """Of a coordinate in 1 / ONE, in 1 / UNIT^2, and at most one."""
-    size = i32(min(i32(abs(i32(value)) >> (16 - UNIT_BITS)), i32(UNIT)))
-    return i32(size * size)
+    size = least(abs(value) >> (16 - UNIT_BITS), UNIT)
+    return size * size
 
 
 @inlined
 def _blend(spot: Record, ink: Record, entry: int, top: int, left: int, tile: Array) -> None:
-    """Lays one spot under those before it. Every value is cut to 32 bits, so that eight pixels go at once."""
+    """Lays one spot under those before it, two rows at a time."""
     right = left * PIXEL + PIXEL // 2 - spot["column"]
     down = top * PIXEL + PIXEL // 2 - spot["row"]
     across_step, slant_step, down_step = ink["across"], ink["slant"], ink["down"]
-    first_u = i32((right * across_step + down * slant_step) >> PIXEL_BITS)
-    first_v = i32((down * down_step) >> PIXEL_BITS)
-    opacity, allowance = ink["opacity"], ink["allowance"]
-    red, green, blue, mark = ink["tint"][0], ink["tint"][1], ink["tint"][2], ink["tint"][3]
+    first_u = (right * across_step + down * slant_step) >> PIXEL_BITS
+    first_v = (down * down_step) >> PIXEL_BITS
     first, count = pixels_of(entry)
-    for offset in range(count):
-        pixel = first + offset
-        column = i32(pixel & (TILE - 1))
-        row = i32(i32(pixel) >> TILE_BITS)
-        u = i32(first_u + i32(across_step * column) + i32(slant_step * row))
-        outside = _square(u) + _square(i32(first_v + i32(down_step * row)))
-        inside = i32(max(i32(UNIT * UNIT - outside), i32(0)) >> UNIT_BITS)
-        shape = i32(i32(inside * inside) >> UNIT_BITS)
-        alpha = i32(i32(shape * opacity) >> UNIT_BITS)
-        light = tile[_LIGHT + pixel]
-        taken = i32(i32(alpha * light) >> UNIT_BITS)
-        weight = taken if tile[_NEARNESS + pixel] < allowance else i32(0)
-        tile[_LIGHT + pixel] = light - weight
-        tile[_TINT + pixel] += weight * red
-        tile[_TINT + TILE_PIXELS + pixel] += weight * green
-        tile[_TINT + 2 * TILE_PIXELS + pixel] += weight * blue
-        tile[_TINT + 3 * TILE_PIXELS + pixel] += weight * mark
+    for at in range(first - first % LANES, first + count, LANES):
+        pixel = lane_numbers() + at
+        row = pixel >> TILE_BITS
+        u = (pixel & (TILE - 1)) * across_step + row * slant_step + first_u
+        outside = _square(u) + _square(row * down_step + first_v)
+        inside = most(UNIT * UNIT - outside, 0) >> UNIT_BITS
+        shape = (inside * inside) >> UNIT_BITS
+        alpha = (shape * ink["opacity"]) >> UNIT_BITS
+        light = load(tile, (_LIGHT + at,))
+        shows = (pixel >= first) & (pixel < first + count) & (load(tile, (_NEARNESS + at,)) < ink["allowance"])
+        weight = where(shows, (alpha * light) >> UNIT_BITS, 0)
+        store(tile, (_LIGHT + at,), light - weight)
+        for channel in range(4):
+            plane = (_TINT + channel * TILE_PIXELS + at,)
+            store(tile, plane, load(tile, plane) + weight * ink["tint"][channel])
 
 
 @inlined
 def _is_dark(tile: Array) -> bool:
-    most = i32(0)
-    for pixel in range(TILE_PIXELS):
-        most = max(most, tile[_LIGHT + pixel])
-    return most < DARK
+    brightest = load(tile, (_LIGHT,))
+    for at in range(LANES, TILE_PIXELS, LANES):
+        brightest = most(brightest, load(tile, (_LIGHT + at,)))
+    return not passing(brightest >= DARK)
 
 
 @kernel
