@@ -1,5 +1,6 @@
 """Paints a race in a thread of its own, several times a tick where the display and the machine allow."""
 
+import math
 import statistics
 import threading
 import time
@@ -14,6 +15,7 @@ from .pictures import Painted, Pictures, subject_of
 
 _LONGEST_TICK_S = 0.5
 _SAMPLES = 15
+_SPARING_S = 60  # with one frame a tick, after this machine has held the race back
 
 
 def frames_in_a_tick(tick_s: float, frame_s: float, display_rate: int, cores: int) -> int:
@@ -41,6 +43,7 @@ class Easel:
         self._closed = False
         self._error: BaseException | None = None
         self._ticked_at = 0.0
+        self._sparing_until = -math.inf
         self._ticks_s = deque([1 / TICK_RATE], _SAMPLES)
         self._frames_s = deque([1 / TICK_RATE], _SAMPLES)
         self._thread = threading.Thread(target=self._run, name="easel", daemon=True)
@@ -110,7 +113,11 @@ class Easel:
 
     def _paint_tick(self, view: View, subject: object, tick_s: float, frame_s: float) -> None:
         began = time.perf_counter()
-        frames = frames_in_a_tick(tick_s, frame_s, self._display_rate, self._cores)
+        if view.pace and view.pace.slow_here:
+            self._sparing_until = began + _SPARING_S
+        frames = (
+            frames_in_a_tick(tick_s, frame_s, self._display_rate, self._cores) if began > self._sparing_until else 1
+        )
         glide, ghosts_glide = self._glide, self._ghosts_glide
         if glide and ghosts_glide:
             self.frames_wanted = min(frames_in_a_tick(tick_s, 1e-9, self._display_rate, self._cores), 2)

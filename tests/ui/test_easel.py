@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from multiverse_p2p import Controls
-from multiverse_p2p.matches.facts.view import RaceView
+from multiverse_p2p.matches.facts.view import Pace, RaceView
 from multiverse_p2p.system.errors import WorldError
 from multiverse_p2p.ui import easel
 from multiverse_p2p.ui.easel import Easel, frames_in_a_tick
@@ -53,6 +53,10 @@ def test_the_easel_paints_its_way_to_a_tick_and_hands_on_an_error(tour, monkeypa
         start, end = first.state.cars[0].x, second.state.cars[0].x
         assert start != end and places == pytest.approx([start, start, (start + end) / 2, end], abs=1e-4)
         assert made.offer(replace(second, countdown_s=0)).view.countdown_s == 0 and news.empty()
+
+        third = replace(second, state=tour.predict(second.state, [Controls(10)] * 2), pace=Pace(20, slow_here=True))
+        made.offer(third)  # a machine that holds the race back paints nothing between ticks
+        assert news.get(timeout=60).view.state.cars[0].x == pytest.approx(third.state.cars[0].x, abs=1e-4)
 
         def fail(*_):
             raise WorldError("no picture")
