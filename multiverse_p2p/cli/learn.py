@@ -27,6 +27,7 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
         args.licence or (earlier.bundle.licence if earlier else Request.licence),
         args.credit or (earlier.bundle.credit if earlier else ""),
         lap_m=args.lap_length,
+        held_out=tuple(args.hold_out),
     )
     learn(request, report)
     print_table("The camera", report["camera"])

@@ -72,6 +72,7 @@ def _learn_flags(parser: Parser) -> None:
     add("--report", type=file_path, metavar="FILE", help="write the scores as JSON, also after a failure")
     add("--from", dest="start", metavar="WORLD", help="go on from a learned world of the same track")
     add("--lap-length", type=lap_length, metavar="METRES", help="the true scale, for videos with no log of poses")
+    add("--hold-out", action="append", default=[], metavar="VIDEO", help="score on this one, and do not learn from it")
     add("--threads", type=whole(1, 256), metavar="N", help="default: one for each core")
     add("--licence", "--license", metavar="TEXT", help="the world's, which follows the game's; default: not stated")
     add("--credit", metavar="TEXT", help="a line on whose game it shows")

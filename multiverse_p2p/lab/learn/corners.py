@@ -9,7 +9,7 @@ import numpy as np
 
 from ...system.fixed import Array, Bytes, Floats, Ints
 from ...worlds.learned.memory.placing import COLUMNS, ROWS
-from .filming import Filming, Views
+from .filming import SCORES, Filming, Views
 
 RUN = 7  # frames that a corner is followed through
 SIGHTINGS = (0, 3, 6)  # those that are kept
@@ -61,7 +61,8 @@ def _followed(filming: Filming, first: int) -> Corners:
 
 
 def find_corners(filming: Filming, runs: int, rng: np.random.Generator, pool: Executor) -> Corners:
-    firsts = np.flatnonzero(filming.drive[: 1 - RUN] == filming.drive[RUN - 1 :])
+    unbroken = filming.drive[: 1 - RUN] == filming.drive[RUN - 1 :]
+    firsts = np.flatnonzero(unbroken & (filming.use[: 1 - RUN] != SCORES))
     chances = filming.interest()[firsts] ** 2
     chosen = np.sort(rng.choice(firsts, min(runs, len(firsts)), replace=False, p=chances / chances.sum()))
     found = pool.map(partial(_followed, filming), chosen.tolist())

@@ -1,6 +1,6 @@
 """What a log says of one car."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -35,8 +35,10 @@ class Drive:
         return replace(self, times=self.times[kept], poses=self.poses[kept], controls=self.controls[kept])
 
 
-def held_out(drives: Sequence[Drive]) -> tuple[list[Drive], list[Drive]]:
-    """Those to learn from, and the end of each that is long enough, for the scores."""
+def held_out(drives: Sequence[Drive], races: Set[str] = frozenset()) -> tuple[list[Drive], list[Drive]]:
+    """Those to learn from, and those for the scores: of these races, or else the end of each that is long enough."""
+    if races:
+        return [one for one in drives if one.race not in races], [one for one in drives if one.race in races]
     kept, ends = [], []
     for drive in drives:
         length_s = drive.times[-1] - drive.times[0]

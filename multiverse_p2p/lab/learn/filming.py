@@ -128,6 +128,10 @@ class Filming:
         self._times = np.concatenate([clip.times[part[1]] for clip, part in zip(clips, parts, strict=True)])
         stretches = (self._times // _STRETCH_S).astype(int) + 7 * self.race
         self.use = np.take(_USES, stretches, mode="wrap")
+        held_out = np.array([clip.recording.is_held_out for clip in clips])[self.clip]
+        if held_out.any():
+            self.use[self.use == SCORES] = MEMORY
+            self.use[held_out] = SCORES
 
     def __len__(self) -> int:
         return len(self.clip)

@@ -130,8 +130,8 @@ class NetworkTrainer:
         marks = inputs[0][shown, CELL_COLOURS:FIRST_PLACE].mean(1)
         emphasis = 1 + _CAR_EMPHASIS * (marks < -0.1) + _BRAKING_EMPHASIS * (marks > 0.1)
         target = to_cells(torch.from_numpy(pictures)).float().div_(255)
-        huds = np.stack([self._filming.hud(frame) for _, _, frame in views])
-        if huds.any():  # under a HUD, the memory's own picture is all that is known
+        huds = np.stack([self._filming.hidden(frame) for _, _, frame in views])
+        if huds.any():  # under a HUD or a car with no log, the memory's own picture is all that is known
             hidden = to_cells(torch.from_numpy(huds[..., None].repeat(3, 3)))
             target = torch.where(hidden, self._guide_cells(inputs[0][shown]), target)
         return Batch(inputs[0], inputs[1], shown, target, emphasis)
@@ -168,11 +168,11 @@ class NetworkTrainer:
             yield error
 
     def _sharp_picture(self, frame: int, decoded: Tensor) -> Tensor:
-        """Where there is a HUD, it is the plain picture enlarged."""
+        """Where something hides the scene, it is the plain picture enlarged."""
         video, time_s = self._filming.source(frame)
         size = 2 * PICTURE.rows, 2 * PICTURE.columns
         sharp = torch.from_numpy(next(video_frames(video, size, time_s))[1])
-        hud = torch.from_numpy(self._filming.hud(frame).repeat(2, 0).repeat(2, 1))[..., None]
+        hud = torch.from_numpy(self._filming.hidden(frame).repeat(2, 0).repeat(2, 1))[..., None]
         enlarged = functional.interpolate(from_cells(decoded).permute(0, 3, 1, 2), size, mode="bilinear")
         return torch.where(hud, (255 * enlarged[0].permute(1, 2, 0)).round().clamp(0, 255).byte(), sharp)
 

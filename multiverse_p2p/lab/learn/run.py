@@ -33,13 +33,13 @@ from ..training.diffusion.networks import Networks
 from .coverage import Coverage
 from .drives import held_out
 from .filming import NETWORK, SCORES, Filming
-from .footage import Footage, LogHints, find_recordings, store
+from .footage import Footage, LogHints, find_recordings, holding_out, store
 from .footage.finding import LEAST_SECONDS
 from .handling import advise, find_course, fit_driving, score_driving
 from .locating import located_footage
 from .memory.packing import camera_tensors, memory_tensors
 from .memory.site import Site
-from .scores import check_same_track, frame_scores, picture_figures, side_by_side
+from .scores import check_same_track, find_delays, frame_scores, picture_figures, side_by_side
 from .stages import Stages
 from .terrain import fit_terrain, wheel_places
 from .workspace import Budget, Workspace, shares_of
@@ -71,6 +71,7 @@ class Request:
     credit: str = ""
     least_seconds: float = LEAST_SECONDS
     lap_m: float | None = None  # the true scale, for videos with no log of poses
+    held_out: tuple[str, ...] = ()  # names of videos that give the scores, in place of stretches of every video
 
 
 def learned_world(name: str) -> LearnedWorld:
@@ -98,7 +99,8 @@ def _stamp(footage: Footage, request: Request) -> str:
     controls = [np.array([*one.controls.values.values()]) for one in footage.recordings if one.controls]
     logs += [xxhash.xxh64_hexdigest(values.tobytes()) for values in controls]
     scale = [request.lap_m] if request.lap_m else []
-    return ascii((videos, logs + scale, request.earlier and request.earlier.bundle.identity))
+    held = [one.name for one in footage.recordings if one.is_held_out]
+    return ascii((videos, logs + scale + held, request.earlier and request.earlier.bundle.identity))
 
 
 def _workspace(footage: Footage, request: Request, began: float) -> tuple[Workspace, Budget]:
@@ -186,7 +188,8 @@ def learn(request: Request, report: dict[str, Any]) -> None:
     """What can be refused from the logs alone is refused before any video is decoded."""
     began = time.monotonic()
     check_new_folder(request.out)
-    footage = find_recordings(request.footage, request.hints, request.least_seconds)
+    footage = holding_out(find_recordings(request.footage, request.hints, request.least_seconds), request.held_out)
+    held_races = {one.race for one in footage.recordings if one.is_held_out}
     _print_notes(footage)
     earlier = request.earlier
     if earlier:
@@ -200,10 +203,11 @@ def learn(request: Request, report: dict[str, Any]) -> None:
         _print_notes(footage)
     elif request.lap_m:
         raise MultiverseError("--lap-length is for videos with no log of poses; these logs give the scale themselves")
-    filmed = [drive for recording in footage.recordings for drive in recording.drives]
+    taught = [drive for drive in footage.drives if drive.race not in held_races]
+    filmed = [drive for one in footage.recordings if not one.is_held_out for drive in one.drives]
     course = find_course(filmed)
-    learned_drives, held_out_drives = held_out(footage.drives)
-    tensors = Arrays("", earlier.bundle.tensors).hand_over("terrain.") if earlier else fit_terrain(footage.drives)
+    learned_drives, held_out_drives = held_out(footage.drives, held_races)
+    tensors = Arrays("", earlier.bundle.tensors).hand_over("terrain.") if earlier else fit_terrain(taught)
     site = Site(terrain_of(tensors), wheel_places(filmed), course)
     if site.drawn.sum() > MOST_GROUND_CELLS:
         raise MultiverseError(f"the cars drove over more ground than a world's {4 * MOST_GROUND_CELLS:,} square metres")
@@ -234,8 +238,9 @@ def learn(request: Request, report: dict[str, Any]) -> None:
     with new_folder(request.out) as folder:
         world = _export(tensors, networks, request, folder)
         report |= {"world": world.bundle.identity, "camera": _camera_figures(place.camera)}
+        find_delays(world, filming, only_held_out=True)
         report["offsets_s"] = filming.offsets_s()
         report["driving"] = score_driving(world.driving, [one for one in held_out_drives if one.has_controls])
-        report["advice"] = _judge(world, filming, budget.left_s, report) + advise(course, footage.drives)
+        report["advice"] = _judge(world, filming, budget.left_s, report) + advise(course, taught)
     report["minutes"] = round(budget.spent_s / 60, 1)
     workspace.remove()

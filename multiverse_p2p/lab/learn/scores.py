@@ -113,13 +113,14 @@ def check_same_track(world: LearnedWorld, drives: Sequence[Drive]) -> None:
             )
 
 
-def find_delays(world: LearnedWorld, filming: Filming) -> None:
+def find_delays(world: LearnedWorld, filming: Filming, only_held_out: bool = False) -> None:
     """For footage that `learn` never saw: each clip's offset to a millisecond, unless it was given."""
     start = world.start(1, MAX_LAPS)
     moving = filming.interest() >= np.median(filming.interest())
     for number, clip in enumerate(filming.clips):
         frames = np.flatnonzero((filming.clip == number) & moving)
-        if clip.recording.given_offset_s is not None or not len(frames):
+        is_known = clip.recording.given_offset_s is not None or (only_held_out and not clip.recording.is_held_out)
+        if is_known or not len(frames):
             continue
         frames = frames[:: len(frames) // _DELAY_FRAMES + 1]
         for delays_s in _DELAY_SEARCHES_S:

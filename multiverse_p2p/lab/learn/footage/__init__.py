@@ -1,7 +1,7 @@
 """A user's videos and logs, as drives and as frames on the logs' clock."""
 
 from .clips import Clip, Decoded, decode, store
-from .finding import Footage, find_recordings
+from .finding import Footage, find_recordings, holding_out
 from .hints import LogHints
 from .recordings import Recording
 from .steering import with_controls
@@ -16,6 +16,7 @@ __all__ = [
     "decode",
     "find_recordings",
     "frames",
+    "holding_out",
     "store",
     "with_controls",
 ]

@@ -53,8 +53,7 @@ class Clip:
         """Where the HUD, or a car that has no log, is in the way."""
         if self.recording.other_cars is None:
             return self.hud
-        cells = self.recording.other_cars[self.places[index]]
-        return self.hud | cells.repeat(SIZE[0] // CELLS[0], axis=0).repeat(SIZE[1] // CELLS[1], axis=1)
+        return self.hud | pixels_of(self.recording.other_cars[self.places[index]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +67,10 @@ class Decoded:
 
     def read(self, index: int) -> Bytes:
         return _read(self.path, index)
+
+
+def pixels_of(cells: Array) -> Array:
+    return cells.repeat(SIZE[0] // CELLS[0], axis=0).repeat(SIZE[1] // CELLS[1], axis=1)
 
 
 def _read(path: Path, place: int) -> Bytes:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -183,3 +183,15 @@ def find_recordings(folder: Path, hints: LogHints | None = None, least_seconds: 
     seconds = sum(min(one.seconds, sum(np.ptp(drive.times) for drive in one.drives)) for one in recordings)
     _check_length(folder, seconds, least_seconds, "video with a log")
     return _footage(recordings, tuple(drive for take in takes for drive in drives.get(take, ())), notes)
+
+
+def holding_out(footage: Footage, names: Sequence[str]) -> Footage:
+    """The other player's screen of a race goes with the one that is named."""
+    races = {name.casefold(): one.race for one in footage.recordings for name in (one.name, one.video.name)}
+    for name in names:
+        if name.casefold() not in races:
+            raise MultiverseError(f"--hold-out names '{name}', and the folder has no such video to use")
+    held = {races[name.casefold()] for name in names}
+    if held == set(races.values()):
+        raise MultiverseError("--hold-out leaves no race to learn from")
+    return replace(footage, recordings=tuple(replace(one, is_held_out=one.race in held) for one in footage.recordings))

@@ -33,6 +33,7 @@ class Recording:
     # A recording whose log gives no poses has no drives, until it is located.
     controls: Log | None = None
     other_cars: Array | None = None  # bool, a coarse mask for each decoded frame
+    is_held_out: bool = False  # it gives the scores, and nothing is learned from it
 
 
 class Take(NamedTuple):

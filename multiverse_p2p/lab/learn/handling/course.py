@@ -162,12 +162,13 @@ def advise(course: Course, drives: Sequence[Drive]) -> list[str]:
     stations, lefts = beside(course.line, ticks.places)
     wide = (lefts[:, None] * SIDES > course.road[stations] + _VERGE_M[0]).any(1)
     braking = ticks.pedals[:, 1]
-    wanted_seconds = {
+    for_the_handling = {
         "Brake hard from speed more often.": (fast & (braking > 0.6), 5),
         "Reverse now and then.": (motion.real < -1, 5),
         "Slide and spin more, and catch the slides.": (fast & (abs(np.angle(motion)) > 0.2), 5),
-        "Leave the road more often, on both sides.": (wide, 20),
     }
+    wanted_seconds = for_the_handling if any(drive.has_controls for drive in drives) else {}
+    wanted_seconds["Leave the road more often, on both sides."] = wide, 20
     advice = [words for words, (when, seconds) in wanted_seconds.items() if when.sum() < seconds * TICK_RATE]
     if course.passes.min() < 6:
         where = course.passes.argmin() * course.length_m / len(course.line)

@@ -1,6 +1,7 @@
 """Each shot's own path, and the lens: from a guess, by sighting corners ever further apart and adjusting to them."""
 
 import itertools
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,10 +12,12 @@ from scipy import ndimage
 
 from ....system.fixed import Array
 from .adjusting import adjust_shots
+from .cameras import PITCH
+from .other_cars import find_other_cars
 from .pace import guess_cameras
 from .reel import Reel
 from .survey import GAPS, Survey, survey_of
-from .turning import guess_lens, measure_flow, turns_of
+from .turning import Lens, guess_lens, measure_flow, turns_of
 
 
 class _Round(NamedTuple):
@@ -29,6 +32,7 @@ _ROUNDS = (
     _Round(6, 1, (6, 3, 3)),
     _Round(len(GAPS), 1, (4, 2, 2)),
 )
+_ROUGH_ROUNDS = 2
 _FEW_TIES, _NO_TIES = 0.25, 0.02
 _THUMBNAIL = 16, 12
 _JUMP = 1.25
@@ -61,12 +65,19 @@ def in_driven_shots(survey: Survey) -> Survey:
     return survey.some(((metres > _SHORTEST_M) & (np.bincount(shot, survey.reel.steps_s) > _SHORTEST_S))[shot])
 
 
-def follow(reel: Reel, pool: Executor) -> Survey:
+def _followed(reel: Reel, lens: Lens | None, rounds: Sequence[_Round], pool: Executor) -> Survey:
     flow = measure_flow(reel, pool)
-    lens = guess_lens(flow)
+    lens = lens or guess_lens(flow)
     survey = survey_of(reel, lens.focal, guess_cameras(reel, lens, turns_of(flow, lens), pool), pool)
-    for slots, coarsest, tolerances in _ROUNDS:
+    for slots, coarsest, tolerances in rounds:
         survey.look(range(slots), coarsest, pool)
         for tolerance in tolerances:
             adjust_shots(survey, slots, tolerance, pool)
     return survey
+
+
+def follow(reel: Reel, pool: Executor) -> Survey:
+    """A rival's corners can outnumber the scenery's. So a rough path finds the rivals, and a second looks past them."""
+    rough = _followed(reel, None, _ROUNDS[:_ROUGH_ROUNDS], pool)
+    lens = Lens(rough.focal, float(np.median(rough.cameras[:, PITCH])))
+    return _followed(replace(reel, other_cars=find_other_cars(rough, pool)), lens, _ROUNDS, pool)

@@ -20,6 +20,7 @@ _LEAST_WIDTH = 12  # pixels
 _SWAY = 0.1  # of its width
 _LEAST_SWAY = 6
 _SEARCH = 20
+_SIZES = (1, 0.8, 0.64)  # a camera may fall back at speed
 
 
 class OwnCar(NamedTuple):
@@ -29,14 +30,16 @@ class OwnCar(NamedTuple):
     covered: Array  # bool (192, 256): wherever it may sway to
 
     def likeness(self, picture: Bytes) -> float:
-        """The best correlation with its looks, near its usual place."""
+        """The best correlation with its looks, near its usual place and size."""
         rows, columns = (slice(max(span.start - _SEARCH, 0), span.stop + _SEARCH) for span in (self.rows, self.columns))
         shrink = min(_LEAST_WIDTH * 2 / self.looks.shape[1], 0.5)
-        around, looks = (
-            cv2.resize(part, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-            for part in (picture[rows, columns], self.looks)
-        )
-        return float(cv2.matchTemplate(around, looks, cv2.TM_CCOEFF_NORMED).max())
+        around = _shrunk(picture[rows, columns], shrink)
+        matches = (cv2.matchTemplate(around, _shrunk(self.looks, shrink * size), cv2.TM_CCOEFF_NORMED) for size in _SIZES)
+        return float(max(match.max() for match in matches))
+
+
+def _shrunk(picture: Array, share: float) -> Array:
+    return cv2.resize(picture, None, fx=share, fy=share, interpolation=cv2.INTER_AREA)
 
 
 def find_own_car(video: Decoded) -> OwnCar | None:

@@ -62,7 +62,7 @@ def _matches(reel: Reel, lens: Lens, turns: Turns, pool: Executor) -> tuple[Floa
     def match(frames: Ints) -> None:
         before = reel.grey(max(frames[0] - 1, 0))
         for frame in frames:
-            after, scenery = reel.grey(frame), reel.source(frame).scenery
+            after, scenery = reel.grey(frame), reel.scenery(frame)
             product = _spectra(before, scenery, straight) * _spectra(after, scenery, mappings[frame]).conj()
             halves = fft.irfft2(product, _PADDED)[:, _AHEAD[:, None], _ASIDE]
             eased = np.where(near[..., None], halves[:, None], -np.inf).max(axis=2)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -11,7 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from ....system.fixed import Array, Bytes, Floats, Ints
-from ..footage.clips import Decoded
+from ..footage.clips import CELLS, Decoded, pixels_of
 from ..footage.video import SIZE
 from .own_car import OwnCar, find_own_car
 
@@ -44,16 +44,21 @@ class Reel:
     index: Ints  # in that video
     times: Floats  # on that video's clock
     shot: Ints
+    other_cars: Array  # bool (frames, *CELLS), as far as they are known
 
     def __len__(self) -> int:
         return len(self.video)
 
     def some(self, kept: Array) -> "Reel":
         shot = np.unique(self.shot[kept], return_inverse=True)[1]
-        return replace(self, video=self.video[kept], index=self.index[kept], times=self.times[kept], shot=shot)
+        return Reel(self.sources, self.video[kept], self.index[kept], self.times[kept], shot, self.other_cars[kept])
 
     def source(self, frame: int) -> Source:
         return self.sources[self.video[frame]]
+
+    def scenery(self, frame: int) -> Bytes:
+        """1 where no car or HUD hides it."""
+        return self.source(frame).scenery & ~pixels_of(self.other_cars[frame])
 
     def picture(self, frame: int) -> Bytes:
         return self.source(frame).video.read(int(self.index[frame]))
@@ -102,4 +107,5 @@ def reel_of(videos: Sequence[Decoded], pool: Executor) -> Reel:
             indices = _chased(video, car, pool)
             parts.append(np.stack([np.full(len(indices), number), indices, video.times[indices]]))
     numbers, indices, times = np.concatenate(parts, axis=1)
-    return Reel(sources, numbers.astype(int), indices.astype(int), times, np.unique(numbers, return_inverse=True)[1])
+    shots = np.unique(numbers, return_inverse=True)[1]
+    return Reel(sources, numbers.astype(int), indices.astype(int), times, shots, np.zeros((len(times), *CELLS), bool))

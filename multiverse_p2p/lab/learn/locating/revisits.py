@@ -28,8 +28,8 @@ _PATCH = 2.0 * (np.mgrid[:9, :9].reshape(2, -1) - 4)
 _FEWEST_AGREEING = 12  # corners
 _FURTHEST_M = 20.0
 _MOST_TILT = 0.03
-_LAP_TURN = 0.15  # radians by which the heading may drift in a lap
-_LAP_SHARE = 0.04  # and the share by which its length may
+_LAP_TURN = 1.2  # radians by which the heading may have drifted between two passes
+_LAP_SHARE = 0.04  # the share by which a lap's length may drift
 _COMPANY = 3  # a revisit is believed with this many others near it, which say the same
 _COMPANY_M = np.array([70, 15])  # along its pass, and in how far that is ahead of the other
 
@@ -150,5 +150,5 @@ def find_tracks(survey: Survey, revisits: Revisits) -> Tracks:
     lapped = np.flatnonzero(np.bincount(tracks[shots[:, 0]], closing, count) > _COMPANY)
     lap_m = np.median(metres[closing] / np.round(turns[closing] / (2 * np.pi))) if closing.any() else APART_M
     laps = np.round(metres / lap_m)
-    sound = (abs(wrapped(turns)) < _LAP_TURN * (1 + laps)) & (abs(metres / lap_m - laps) < _LAP_SHARE * (2 + laps))
+    sound = (abs(wrapped(turns)) < _LAP_TURN) & (abs(metres / lap_m - laps) < _LAP_SHARE * (2 + laps))
     return Tracks(tracks, lapped, added[:, 0], sound)

@@ -108,7 +108,7 @@ class Survey:
             for number, host in zip(numbers, self.hosts[numbers], strict=True):
                 for slot, target in zip(slots, self.targets[number, slots], strict=True):
                     if target != host:
-                        pictures = pyramid(host), pyramid(target), self.reel.source(target).scenery
+                        pictures = pyramid(host), pyramid(target), self.reel.scenery(target)
                         corners = self.pixels[number], self.nearness[number], roads[host]
                         sightings = self.sightings[number, slot]
                         sight(*pictures, *corners, motions[number, slot], self.focal, coarsest, sightings)
@@ -147,7 +147,7 @@ def survey_of(reel: Reel, focal: float, cameras: Floats, pool: Executor) -> Surv
 
     def find(numbers: Ints) -> None:
         for number, host in zip(numbers, hosts[numbers], strict=True):
-            found = _corners(reel.grey(host), reel.source(host).scenery, int(road_rows[number]))
+            found = _corners(reel.grey(host), reel.scenery(host), int(road_rows[number]))
             on_the_road = found @ roads[number, :2] / focal + roads[number, 2]
             pixels[number, : len(found)] = found
             nearness[number, : len(found)] = np.maximum(on_the_road, _FIRST_NEARNESS)

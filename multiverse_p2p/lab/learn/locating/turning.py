@@ -49,7 +49,7 @@ def measure_flow(reel: Reel, pool: Executor) -> Flow:
     def follow(frames: Ints) -> None:
         greys = (reel.grey(frame)[:_UPPER_ROWS] for frame in (max(frames[0] - 1, 0), *frames))
         for frame, (before, after) in zip(frames, itertools.pairwise(greys), strict=True):
-            mask = cv2.erode(reel.source(frame).scenery[:_UPPER_ROWS], np.ones((7, 7), np.uint8))
+            mask = cv2.erode(reel.scenery(frame)[:_UPPER_ROWS], np.ones((7, 7), np.uint8))
             found = cv2.goodFeaturesToTrack(before, _CORNERS, 0.005, 8, mask=mask)
             if found is None or reel.starts[frame]:
                 continue
