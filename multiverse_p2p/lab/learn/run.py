@@ -235,12 +235,13 @@ def learn(request: Request, report: dict[str, Any]) -> None:
         (_title(4), _title(5)), Sampler(tensors), earlier, lambda stage, done: _seconds(budget, 4 + stage, done)
     )
     budget.announce(_title(6))
+    judging_s = budget.left_s  # the export and the laps may use it up, and the scores still need their share
     with new_folder(request.out) as folder:
         world = _export(tensors, networks, request, folder)
         report |= {"world": world.bundle.identity, "camera": _camera_figures(place.camera)}
         find_delays(world, filming, only_held_out=True)
         report["offsets_s"] = filming.offsets_s()
         report["driving"] = score_driving(world.driving, [one for one in held_out_drives if one.has_controls])
-        report["advice"] = _judge(world, filming, budget.left_s, report) + advise(course, taught)
+        report["advice"] = _judge(world, filming, judging_s, report) + advise(course, taught)
     report["minutes"] = round(budget.spent_s / 60, 1)
     workspace.remove()

@@ -116,6 +116,14 @@ def _where(place: complex) -> str:
     return f"x = {place.real:.0f} m, y = {place.imag:.0f} m"
 
 
+class NoLapError(MultiverseError):
+    def __init__(self, place: complex) -> None:
+        super().__init__(
+            f"the logs hold no closed lap: nobody drove on from {_where(place)}. Film whole laps of one track"
+        )
+        self.place = place
+
+
 def trace_lap(marks: Marks) -> Array:
     """Stations about SPACING_M apart, in the direction that was driven most. MultiverseError if there is no lap."""
     tree = KDTree(_plane(marks.places))
@@ -131,9 +139,7 @@ def trace_lap(marks: Marks) -> Array:
     line = max(loops, key=traffic, default=None)
     if line is None or traffic(line) < len(marks.places) / 4:
         longest = max((path for path, closed in attempts if not closed), key=len, default=marks.places)
-        raise MultiverseError(
-            f"the logs hold no closed lap: nobody drove on from {_where(longest[-1])}. Film whole laps of one track"
-        )
+        raise NoLapError(longest[-1])
     for _ in range(3):
         line = _centred(line, marks)
     pairs = KDTree(_plane(line)).query_pairs(2 * SPACING_M, output_type="ndarray")

@@ -29,6 +29,7 @@ _FEWEST_LANDMARKS = 20
 _VERDICT_HOSTS = 7
 _LONGEST_BRIDGE = 30  # hosts
 _HOLE_M = 8.0
+_TORN_M = 25.0
 
 
 def _fitted(survey: Survey, pairs: Ints, steps: Floats, leads: Floats, drifts: Floats, miss: float) -> Floats:
@@ -111,9 +112,15 @@ def agreements(survey: Survey) -> Floats:
     return best
 
 
-def trusted(survey: Survey) -> Array:
-    """For each frame. A wrong camera looks like any other, until it is held against another pass."""
+def trusted(survey: Survey, revisited: Ints) -> Array:
+    """For each frame. A wrong camera looks like any other, until it is held against another pass.
+
+    `revisited` has pairs of frames that show one place. Where the map keeps them far apart, it is torn.
+    """
     shares = agreements(survey)
+    ones, others = survey.cameras[revisited.T, PLACE]
+    torn = np.isin(survey.hosts, revisited[np.linalg.norm(ones - others, axis=1) > _TORN_M])
+    shares[np.isnan(shares) & ndimage.maximum_filter1d(torn, _LONGEST_BRIDGE)] = 0
     wrong = ndimage.median_filter(shares < _LEAST_AGREEMENT, _VERDICT_HOSTS)
     # Where the scenery is bare, no two laps can be seen to agree. The best of them stands, or the road would end there.
     places = survey.cameras[survey.hosts, PLACE]

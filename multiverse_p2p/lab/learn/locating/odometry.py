@@ -12,6 +12,7 @@ from scipy import ndimage
 
 from ....system.fixed import Array
 from .adjusting import adjust_shots
+from .backdrop import backdrop_shades, forget_backdrop
 from .cameras import PITCH
 from .other_cars import find_other_cars
 from .pace import guess_cameras
@@ -65,19 +66,25 @@ def in_driven_shots(survey: Survey) -> Survey:
     return survey.some(((metres > _SHORTEST_M) & (np.bincount(shot, survey.reel.steps_s) > _SHORTEST_S))[shot])
 
 
-def _followed(reel: Reel, lens: Lens | None, rounds: Sequence[_Round], pool: Executor) -> Survey:
+def _guessed(reel: Reel, lens: Lens | None, pool: Executor) -> Survey:
     flow = measure_flow(reel, pool)
     lens = lens or guess_lens(flow)
-    survey = survey_of(reel, lens.focal, guess_cameras(reel, lens, turns_of(flow, lens), pool), pool)
+    return survey_of(reel, lens.focal, guess_cameras(reel, lens, turns_of(flow, lens), pool), pool)
+
+
+def _refine(survey: Survey, rounds: Sequence[_Round], pool: Executor) -> None:
     for slots, coarsest, tolerances in rounds:
         survey.look(range(slots), coarsest, pool)
         for tolerance in tolerances:
             adjust_shots(survey, slots, tolerance, pool)
-    return survey
 
 
 def follow(reel: Reel, pool: Executor) -> Survey:
-    """A rival's corners can outnumber the scenery's. So a rough path finds the rivals, and a second looks past them."""
-    rough = _followed(reel, None, _ROUNDS[:_ROUGH_ROUNDS], pool)
+    """Rivals and the sky can have more corners than the scenery. A rough path finds them, for a second to ignore."""
+    rough = _guessed(reel, None, pool)
+    _refine(rough, _ROUNDS[:_ROUGH_ROUNDS], pool)
     lens = Lens(rough.focal, float(np.median(rough.cameras[:, PITCH])))
-    return _followed(replace(reel, other_cars=find_other_cars(rough, pool)), lens, _ROUNDS, pool)
+    survey = _guessed(replace(reel, other_cars=find_other_cars(rough, pool)), lens, pool)
+    forget_backdrop(survey, backdrop_shades(rough))
+    _refine(survey, _ROUNDS, pool)
+    return survey

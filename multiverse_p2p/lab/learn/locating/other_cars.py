@@ -15,6 +15,7 @@ from ..footage.clips import CELLS
 from ..footage.video import SIZE
 from .cameras import axes_of, road_planes
 from .reel import CENTRE, Reel, in_batches
+from .shades import SHADES, shades_of
 from .survey import Survey
 
 _APART = 3  # frames
@@ -28,8 +29,6 @@ _WINDOW = 7, 5
 _COVERED = 0.3  # of a cell
 _MARGIN = np.ones((1, 3, 3), bool)  # frames, rows and columns of cells
 
-_SHADE_BITS = 4
-_SHADES = 1 << 3 * _SHADE_BITS
 _PAINT_SHARE = 0.1  # a shade is a car's paint if this much of it was seen to drive along
 _RARE_PIXELS = 200
 _PAINTED = 0.1  # of a cell
@@ -53,10 +52,6 @@ def _cell_shares(pixels: Array) -> Array:
     return cv2.resize(pixels.astype(np.float32), CELLS[::-1], interpolation=cv2.INTER_AREA)
 
 
-def _shades(picture: Bytes) -> Ints:
-    return (picture >> (8 - _SHADE_BITS)) @ (1 << _SHADE_BITS * np.arange(3))
-
-
 def _driving_along(survey: Survey, pool: Executor) -> tuple[Array, Array]:
     """Those cells of each frame, and which shades are paint."""
     reel = survey.reel
@@ -73,7 +68,7 @@ def _driving_along(survey: Survey, pool: Executor) -> tuple[Array, Array]:
 
     def look(some: Ints) -> Floats:
         """How many pixels of each shade drove along, and how many there were."""
-        counts = np.zeros((2, _SHADES))
+        counts = np.zeros((2, SHADES))
         for frame in some:
             now = _half(reel, frame)
             before = _half(reel, earlier[frame])
@@ -84,8 +79,8 @@ def _driving_along(survey: Survey, pool: Executor) -> tuple[Array, Array]:
             clear = cv2.erode(scenery & _moved(scenery, slides[frame]), np.ones(_WINDOW[::-1], np.uint8)) > 0
             driving = (as_road > _CLEARLY * as_car + _NOISE) & nearby & clear
             cells[frame] = _cell_shares(driving) > _COVERED
-            shades = _shades(now)
-            counts += [np.bincount(shades[where], minlength=_SHADES) for where in (driving, nearby)]
+            shades = shades_of(now)
+            counts += [np.bincount(shades[where], minlength=SHADES) for where in (driving, nearby)]
         return counts
 
     driving, seen = np.sum(in_batches(pool, look, frames), axis=0)
@@ -98,7 +93,7 @@ def find_other_cars(survey: Survey, pool: Executor) -> Array:
     driving, is_paint = _driving_along(survey, pool)
 
     def painted(some: Ints) -> Array:
-        return np.array([_cell_shares(is_paint[_shades(_half(reel, frame))]) > _PAINTED for frame in some])
+        return np.array([_cell_shares(is_paint[shades_of(_half(reel, frame))]) > _PAINTED for frame in some])
 
     likely = driving | np.concatenate(in_batches(pool, painted, np.arange(len(reel))))
     followed = ndimage.binary_dilation(driving, np.ones((3, 3, 3), bool), _FOLLOWED, mask=likely)

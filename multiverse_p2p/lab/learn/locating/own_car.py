@@ -34,7 +34,9 @@ class OwnCar(NamedTuple):
         rows, columns = (slice(max(span.start - _SEARCH, 0), span.stop + _SEARCH) for span in (self.rows, self.columns))
         shrink = min(_LEAST_WIDTH * 2 / self.looks.shape[1], 0.5)
         around = _shrunk(picture[rows, columns], shrink)
-        matches = (cv2.matchTemplate(around, _shrunk(self.looks, shrink * size), cv2.TM_CCOEFF_NORMED) for size in _SIZES)
+        matches = (
+            cv2.matchTemplate(around, _shrunk(self.looks, shrink * size), cv2.TM_CCOEFF_NORMED) for size in _SIZES
+        )
         return float(max(match.max() for match in matches))
 
 

@@ -12,6 +12,7 @@ from ....system.fixed import Array, Ints
 from ..drives import Drive
 from ..footage import Decoded, Recording
 from ..handling import find_course
+from ..handling.lap import NoLapError
 from .chase import CAR_WIDTH_M, Chase, drives_of, find_chase
 from .closing import bend, join_passes, trusted
 from .odometry import follow, in_driven_shots
@@ -33,9 +34,13 @@ class Located(NamedTuple):
     notes: list[str]
 
 
+def _clock(time_s: float) -> str:
+    minutes, seconds = divmod(round(time_s), 60)
+    return f"{minutes}:{seconds:02}"
+
+
 def _where(reel: Reel, frame: int, recordings: Sequence[Recording]) -> str:
-    minutes, seconds = divmod(round(reel.times[frame]), 60)
-    return f"{minutes}:{seconds:02} in {recordings[reel.video[frame]].video.name}"
+    return f"{_clock(reel.times[frame])} in {recordings[reel.video[frame]].video.name}"
 
 
 def _check_driving(reel: Reel, fault: str) -> None:
@@ -60,6 +65,13 @@ def _the_track(survey: Survey, tracks: Tracks, recordings: Sequence[Recording]) 
     return of_frame == tracks.lapped[0]
 
 
+def _misfit(fault: str) -> MultiverseError:
+    return MultiverseError(
+        f"the laps cannot be laid on each other: {fault}. "
+        "Film with one chase camera, with no shake, zoom or motion blur, and compress the video less"
+    )
+
+
 def _account(recording: Recording, video: Decoded, stages: Sequence[int]) -> str:
     """`stages` has how many of its frames were left after each."""
     causes = "menus or other cameras", "no steady driving", "another place", "doubtful poses"
@@ -69,8 +81,16 @@ def _account(recording: Recording, video: Decoded, stages: Sequence[int]) -> str
     return f"{used}; left out are {', '.join(lost)}" if lost else used
 
 
+def _when_at(place: complex, drives: Sequence[Drive]) -> str:
+    drive = min(drives, key=lambda one: abs(one.poses[:, :2] @ (1, 1j) - place).min())
+    return f"{_clock(drive.times[abs(drive.poses[:, :2] @ (1, 1j) - place).argmin()])} in {drive.name}"
+
+
 def _to_scale(drives: list[Drive], chase: Chase, lap_m: float | None) -> tuple[list[Drive], Chase, str]:
-    seen_m = find_course(drives).length_m
+    try:
+        seen_m = find_course(drives).length_m
+    except NoLapError as error:
+        raise _misfit(f"what is left breaks off at {_when_at(error.place, drives)}") from error
     if lap_m is None:
         note = f"the car is taken to be {CAR_WIDTH_M} m wide, so a lap is {seen_m:,.0f} m; --lap-length corrects that"
         return drives, chase, note
@@ -107,15 +127,13 @@ def locate(recordings: Sequence[Recording], videos: Sequence[Decoded], lap_m: fl
     revisits = find_revisits(survey, pool)
     tracks = find_tracks(survey, revisits)
     on_track = _the_track(survey, tracks, recordings)
-    bend(survey, revisits.some(tracks.sound), tracks.yaws)
+    revisits = revisits.some(tracks.sound)
+    bend(survey, revisits, tracks.yaws)
     survey = survey.some(on_track)
     join_passes(survey, pool)
-    kept = trusted(survey)
+    kept = trusted(survey, np.flatnonzero(on_track).searchsorted(revisits.frames[on_track[revisits.frames[:, 0]]]))
     if kept.mean() < _LEAST_TRUSTED:
-        raise MultiverseError(
-            f"the laps cannot be laid on each other: only {kept.mean():.0%} of the frames agree with another lap. "
-            "Film with one chase camera, with no shake, zoom or motion blur, and compress the video less"
-        )
+        raise _misfit(f"only {kept.mean():.0%} of the frames agree with another lap")
     stages += [survey.reel.video, survey.reel.video[kept]]
     counts = np.transpose([np.bincount(stage, minlength=len(videos)) for stage in stages]).tolist()
     notes += map(_account, recordings, videos, counts)
