@@ -80,7 +80,7 @@ def _driving_along(survey: Survey, pool: Executor) -> tuple[Array, Array]:
             driving = (as_road > _CLEARLY * as_car + _NOISE) & nearby & clear
             cells[frame] = _cell_shares(driving) > _COVERED
             shades = shades_of(now)
-            counts += [np.bincount(shades[where], minlength=SHADES) for where in (driving, nearby)]
+            counts += [np.bincount(part, minlength=SHADES) for part in (shades[driving], shades.ravel())]
         return counts
 
     driving, seen = np.sum(in_batches(pool, look, frames), axis=0)
