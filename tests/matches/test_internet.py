@@ -12,7 +12,8 @@ from namespaces import can_make_namespaces, closed_network, running_relay
 from party import Party
 from processes import wait_for
 
-from lockstep import Address, LockstepError, OnlineDialler, RoomCode, Tunnel
+from lockstep import Address, LockstepError, OnlineDialler, OnlineListener, RoomCode, Tunnel
+from lockstep.protocol.room.peer import Packet
 from lockstep.transport.codes import keys_of, new_secret
 from lockstep.transport.tunnel import transports
 from lockstep.transport.tunnel.child import Child
@@ -67,6 +68,26 @@ def test_one_code_brings_a_player_and_a_spectator_and_nobody_else(party, relay, 
     assert {(report.ticks, report.checksum, report.route) for report in reports} == {
         (40, reports[0].checksum, "direct")
     }
+
+
+@needs_iroh
+def test_a_datagram_comes_once_each_time_that_it_is_sent(party, relay):
+    """A knock at an heir's door is always the same bytes."""
+    with (
+        contextlib.closing(OnlineListener(lambda caller: True, RELAY)) as door,
+        contextlib.closing(Tunnel(door.code)) as tunnel,
+        contextlib.closing(OnlineDialler(tunnel)) as caller,
+    ):
+        party.until(lambda: caller.receive(0) or caller.send([Packet(b"", b"hello", False)]) or door.receive(0.05))
+        heard = []
+        for count in (1, 2, 3):
+            caller.send([Packet(b"", b"knock", True)])
+            wait_for(lambda n=count: heard.extend(door.receive(0.1)) or knocks_in(heard) >= n, "a knock", 10)
+            assert knocks_in(heard + door.receive(0.05)) == count
+
+
+def knocks_in(received):
+    return sum(data == b"knock" for _, data in received)
 
 
 def tunnels_of(match):

@@ -71,12 +71,14 @@ class Datagrams(asyncio.DatagramProtocol):
         self._from_game(data)
 
     async def pass_to_game(self, connection: iroh.Connection, prefix: bytes = b"") -> None:
-        last = b""
+        """It drops a second copy, but not a third: the game may say the same thing again."""
+        awaits_copy_of = None
         while True:
             data = await connection.read_datagram()
-            if data != last and len(data) <= MOST_DATAGRAM_BYTES:
+            is_copy = data == awaits_copy_of
+            if not is_copy and len(data) <= MOST_DATAGRAM_BYTES:
                 self._game.sendto(prefix + data)
-            last = data
+            awaits_copy_of = None if is_copy else data
 
 
 def _send_once(connection: iroh.Connection, data: bytes) -> None:
