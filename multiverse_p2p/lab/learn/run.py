@@ -35,8 +35,9 @@ from .drives import held_out
 from .filming import NETWORK, SCORES, Filming
 from .footage import Footage, LogHints, find_recordings, holding_out, store
 from .footage.finding import LEAST_SECONDS
-from .handling import advise, find_course, fit_driving, score_driving
+from .handling import advise, find_course, fit_driving, score_driving, within
 from .locating import located_footage
+from .memory.margins import find_margins
 from .memory.packing import camera_tensors, memory_tensors
 from .memory.site import Site
 from .scores import check_same_track, find_delays, frame_scores, picture_figures, side_by_side
@@ -50,8 +51,8 @@ _COMPARISON_S = (1, 20)  # the least and the most
 _LEAST_SCORED, _MOST_SCORED = 3, 400
 # The timed stages, with each one's share of the budget and its most seconds.
 _TIMED = {
-    "The handling": (0.07, 360),
     "The memory of the place": (0.55, np.inf),
+    "The handling": (0.07, 360),
     "The network": (0.3, np.inf),
     "The decoders": (0.04, 240),
     "The scores": (0.04, 90),
@@ -219,14 +220,16 @@ def learn(request: Request, report: dict[str, Any]) -> None:
         raise MultiverseError("too little of the video shows driving to keep any of it for the scores; film more laps")
     stages = Stages(filming, site, workspace, budget, request.threads)
     place = stages.first_place(_title(1), earlier, camera_weights)
+    stages.learn_place(_title(2), place, _seconds(budget, 2, place.done))
 
     driving = workspace.load("driving")
     if not driving:
-        budget.announce(_title(2))
+        budget.announce(_title(3))
+        if opened:
+            course = within(find_margins(place.memory, site, place.camera, course), course, filmed)
         torch.set_num_threads(1)
-        driving = fit_driving(course, learned_drives, tensors, _seconds(budget, 2))
+        driving = fit_driving(course, learned_drives, tensors, _seconds(budget, 3))
         budget.save("driving", driving)
-    stages.learn_place(_title(3), place, _seconds(budget, 3, place.done))
     tensors |= driving | camera_tensors(place.camera, site) | {"sampler.noise": noise_levels()}
     tensors |= memory_tensors(place.memory, site, set(filming.seat.tolist()))
 

@@ -1,7 +1,8 @@
 """The course as it was filmed: its start, its road, its walls, and the ways that the cars faced."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -22,6 +23,7 @@ _GRID_M = 30.0  # standing starts this near each other are on one grid
 _ROAD_SHARE = 0.92  # of the traffic passes inside each edge of the road
 _NARROWEST_ROAD_M = 1.5  # to either side
 _VERGE_M = (3.0, 6.0)  # the least and most from the road to a wall that nobody reached
+_ROAD_TO_WALL_M = 2.0  # at the least
 _GAP_M = 200.0  # between two places where cars went wide, a wall runs straight on for this far
 _TAPER = 0.12  # the slope at which a wall closes in, so that a car glances off it
 _ROOM_M = 0.4  # beyond the furthest car, where none hit anything
@@ -47,6 +49,13 @@ class Course:
     @property
     def length_m(self) -> float:
         return float(abs(np.roll(self.line, 1) - self.line).sum())
+
+
+class Margins(NamedTuple):
+    """What a learned picture says of a course. Each is in metres, as a Course's widths are."""
+
+    clear: Floats  # of scenery
+    paved: Floats
 
 
 def _stations(metres: float) -> int:
@@ -96,8 +105,8 @@ def _tapered(widths: Floats) -> Floats:
     return np.maximum(onward, back)[len(widths) : 2 * len(widths)]
 
 
-def _walls(line: Array, road: Floats, ticks: Ticks) -> tuple[Floats, Array]:
-    """And the hits. A wall stands where cars hit one, and elsewhere just beyond where they went."""
+def _walls(line: Array, road: Floats, ticks: Ticks, clear: Floats | None = None) -> tuple[Floats, Array]:
+    """And the hits. A wall stands where cars hit one, and elsewhere beyond where they went, as far as it is `clear`."""
     stations, reach = reaches(line, ticks)
     furthest = np.zeros_like(road)
     np.maximum.at(furthest, (stations, np.array([LEFT, RIGHT])), reach)
@@ -111,6 +120,8 @@ def _walls(line: Array, road: Floats, ticks: Ticks) -> tuple[Floats, Array]:
     usual = np.quantile(furthest[hits], 0.25) if hits.any() else 0.0
     wide = np.maximum(road, np.median(road))  # a few passes may all have kept to one side
     unreached = np.clip(usual, wide + _VERGE_M[0], wide + _VERGE_M[1])
+    if clear is not None:
+        unreached = np.transpose([-_tapered(-side) for side in np.minimum(clear, wide + _VERGE_M[1]).T])
     curvature = blurred(curvature_of(line), 3.0)
     walls = np.empty_like(road)
     for side, sign in enumerate(SIDES):
@@ -151,7 +162,14 @@ def find_course(drives: Sequence[Drive], start: tuple[float, float] | None = Non
     ticks = ticks_of(drives)
     road, passes = _road(line, marks)
     walls, hits = _walls(line, road, ticks)
-    return Course(line, np.minimum(road, walls - 2.0), walls, hits, _seen(line, ticks), passes)
+    return Course(line, np.minimum(road, walls - _ROAD_TO_WALL_M), walls, hits, _seen(line, ticks), passes)
+
+
+def within(margins: Margins, course: Course, drives: Sequence[Drive]) -> Course:
+    """A few laps cover a narrow band. Its road is widened to the pavement, and its walls are moved to the scenery."""
+    road = np.maximum(course.road, blurred(np.minimum(margins.paved, margins.clear) - _ROAD_TO_WALL_M, 20.0))
+    walls, _ = _walls(course.line, road, ticks_of(drives), margins.clear)
+    return replace(course, road=np.minimum(road, walls - _ROAD_TO_WALL_M), walls=walls)
 
 
 def advise(course: Course, drives: Sequence[Drive]) -> list[str]:

@@ -112,6 +112,12 @@ def agreements(survey: Survey) -> Floats:
     return best
 
 
+def _loose_ends(survey: Survey, agreed: Array) -> Array:
+    """The hosts of each shot before the first that is agreed on, and after the last. Nothing holds those in place."""
+    shots = np.split(agreed, np.flatnonzero(np.diff(survey.reel.shot[survey.hosts])) + 1)
+    return np.concatenate([(shot.cumsum() == 0) | (shot[::-1].cumsum()[::-1] == 0) for shot in shots])
+
+
 def trusted(survey: Survey, revisited: Ints) -> Array:
     """For each frame. A wrong camera looks like any other, until it is held against another pass.
 
@@ -128,4 +134,5 @@ def trusted(survey: Survey, revisited: Ints) -> Array:
     for run in sorted(runs, key=lambda run: -np.nan_to_num(shares[run]).mean()):
         if KDTree(places[~wrong]).query(places[run])[0].max() > _HOLE_M:
             wrong[run] = False
+    wrong |= _loose_ends(survey, ndimage.median_filter(shares >= _LEAST_AGREEMENT, _VERDICT_HOSTS))
     return np.interp(np.arange(len(survey.reel)), survey.hosts, wrong) == 0

@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from ....system.fixed import Array
 from .adjusting import adjust_shots
-from .backdrop import backdrop_shades, forget_backdrop
+from .backdrop import false_backdrop, forget_backdrop
 from .cameras import PITCH
 from .other_cars import find_other_cars
 from .pace import guess_cameras
@@ -85,6 +85,6 @@ def follow(reel: Reel, pool: Executor) -> Survey:
     _refine(rough, _ROUNDS[:_ROUGH_ROUNDS], pool)
     lens = Lens(rough.focal, float(np.median(rough.cameras[:, PITCH])))
     survey = _guessed(replace(reel, other_cars=find_other_cars(rough, pool)), lens, pool)
-    forget_backdrop(survey, backdrop_shades(rough))
+    forget_backdrop(survey, false_backdrop(rough))
     _refine(survey, _ROUNDS, pool)
     return survey

@@ -4,13 +4,14 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from ....system.fixed import Array, Ints
 from ....worlds.learned.camera import Camera, placings_of
-from ....worlds.learned.memory.ground import FINE_BITS, LEVEL_BITS, ground_of, rasterise
+from ....worlds.learned.memory.ground import FINE_BITS, LEVEL_BITS, Ground, ground_of, rasterise
 from ....worlds.learned.memory.placing import COLUMNS, FIRST_CAR, PIXEL, ROWS, SCENERY
 from ....worlds.learned.memory.tensors import MOST_BLOBS
 from ..filming import MEMORY, Filming
@@ -45,6 +46,26 @@ def blank_levels(site: Site) -> tuple[Array, ...]:
     return tuple(np.full((tiles << 2 * bits, 3), 0 if bits == FINE_BITS else 0.4, np.float32) for bits in LEVEL_BITS)
 
 
+class Rendered(NamedTuple):
+    """A picture, with what its backward pass needs."""
+
+    picture: Array
+    placings: Array
+    nearness: Array
+    taps: texture.Taps
+    drawn: splats.Drawn
+
+
+def rendered(memory: FloatMemory, ground: Ground, placings: Array, shrink: int) -> Rendered:
+    placings = placings.copy()
+    placings["focal"] //= shrink
+    nearness = np.empty((ROWS // shrink, COLUMNS // shrink), np.int32)
+    picture = np.empty((*nearness.shape, splats.CHANNELS), np.float32)
+    rasterise(ground, placings[SCENERY], nearness)
+    taps = texture.paint(ground, memory.levels, placings[SCENERY], nearness, memory.backdrop, picture)
+    return Rendered(picture, placings, nearness, taps, splats.draw(memory.splats, placings, nearness, picture))
+
+
 class MemoryTrainer:
     def __init__(self, filming: Filming, site: Site, camera: Camera, memory: FloatMemory) -> None:
         self.memory = memory
@@ -60,13 +81,12 @@ class MemoryTrainer:
     def camera(self) -> Camera:
         return self._steadying.shots.camera
 
-    def _placings(self, frame: int, shrink: int) -> Array:
+    def _placings(self, frame: int) -> Array:
         shots = self._steadying.shots
         seat = self._filming.seat[frame]
         count = 2 if self._filming.rival_drive[frame] >= 0 else 1
         cars = np.stack([shots.bodies[frame], self._steadying.rivals[frame]])[:count]
         placings = placings_of(shots.camera, cars[0], shots.shots[frame], cars, np.array([seat, 1 - seat]))
-        placings["focal"] //= shrink
         placings["mark"][FIRST_CAR] = 1
         return placings
 
@@ -76,12 +96,7 @@ class MemoryTrainer:
         size = ROWS // shrink, COLUMNS // shrink
         truth = cv2.resize(self._filming.picture(frame), size[::-1], interpolation=cv2.INTER_AREA) * np.float32(1 / 255)
         hud = np.ascontiguousarray(self._filming.hidden(frame)[::shrink, ::shrink])
-        placings = self._placings(frame, shrink)
-        nearness = np.empty(size, np.int32)
-        picture = np.empty((*size, splats.CHANNELS), np.float32)
-        rasterise(self._ground, placings[SCENERY], nearness)
-        taps = texture.paint(self._ground, memory.levels, placings[SCENERY], nearness, memory.backdrop, picture)
-        drawn = splats.draw(memory.splats, placings, nearness, picture)
+        picture, placings, nearness, taps, drawn = rendered(memory, self._ground, self._placings(frame), shrink)
 
         focal = placings[SCENERY]["focal"] / PIXEL
         slip = self._steadying.slips[frame]
