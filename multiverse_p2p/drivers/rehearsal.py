@@ -7,11 +7,11 @@ import contextlib
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..backends.programs import usable_cores
 from ..system.cache import cache_path, keep, recall
-from ..system.compiling import on_first_function
 from ..system.files import cache_folder
 from ..system.version import __version__
 from ..worlds.bundle import Bundle, load_bundle
@@ -25,9 +25,9 @@ _ROOT = Path(__file__).resolve().parents[2]
 _PATIENCE_S = 60
 
 
-def _start(bundle: Bundle, part: str) -> subprocess.Popen[bytes]:
+def _start(bundle: Bundle, parts: Sequence[str]) -> subprocess.Popen[bytes]:
     quiet = subprocess.DEVNULL
-    command = [sys.executable, "-m", __name__, str(bundle.folder.absolute()), part]
+    command = [sys.executable, "-m", __name__, str(bundle.folder.absolute()), *parts]
     env = os.environ | {"MULTIVERSE_P2P_CACHE": str(cache_folder().absolute())}
     return subprocess.Popen(command, cwd=_ROOT, env=env, stdin=quiet, stdout=quiet, stderr=quiet)
 
@@ -40,19 +40,13 @@ def rehearse(bundle: Bundle) -> None:
     note = cache_path("kernels", "rehearsed", f"{bundle.kind} {__version__} {sys.version}".encode(), "note")
     if recall(note) or not keep(note, b""):
         return
-    parts = (_CARS, _BOTS)[: usable_cores() - 1]
+    shares = [(_CARS, _BOTS)] if usable_cores() == 2 else [(_CARS,), (_BOTS,)]
     workers: list[subprocess.Popen[bytes]] = []
-
-    def start_workers() -> None:
-        with contextlib.suppress(OSError):
-            workers.extend(_start(bundle, part) for part in parts)
-
     try:
-        with on_first_function(start_workers):
-            world = world_class(bundle, program_of(bundle).numpy())
-            state = world.start()
-        if _BOTS not in parts:
-            make_bot(world, 0)(state)
+        with contextlib.suppress(OSError):
+            workers.extend(_start(bundle, parts) for parts in shares)
+        world = world_class(bundle, program_of(bundle).numpy())
+        world.painter().paint(world.start(), [0], Quality.PLAIN)
         for worker in workers:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 worker.wait(_PATIENCE_S)
@@ -63,16 +57,16 @@ def rehearse(bundle: Bundle) -> None:
     keep(note, b"done")
 
 
-def _play_part(folder: str, part: str) -> None:
+def _play_parts(folder: str, *parts: str) -> None:
     bundle = load_bundle(Path(folder))
     world = class_of(bundle).unseen_twin(bundle)
     state = world.start()
-    if part == _BOTS:
-        make_bot(world, 0)(state)
-    else:
+    if _CARS in parts:
         world.predict(state, [Controls()] * state.seats)
-        world.painter().paint(state, [0], Quality.PLAIN)
+    if _BOTS in parts:
+        make_bot(world, 0)(state)
 
 
 if __name__ == "__main__":
-    _play_part(*sys.argv[1:])
+    _play_parts(*sys.argv[1:])
+    os._exit(0)  # the launch is waiting, and the compiler is slow to take apart

@@ -23,25 +23,6 @@ def watching_compiler(tell: Callable[[int], None]) -> Iterator[None]:
         _on_function.reset(before)
 
 
-@contextlib.contextmanager
-def on_first_function(act: Callable[[], None]) -> Iterator[None]:
-    """`act` is called once, if numba begins on anything. Whoever was watching still hears of it."""
-    watcher = _on_function.get()
-    begun = itertools.count()
-
-    def listener() -> None:
-        if next(begun) == 0:
-            act()
-        if watcher:
-            watcher()
-
-    before = _on_function.set(listener)
-    try:
-        yield
-    finally:
-        _on_function.reset(before)
-
-
 def function_begun() -> None:
     if listener := _on_function.get():
         listener()

@@ -3,14 +3,11 @@ from unittest import mock
 import pytest
 
 from multiverse_p2p.drivers import rehearsal
-from multiverse_p2p.system.compiling import function_begun
 
 
-@pytest.mark.parametrize(("cores", "parts"), [(1, []), (2, ["cars"]), (8, ["cars", "bots"])])
+@pytest.mark.parametrize(("cores", "parts"), [(1, []), (2, [("cars", "bots")]), (8, [("cars",), ("bots",)])])
 def test_other_cores_share_a_first_launch_and_no_later_one(tour, monkeypatch, tmp_path, cores, parts):
-    start = type(tour).start
     workers = mock.Mock()
-    monkeypatch.setattr(type(tour), "start", lambda world: function_begun() or start(world))
     monkeypatch.setattr(rehearsal, "cache_path", lambda *_: tmp_path / "note")
     monkeypatch.setattr(rehearsal, "usable_cores", lambda: cores)
     monkeypatch.setattr(rehearsal, "_start", workers)
@@ -25,5 +22,5 @@ def test_a_worker_never_draws_the_picture(tour, monkeypatch, part):
     monkeypatch.setattr(type(tour.sampler), "inputs", mock.Mock(side_effect=AssertionError("it drew")))
     advance = mock.Mock(wraps=tour.driving.advance)
     monkeypatch.setattr(type(tour.driving), "advance", advance)
-    rehearsal._play_part(str(tour.bundle.folder), part)
+    rehearsal._play_parts(str(tour.bundle.folder), part)
     assert advance.called == (part == "cars")

@@ -20,7 +20,6 @@ from ...system.files import NPZ_ERRORS, read_npz_file
 from ...system.fixed import Array, Bytes
 from ..bundle import checked_path
 from ..checking import Arrays, take_convolution, up_to
-from .decoding.graph import picture_model
 from .latents import CELL_COLOURS, LATENT_CHANNELS, LATENT_SHAPE
 
 log = logging.getLogger(__name__)
@@ -49,6 +48,8 @@ class DecoderProgram:
         self._sharp = sharp
 
     def onnx(self, backend: str) -> bytes:
+        from .decoding.graph import picture_model  # onnx loads slowly, and a first launch's other processes need none
+
         return picture_model(self._weights, self._sharp)
 
     def numpy(self) -> Backend:
