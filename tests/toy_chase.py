@@ -63,7 +63,16 @@ def pictures(seconds, track=0):
     return np.array([_view(*car, track) for car in zip(*car_at(np.arange(seconds * RATE) / RATE), strict=True)])
 
 
-def with_a_rival(picture):
+def with_a_rival(picture, where=RIVAL):
     picture = picture.copy()
-    picture[RIVAL] = _texture(21, 64, 96, 70)[::2, ::2]
+    picture[where] = _texture(21, 64, 96, 70)[::2, ::2] // (1, 1, 4)
+    return picture
+
+
+def with_the_car_further_off(picture):
+    """As when a camera falls back at speed."""
+    smaller = cv2.resize(picture[CAR], None, fx=0.7, fy=0.7, interpolation=cv2.INTER_AREA)
+    picture = picture.copy()
+    picture[CAR] = 120
+    picture[110 : 110 + smaller.shape[0], 92 : 92 + smaller.shape[1]] = smaller
     return picture

@@ -1,6 +1,7 @@
 """`learn`, on footage of the shipped learned world, whose camera and offset are therefore known."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,16 +11,16 @@ from multiverse_p2p import load_world, make_bot
 from multiverse_p2p.system.fixed import ONE, TICK_RATE, TURN
 from multiverse_p2p.ui.video import Format, write_video
 from multiverse_p2p.worlds.learned.camera import BACK, CONSTANT, UP, ZOOM, placings_of, shoot
-from multiverse_p2p.worlds.learned.memory.ground import rasterise
-from multiverse_p2p.worlds.learned.memory.placing import COLUMNS, ROWS, SCENERY
+from multiverse_p2p.worlds.learned.memory.placing import ROWS, SCENERY
 
 for needed in ("torch", "cv2", "scipy"):
     pytest.importorskip(needed)
 
 from multiverse_p2p.lab.learn.memory import splats, texture  # noqa: E402
+from multiverse_p2p.lab.learn.memory.margins import find_margins  # noqa: E402
 from multiverse_p2p.lab.learn.memory.packing import float_memory, memory_tensors  # noqa: E402
 from multiverse_p2p.lab.learn.memory.site import Site  # noqa: E402
-from multiverse_p2p.lab.learn.memory.trainer import blank_levels  # noqa: E402
+from multiverse_p2p.lab.learn.memory.trainer import blank_levels, rendered  # noqa: E402
 from multiverse_p2p.worlds.learned.sampler import Sampler  # noqa: E402
 from multiverse_p2p.worlds.learned.state import moment_of  # noqa: E402
 from multiverse_p2p.worlds.learned.terrain import terrain_of  # noqa: E402
@@ -102,11 +103,18 @@ def float_picture(world, memory, state):
     camera, ground = world.sampler.camera, world.sampler.memory.ground
     shot, _ = shoot(camera, moment.trails[1], moment.bodies[1], 1)
     placings = placings_of(camera, moment.bodies[1], shot, moment.bodies, moment.models)
-    nearness = np.empty((ROWS, COLUMNS), np.int32)
-    picture = np.empty((ROWS, COLUMNS, splats.CHANNELS), np.float32)
-    rasterise(ground, placings[SCENERY], nearness)
-    texture.paint(ground, memory.levels, placings[SCENERY], nearness, memory.backdrop, picture)
-    return picture, placings, nearness, splats.draw(memory.splats, placings, nearness, picture)
+    view = rendered(memory, ground, placings, 1)
+    return view.picture, placings, view.nearness, view.drawn
+
+
+def test_the_picture_is_found_to_hold_up_as_far_as_the_games_own_walls(speedway, unpacked):
+    """The speedway's walls stand where cars hit them, which the picture was never told."""
+    tensors = speedway.bundle.tensors
+    stretch = np.s_[100:300]
+    course = SimpleNamespace(line=(tensors["driving.line"] / ONE @ (1, 1j))[stretch])
+    margins = find_margins(*unpacked, speedway.sampler.camera, course)
+    walls = tensors["driving.walls"][stretch] / ONE
+    assert np.median(abs(margins.clear - walls)) < 2
 
 
 def test_the_trainer_draws_what_the_world_does_and_packs_it_again(speedway, unpacked):

@@ -1,9 +1,11 @@
 """Poses from a toy game's video alone, against the poses that it was drawn from."""
 
 import argparse
+import copy
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -20,7 +22,10 @@ from multiverse_p2p.lab.learn.drives import Drive
 from multiverse_p2p.lab.learn.footage import Decoded, LogHints, Recording, with_controls
 from multiverse_p2p.lab.learn.footage.columns import read_log
 from multiverse_p2p.lab.learn.handling.borrowed import Scaling, borrowed_tensors
-from multiverse_p2p.lab.learn.locating.run import locate
+from multiverse_p2p.lab.learn.locating import run
+from multiverse_p2p.lab.learn.locating.backdrop import false_backdrop, forget_backdrop
+from multiverse_p2p.lab.learn.locating.cameras import axes_of
+from multiverse_p2p.lab.learn.locating.closing import _aim_across, trusted
 from multiverse_p2p.system.errors import MultiverseError
 from multiverse_p2p.system.fixed import ONE
 from multiverse_p2p.worlds.bundle import find_world, load_bundle
@@ -33,20 +38,36 @@ SECONDS = 36
 MENU = range(150, 165)  # it takes the place of these frames, while the race goes on
 ANSWER_S = 0.12  # from the wheel to the turn
 RIVAL = range(60, 80)
+SWERVING = range(80, 86)  # it darts aside, too fast to be told from the road by its motion
+BOOST = range(220, 235)
+
+
+def swerved(frame):
+    rows, columns = toy.RIVAL
+    aside = 14 * (frame + 1 - SWERVING[0])
+    return np.s_[rows.start - 12 : rows.stop - 12, columns.start + aside : columns.stop + aside]
 
 
 def located(folder, pictures, lap_m=None):
     np.asarray(pictures).tofile(folder / "frames")
     video = Decoded(np.arange(len(pictures)) / toy.RATE, np.zeros((192, 256), bool), None, folder / "frames")
     with ThreadPoolExecutor(1) as pool:
-        return locate([RECORDING], [video], lap_m, pool)
+        return run.locate([RECORDING], [video], lap_m, pool)
 
 
 @pytest.fixture(scope="module")
-def found(tmp_path_factory):
+def verdict():
+    with mock.patch.object(run, "trusted", wraps=trusted) as spy:
+        yield spy
+
+
+@pytest.fixture(scope="module")
+def found(tmp_path_factory, verdict):
     pictures = toy.pictures(SECONDS).copy()
     pictures[MENU] = np.arange(256, dtype=np.uint8)[:, None]
     pictures[RIVAL] = [toy.with_a_rival(picture) for picture in pictures[RIVAL]]
+    pictures[SWERVING] = [toy.with_a_rival(pictures[frame], swerved(frame)) for frame in SWERVING]
+    pictures[BOOST] = [toy.with_the_car_further_off(picture) for picture in pictures[BOOST]]
     return located(tmp_path_factory.mktemp("video"), pictures, lap_m=2 * np.pi * toy.RING_M)
 
 
@@ -55,6 +76,7 @@ def test_the_path_the_lens_a_menu_and_a_rival_are_found(found):
     places = np.concatenate([drive.poses[:, :2] @ (1, 1j) for drive in found.drives])
     frames = set(np.rint(times * toy.RATE).tolist())
     assert not frames & set(MENU) and len(frames) > 0.95 * (SECONDS * toy.RATE - len(MENU))
+    assert frames >= set(BOOST)
     assert "for menus or other cameras" in found.notes[0]
 
     truth, _ = toy.car_at(times)
@@ -67,6 +89,31 @@ def test_the_path_the_lens_a_menu_and_a_rival_are_found(found):
 
     hidden = found.other_cars[0].repeat(8, 1).repeat(8, 2)
     assert hidden[RIVAL[4:]][:, *toy.RIVAL].mean() > 0.8 and hidden[: RIVAL[0]].mean() < 0.02
+    assert min(hidden[frame][swerved(frame)].mean() for frame in SWERVING) > 0.9
+
+
+@pytest.mark.parametrize("astray", [np.s_[-25:], np.s_[260:285]], ids=["a loose end", "a tear"])
+def test_frames_that_the_map_puts_where_no_other_lap_went_are_not_trusted(found, verdict, astray):
+    survey, revisited = verdict.call_args.args
+    assert trusted(survey, revisited)[astray].all()
+    survey = copy.deepcopy(survey)
+    survey.cameras[astray, 0] += 200
+    _aim_across(survey)
+    assert trusted(survey, revisited)[astray].mean() < 0.3
+
+
+@pytest.mark.parametrize(("zoom", "is_false"), [(1.0, False), (0.7, True)])
+def test_a_backdrop_is_ignored_only_if_it_turns_too_slowly(found, verdict, zoom, is_false):
+    """The corners above the horizon are given the depth and the motion of a sky."""
+    survey = copy.deepcopy(verdict.call_args.args[0])
+    high = (survey.pixels[..., 1] < toy.FOCAL * toy.PITCH - 5) & (survey.nearness >= 0)
+    survey.nearness[high] = 0
+    turns = survey.motions(axes_of(survey.cameras), survey.hosts, survey.targets[:, :1])[:, 0, :, :3]
+    rays = np.dstack([survey.pixels / survey.focal, np.ones(high.shape)]) @ turns.swapaxes(1, 2)
+    moves = survey.focal * rays[..., 0] / rays[..., 2] - survey.pixels[..., 0]
+    survey.sightings[:, 0, :, 0] = survey.pixels[..., 0] + zoom * moves
+    forget_backdrop(survey, false_backdrop(survey))
+    assert ((survey.nearness[high] < 0).mean() > 0.5) == is_false
 
 
 @pytest.mark.parametrize(

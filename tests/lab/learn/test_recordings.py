@@ -15,7 +15,8 @@ import cv2
 from toy_footage import HEADINGS, camera_yaws, race, view, write_log, write_video
 
 from multiverse_p2p.lab.learn.drives import Drive
-from multiverse_p2p.lab.learn.footage import LogHints, clips, find_recordings, frames, store
+from multiverse_p2p.lab.learn.filming import SCORES, Filming
+from multiverse_p2p.lab.learn.footage import LogHints, clips, find_recordings, frames, holding_out, store
 from multiverse_p2p.lab.learn.footage.hud import HudFinder
 from multiverse_p2p.lab.learn.footage.motion import Motion
 from multiverse_p2p.lab.learn.footage.timing import pieces_of
@@ -89,6 +90,24 @@ def test_videos_with_no_poses_are_left_to_be_located(fill):
     footage = find_recordings(fill("b.mp4"), least_seconds=1)
     assert not footage.drives and "a.csv does not say where the car was" in footage.notes[0]
     assert [(one.name, bool(one.controls)) for one in footage.recordings] == [("a", True), ("b", False)]
+
+
+def test_a_held_out_race_has_both_its_screens_and_leaves_one_to_learn_from(fill):
+    folder = fill("a.0.mp4", "a.0.csv", "a.1.mp4", "a.1.csv", "b.mp4", "b.csv")
+    footage = find_recordings(folder, least_seconds=1)
+    assert [one.is_held_out for one in holding_out(footage, ["A.1.MP4"]).recordings] == [True, True, False]
+    for names, message in ((["c"], "no such video"), (["a.0", "b"], "no race to learn from")):
+        with pytest.raises(MultiverseError, match=message):
+            holding_out(footage, names)
+
+
+def test_no_frame_of_a_held_out_video_is_learned_from_and_no_other_is_scored(clip):
+    rows = race()
+    drives = [*drives_of(rows), replace(drives_of(rows)[0], name="b", race="b")]
+    taught = replace(clip, recording=replace(clip.recording, race="b"))
+    assert SCORES in Filming([clip, taught], drives).use[len(clip) :]
+    filming = Filming([replace(clip, recording=replace(clip.recording, is_held_out=True)), taught], drives)
+    assert ((filming.use == SCORES) == (filming.clip == 0)).all()
 
 
 def test_two_players_need_one_clock(fill):

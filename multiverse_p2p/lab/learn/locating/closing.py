@@ -125,14 +125,17 @@ def trusted(survey: Survey, revisited: Ints) -> Array:
     """
     shares = agreements(survey)
     ones, others = survey.cameras[revisited.T, PLACE]
-    torn = np.isin(survey.hosts, revisited[np.linalg.norm(ones - others, axis=1) > _TORN_M])
+    tears = survey.hosts.searchsorted(revisited[np.linalg.norm(ones - others, axis=1) > _TORN_M])
+    tears = np.r_[tears, tears[:, ::-1]]
+    torn = np.isin(np.arange(len(shares)), tears)
     shares[np.isnan(shares) & ndimage.maximum_filter1d(torn, _LONGEST_BRIDGE)] = 0
     wrong = ndimage.median_filter(shares < _LEAST_AGREEMENT, _VERDICT_HOSTS)
     # Where the scenery is bare, no two laps can be seen to agree. The best of them stands, or the road would end there.
     places = survey.cameras[survey.hosts, PLACE]
     runs = [run for (run,) in ndimage.find_objects(ndimage.label(wrong)[0]) if run.stop - run.start < _LONGEST_BRIDGE]
     for run in sorted(runs, key=lambda run: -np.nan_to_num(shares[run]).mean()):
-        if KDTree(places[~wrong]).query(places[run])[0].max() > _HOLE_M:
+        torn_from = tears[(tears[:, 0] >= run.start) & (tears[:, 0] < run.stop), 1]
+        if wrong[torn_from].all() and KDTree(places[~wrong]).query(places[run])[0].max() > _HOLE_M:
             wrong[run] = False
     wrong |= _loose_ends(survey, ndimage.median_filter(shares >= _LEAST_AGREEMENT, _VERDICT_HOSTS))
     return np.interp(np.arange(len(survey.reel)), survey.hosts, wrong) == 0
