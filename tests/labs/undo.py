@@ -291,6 +291,20 @@ UNDOINGS = (
         "pass",
         "lockstep/test_heirs.py never_told",
     ),
+    Undoing(
+        "a host that wakes to a newcomer forgets where its heirs are",
+        f"{HEIRS}/host.py",
+        "self._owes_floor = True",
+        "self.will = replace(self.will, people=())",
+        "lockstep/test_heirs.py waking_to_a_newcomer",
+    ),
+    Undoing(
+        "an old host calls a later will's heirs, and not its host",
+        f"{HEIRS}/roommate.py",
+        "asked |= self._later_hosts_routes()",
+        "pass",
+        "lockstep/test_heirs.py shown_a_later_will",
+    ),
 )
 
 

@@ -45,6 +45,11 @@ def test_a_seeded_evening_ends_well(seed):
     assert netsim.play(seed, stories=netsim_heirs.STORIES)[2] >= 1
 
 
+@pytest.mark.parametrize("seed", [4229, 6040], ids=["waking_to_a_newcomer", "shown_a_later_will"])
+def test_an_old_host_finds_the_new_one(seed):
+    assert netsim.play(seed, stories=netsim_heirs.STORIES)[1].host.match.outcome.ending is Ending.FINISHED
+
+
 def test_a_host_that_leaves_hands_over_within_a_second_and_the_picture_hardly_waits():
     mesh, (host, *guests) = under_way(weather=Weather(delay=0.04, loss=0.02))
     shown = guests[1].match.timeline.shown_tick

@@ -39,6 +39,7 @@ class WillingHost(RoomHost[S]):
         self._schedule.begin_reign(will.reign, will.reign << _MATCH_BITS, self.electorate)
         self._passed_over: list[int] = []  # these come last among the heirs
         self._proposed_in = 0  # the version of the first will with the proposed electorate
+        self._owes_floor = False  # the will is renewed for it, even if nothing else has changed
 
     @classmethod
     def succeeding(
@@ -116,7 +117,7 @@ class WillingHost(RoomHost[S]):
     def _take_in(self, visitor: Visitor, hello: Hello, now: float) -> None:
         if hello.copy is None:
             super()._take_in(visitor, hello, now)
-            self.will = replace(self.will, people=())  # a new process has forgotten its log, so it needs a new floor
+            self._owes_floor = True  # a new process has forgotten its log
         else:
             self._schedule.resume(visitor, hello.copy, now)
             self._review_at = now
@@ -148,8 +149,9 @@ class WillingHost(RoomHost[S]):
             heirs=self._heirs(),
             people=(self._own_person(), *(guest.as_person() for guest in guests.values())),
         )
-        if draft == self.will and self._proposed_in:
+        if draft == self.will and self._proposed_in and not self._owes_floor:
             return
+        self._owes_floor = False
         self._announce(replace(self.room, heirs=draft.heirs))
         if not self._proposed_in or draft.electorates[-1] != self.will.electorates[-1]:
             self._proposed_in = self._version

@@ -311,6 +311,13 @@ class Roommate(Peer, Generic[S]):
         )
         return [route_to(contacts.get(heir, "")) for heir in will.heirs] if will else []
 
+    def _later_hosts_routes(self) -> set[bytes]:
+        """An heir may have shown us the will of a host that we never met."""
+        will = self._role.will
+        if will is None or will.reign <= self._role.reign:
+            return set()
+        return {route_to(person.contact) for person in will.people if person.member == will.host and person.contact}
+
     def _review(self, now: float) -> None:
         self._review_at = now + _REVIEW_S
         role = self._role
@@ -328,6 +335,8 @@ class Roommate(Peer, Generic[S]):
         asked = {route for route in (heirs if needs_others else heirs[:1]) if route}
         if self._route is not None:
             asked.add(self._route)
+        if asking:
+            asked |= self._later_hosts_routes()
         if asking and not self.keeps_front_door:
             asked.add(b"")
         summoned = self._summon(role, now) if isinstance(role, WillingHost) else set()
