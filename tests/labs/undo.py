@@ -301,9 +301,16 @@ UNDOINGS = (
     Undoing(
         "an old host calls a later will's heirs, and not its host",
         f"{HEIRS}/roommate.py",
-        "asked |= self._later_hosts_routes()",
-        "pass",
+        "(self._ever_heirs | {will.host})",
+        "self._ever_heirs",
         "lockstep/test_heirs.py shown_a_later_will",
+    ),
+    Undoing(
+        "a host that is cut off stops asking the heirs whom it no longer hears",
+        f"{HEIRS}/roommate.py",
+        "self._ever_heirs.update(role.will.heirs if role.will else ())",
+        "pass",
+        "lockstep/test_heirs.py struck_off_heir",
     ),
 )
 

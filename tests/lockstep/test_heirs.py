@@ -1,6 +1,7 @@
 """Rooms that outlive their hosts, on a simulated network."""
 
 import random
+from dataclasses import replace
 
 import netsim
 import netsim_heirs
@@ -12,6 +13,7 @@ from toy import Floaty, flip_once
 from lockstep import Ending, EventKind, Parting, RoomGuest, Roommate, Senders
 from lockstep.protocol import codec, wire
 from lockstep.protocol.match import lineage
+from lockstep.protocol.succession.calls import route_to
 from lockstep.protocol.succession.electorate import Electorate
 from lockstep.protocol.wire import Copy, Era
 
@@ -45,9 +47,20 @@ def test_a_seeded_evening_ends_well(seed):
     assert netsim.play(seed, stories=netsim_heirs.STORIES)[2] >= 1
 
 
-@pytest.mark.parametrize("seed", [4229, 6040], ids=["waking_to_a_newcomer", "shown_a_later_will"])
+@pytest.mark.parametrize(
+    "seed", [4229, 6040, 2218], ids=["waking_to_a_newcomer", "far_from_the_heirs", "struck_off_heir"]
+)
 def test_an_old_host_finds_the_new_one(seed):
     assert netsim.play(seed, stories=netsim_heirs.STORIES)[1].host.match.outcome.ending is Ending.FINISHED
+
+
+def test_a_guest_that_is_shown_a_later_will_calls_its_host():
+    mesh = Mesh(1)
+    _, peer, _ = gather(mesh, 3)
+    will = peer.guest.will
+    newcomer = replace(will.people[-1], member=9, contact="far")
+    peer.guest.learn(replace(will, reign=1, host=9, people=(*will.people, newcomer)))
+    assert mesh.run(2, lambda: route_to("far") in peer.calls)
 
 
 def test_a_host_that_leaves_hands_over_within_a_second_and_the_picture_hardly_waits():

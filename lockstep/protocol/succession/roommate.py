@@ -51,6 +51,7 @@ class Roommate(Peer, Generic[S]):
         self._contact = ""
         self._route: bytes | None = None if self.keeps_front_door else b""  # to our host
         self._calls = Calls()
+        self._ever_heirs: set[int] = set()
         self._last_match: Match[S] | None = None
         self._resigned: int | None = None  # the last reign that was ours
         self._review_at = -math.inf
@@ -311,12 +312,14 @@ class Roommate(Peer, Generic[S]):
         )
         return [route_to(contacts.get(heir, "")) for heir in will.heirs] if will else []
 
-    def _later_hosts_routes(self) -> set[bytes]:
-        """An heir may have shown us the will of a host that we never met."""
+    def _other_routes(self) -> set[bytes]:
+        """To whoever else may reign: an heir of an older will, or the host of a later one that we were shown."""
         will = self._role.will
-        if will is None or will.reign <= self._role.reign:
+        if will is None:
             return set()
-        return {route_to(person.contact) for person in will.people if person.member == will.host and person.contact}
+        members = (self._ever_heirs | {will.host}) if will.reign > self._role.reign else self._ever_heirs - {will.host}
+        contacts = (one.contact for one in will.people if one.member in members and one.member != self.member)
+        return {route_to(contact) for contact in contacts if contact}
 
     def _review(self, now: float) -> None:
         self._review_at = now + _REVIEW_S
@@ -335,8 +338,9 @@ class Roommate(Peer, Generic[S]):
         asked = {route for route in (heirs if needs_others else heirs[:1]) if route}
         if self._route is not None:
             asked.add(self._route)
-        if asking:
-            asked |= self._later_hosts_routes()
+        self._ever_heirs.update(role.will.heirs if role.will else ())
+        if asking and needs_others:
+            asked |= self._other_routes()
         if asking and not self.keeps_front_door:
             asked.add(b"")
         summoned = self._summon(role, now) if isinstance(role, WillingHost) else set()

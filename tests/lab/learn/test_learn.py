@@ -83,6 +83,15 @@ def test_one_players_footage_becomes_a_world_for_two_although_the_run_is_killed(
     assert "already exists" in errors
 
 
+def test_a_refused_video_leaves_no_frames_behind(run, tmp_path):
+    (tmp_path / "footage").mkdir()
+    greys = (np.full((ROWS, 256, 3), level, np.uint8) for level in range(0, 248, 2))
+    write_video(tmp_path / "footage" / "fade.mp4", Format("mp4", ROWS, TICK_RATE // 2), greys)
+    status, _, errors = run("learn", tmp_path / "footage", "--out", tmp_path / "mine")
+    assert status == 1 and "does not seem to show a race" in errors
+    assert not list(tmp_path.glob("mine*"))
+
+
 def test_evaluate_asks_for_footage_only_of_a_learned_world(run, tmp_path):
     assert "--data FOLDER" in run("evaluate", "--world", "speedway", "--backend", "cpu")[2]
     assert "`learn` made" in run("evaluate", "--world", "circuit", "--backend", "cpu", "--data", tmp_path)[2]

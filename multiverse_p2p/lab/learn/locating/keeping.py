@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
+from ....system.errors import MultiverseError
 from ....system.fixed import Array, Ints
 from ..drives import Drive
 from ..footage import Footage, Recording, decode, with_controls
@@ -32,6 +34,12 @@ def _located(arrays: dict[str, Array], recordings: Sequence[Recording]) -> Locat
     return Located(drives, arrays["weights"], others, arrays["notes"].tolist())
 
 
+def _locate(footage: Footage, lap_m: float | None, frames: Path, threads: int) -> Located:
+    with ThreadPoolExecutor(threads) as pool:
+        videos = list(pool.map(lambda one: decode(one, frames, footage.per_second), footage.recordings))
+        return locate(footage.recordings, videos, lap_m, pool)
+
+
 def located_footage(
     footage: Footage, lap_m: float | None, workspace: Workspace, budget: Budget, threads: int
 ) -> tuple[Footage, Ints]:
@@ -39,9 +47,11 @@ def located_footage(
     if saved := workspace.load(_STAGE):
         located = _located(saved, footage.recordings)
     else:
-        with ThreadPoolExecutor(threads) as pool:
-            videos = list(pool.map(lambda one: decode(one, workspace.frames, footage.per_second), footage.recordings))
-            located = locate(footage.recordings, videos, lap_m, pool)
+        try:
+            located = _locate(footage, lap_m, workspace.frames, threads)
+        except MultiverseError:
+            workspace.remove()  # it has only the frames, which may be gigabytes
+            raise
         budget.save(_STAGE, _arrays(located))
     notes = list(located.notes)
     recordings = []
