@@ -303,7 +303,7 @@ UNDOINGS = (
         f"{HEIRS}/roommate.py",
         "(self._ever_heirs | {will.host})",
         "self._ever_heirs",
-        "lockstep/test_heirs.py shown_a_later_will",
+        "lockstep/test_heirs.py later_will_calls",
     ),
     Undoing(
         "a host that is cut off stops asking the heirs whom it no longer hears",

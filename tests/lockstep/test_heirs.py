@@ -57,6 +57,7 @@ def test_an_old_host_finds_the_new_one(seed):
 def test_a_guest_that_is_shown_a_later_will_calls_its_host():
     mesh = Mesh(1)
     _, peer, _ = gather(mesh, 3)
+    mesh.split([peer])  # or it would win the room itself
     will = peer.guest.will
     newcomer = replace(will.people[-1], member=9, contact="far")
     peer.guest.learn(replace(will, reign=1, host=9, people=(*will.people, newcomer)))

@@ -54,7 +54,8 @@ def _the_track(survey: Survey, tracks: Tracks, recordings: Sequence[Recording]) 
     if not len(tracks.lapped):
         raise MultiverseError(
             f"the car never closes a lap: in {survey.reel.steps_s.sum():.0f} s of driving it does not come round to "
-            "where it has been. Film three whole laps of one circuit, without a break"
+            "where it has been. Film three whole laps of one circuit, without a break. If you did, its road and "
+            "scenery are too bare to follow; try a busier track, or less compression"
         )
     if len(tracks.lapped) > 1:
         one, other = (_where(survey.reel, (of_frame == track).argmax(), recordings) for track in tracks.lapped[:2])
