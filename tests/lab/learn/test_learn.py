@@ -16,9 +16,9 @@ from multiverse_p2p.worlds.learned.memory.placing import ROWS, SCENERY
 for needed in ("torch", "cv2", "scipy"):
     pytest.importorskip(needed)
 
-from multiverse_p2p.lab.learn.memory import splats, texture  # noqa: E402
+from multiverse_p2p.lab.learn.memory import seeds, splats, texture  # noqa: E402
 from multiverse_p2p.lab.learn.memory.margins import find_margins  # noqa: E402
-from multiverse_p2p.lab.learn.memory.packing import float_memory, memory_tensors  # noqa: E402
+from multiverse_p2p.lab.learn.memory.packing import _recoloured, float_memory, memory_tensors  # noqa: E402
 from multiverse_p2p.lab.learn.memory.site import Site  # noqa: E402
 from multiverse_p2p.lab.learn.memory.trainer import blank_levels, rendered  # noqa: E402
 from multiverse_p2p.worlds.learned.sampler import Sampler  # noqa: E402
@@ -124,6 +124,15 @@ def test_the_picture_is_found_to_hold_up_as_far_as_the_games_own_walls(speedway,
     margins = find_margins(*unpacked, speedway.sampler.camera, course)
     walls = tensors["driving.walls"][stretch] / ONE
     assert np.median(abs(margins.clear - walls)) < 2
+
+
+@pytest.mark.parametrize(("paint", "haze"), [((0.6, 0.1, 0.1), (0.6, 0.6, 0.6)), ((0.8, 0.8, 0.8), (0.02, 0.02, 0.02))])
+def test_the_second_car_changes_its_paint_and_not_the_haze_round_it(paint, haze):
+    car = seeds.car(np.random.default_rng(0))
+    is_paint = np.arange(len(car)) % 7 < 3
+    car["colour"] = np.where(is_paint[:, None], paint, haze)
+    change = abs(_recoloured(car)["colour"] - car["colour"]).max(1)
+    assert change[is_paint].min() > 0.3 and change[~is_paint].max() < 0.05
 
 
 def test_the_trainer_draws_what_the_world_does_and_packs_it_again(speedway, unpacked):

@@ -19,6 +19,7 @@ _PLACE_SHARE = 64  # a place is rounded to about this part of its blob's size
 _TEXEL_STEPS = ((1, 1), (1, 2), (3, 5))  # of each level's green, and of its two differences
 _DEAD_ZONE = 0.15  # of a step; rounding towards zero leaves long runs, which pack well
 _PAINT_SPREAD = 0.12  # hues this near the commonest are the car's paint
+_GREY_PAINT = 0.05  # beside a full colour. Grey may be only the road, which a car's faint outer blobs take on.
 _RIVAL_PAINTS = np.array([[0.95, 0.75, 0.1], [0.15, 0.4, 0.95]])
 
 
@@ -29,7 +30,8 @@ def _recoloured(car: Array) -> Array:
     hues = colours / np.maximum(brightness, 0.02)[:, None]
     areas = np.sort(np.linalg.norm(car["axes"], axis=2))[:, 1:].prod(1) / (1 + np.exp(-car["logit"]))
     likeness = np.exp(-np.square(hues[:, None] - hues[::10]).sum(2) / (2 * _PAINT_SPREAD) ** 2)
-    painted = likeness[:, ((areas * brightness) @ likeness).argmax()] ** 0.25 * np.clip(brightness * 8 - 1, 0, 1)
+    vividness = brightness * (1 - hues.min(1) + _GREY_PAINT)
+    painted = likeness[:, ((areas * vividness) @ likeness).argmax()] ** 0.25 * np.clip(brightness * 8 - 1, 0, 1)
     own = np.average(colours, 0, painted * areas + 1e-9)
     other = _RIVAL_PAINTS[np.square(_RIVAL_PAINTS - own / own.max()).sum(1).argmax()]
     rival = car.copy()
