@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from ....system.fixed import Array, Bytes, Floats, Ints
+from ....system.fixed import Array, Floats, Ints
 from ..footage.clips import CELLS
 from ..footage.video import SIZE
 from .cameras import axes_of, road_planes
@@ -35,7 +35,7 @@ _PAINTED = 0.1  # of a cell
 _FOLLOWED = 20  # frames or cells, from where it was last seen to drive
 
 
-def _half(reel: Reel, frame: int) -> Bytes:
+def _half(reel: Reel, frame: int) -> Array:
     return cv2.resize(reel.picture(frame), _HALF, interpolation=cv2.INTER_AREA)
 
 

@@ -92,6 +92,7 @@ def _at_every_station(widths: Floats, count: int) -> Array:
 def find_margins(memory: FloatMemory, site: Site, camera: Camera, course: Course) -> Margins:
     looker = _Looker(memory, site, camera)
     stations = zip(course.line[::_EVERY], tangents_of(course.line)[::_EVERY], strict=True)
-    clear, paved = np.moveaxis([[looker.sideways(*station, sign) for sign in SIDES] for station in stations], 2, 0)
+    widths = np.array([[looker.sideways(*station, sign) for sign in SIDES] for station in stations])
+    clear, paved = np.moveaxis(widths, 2, 0)
     paved = ndimage.median_filter(paved, (_DOUBTED_LOOKS, 1), mode="wrap")
-    return Margins(*(_at_every_station(widths, len(course.line)) for widths in (clear, paved)))
+    return Margins(_at_every_station(clear, len(course.line)), _at_every_station(paved, len(course.line)))
