@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ..backends.programs import usable_cores
 from ..system.cache import cache_path, keep, recall
+from ..system.errors import WorldError
 from ..system.files import cache_folder
 from ..system.version import __version__
 from ..worlds.bundle import Bundle, load_bundle
@@ -46,7 +47,9 @@ def rehearse(bundle: Bundle) -> None:
         with contextlib.suppress(OSError):
             workers.extend(_start(bundle, parts) for parts in shares)
         world = world_class(bundle, program_of(bundle).numpy())
-        world.painter().paint(world.start(), [0], Quality.PLAIN)
+        state = world.start()
+        with contextlib.suppress(WorldError):  # a damaged decoder stops only those who need a picture
+            world.painter().paint(state, [0], Quality.PLAIN)
         for worker in workers:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 worker.wait(_PATIENCE_S)

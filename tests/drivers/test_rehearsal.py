@@ -3,6 +3,7 @@ from unittest import mock
 import pytest
 
 from multiverse_p2p.drivers import rehearsal
+from multiverse_p2p.system.errors import WorldError
 
 
 @pytest.mark.parametrize(("cores", "parts"), [(1, []), (2, [("cars", "bots")]), (8, [("cars",), ("bots",)])])
@@ -15,6 +16,16 @@ def test_other_cores_share_a_first_launch_and_no_later_one(tour, monkeypatch, tm
         rehearsal.rehearse(tour.bundle)
         assert [call.args[1] for call in workers.call_args_list] == parts
     assert workers.return_value.kill.call_count == len(parts)
+
+
+def test_a_damaged_decoder_stops_no_first_launch(tour, monkeypatch, tmp_path):
+    monkeypatch.setattr(rehearsal, "cache_path", lambda *_: tmp_path / "note")
+    monkeypatch.setattr(rehearsal, "usable_cores", lambda: 2)
+    monkeypatch.setattr(rehearsal, "_start", mock.Mock())
+    decode = mock.Mock(side_effect=WorldError("damaged"))
+    monkeypatch.setattr(type(tour.decoder), "__call__", decode)
+    rehearsal.rehearse(tour.bundle)
+    assert decode.called and rehearsal.recall(tmp_path / "note")
 
 
 @pytest.mark.parametrize("part", ["cars", "bots"])
