@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..system.fixed import Array, Bytes
-from .integer_graphs import uint8_graph
 from .network import STACKED, UNSTACKED, Layer, Network, Port, Size, split_input
 from .numpy_reference import NumpyBackend
-from .onnx_runtime import OnnxBackend
+from .programs import IntegerProgram
 
 _BLANK = "blank view"
 
@@ -48,7 +47,7 @@ class LoneBackend:
             )
         rows, columns, channels = self._blank.shape
         ports = (*inputs, Port(_BLANK, Size(rows, columns), channels))
-        self._engine = OnnxBackend(uint8_graph(Network(ports, tuple(layers), network.output_channels_first)))
+        self._engine = IntegerProgram("lone", Network(ports, tuple(layers), network.output_channels_first)).on_cpu()
 
     def __call__(self, *inputs: Array) -> Bytes:
         """From a pair's inputs to the first view's output, as a batch of one."""

@@ -18,7 +18,7 @@ def _convolve(layer: Layer, image: Array) -> Array:
     return np.clip(rounded, 0 if layer.relu else -128, 127).astype(np.int8)
 
 
-def _rearrange(mark: str, image: Array) -> Array:
+def rearrange(mark: str, image: Array) -> Array:
     if mark == UPSAMPLED:
         return image.repeat(2, 1).repeat(2, 2)
     if not mark:
@@ -39,7 +39,7 @@ class NumpyBackend:
             signed = (array ^ 128).view(np.int8).reshape(port.batch_shape)
             values[port.name] = signed.transpose(0, 2, 3, 1) if port.channels_first else signed
         for layer in self._network.layers:
-            inputs = [_rearrange(mark, values[name]) for mark, name in map(split_input, layer.inputs)]
+            inputs = [rearrange(mark, values[name]) for mark, name in map(split_input, layer.inputs)]
             output = values[layer.name] = _convolve(layer, np.concatenate(inputs, -1))
         if self._network.output_channels_first:
             output = output.transpose(0, 3, 1, 2)

@@ -14,6 +14,7 @@ from ..system.libraries import install_command, unloadable
 from .network import Backend, Network
 from .numpy_reference import NumpyBackend
 from .nvidia import Gpu, first_gpu
+from .short_sums.plan import suits
 from .tensorrt_build import INSTALL, bindings, build_engine, engine_path, with_engine
 
 Proof = Callable[[Backend], object]  # raises BackendError for a wrong answer
@@ -52,6 +53,17 @@ class IntegerProgram:
 
     def numpy(self) -> Backend:
         return NumpyBackend(self._network)
+
+    def on_cpu(self) -> Backend:
+        """The faster of this processor's two engines."""
+        if suits(self._network):
+            from .short_sums.engine import ShortSumsBackend, beats_onnx_runtime
+
+            if beats_onnx_runtime():
+                return ShortSumsBackend(self._network)
+        from .onnx_runtime import OnnxBackend
+
+        return OnnxBackend(self.onnx("cpu"))
 
     def torch(self) -> Backend:
         from .torch_integer import TorchBackend, best_device
@@ -99,6 +111,8 @@ def _tensorrt(program: Program, prove: Proof) -> Backend:
 def _unproven(program: Program, name: str) -> Backend:
     if name in ("numpy", "torch"):
         return program.numpy() if name == "numpy" else program.torch()
+    if name == "cpu" and isinstance(program, IntegerProgram):
+        return program.on_cpu()
     from .onnx_runtime import CUDA_VERSION, CudaBackend, OnnxBackend
 
     if name == "cuda":

@@ -135,7 +135,7 @@ def _declare(function: Callable[..., Any], arguments: int, result: Callable[...,
     type_callable(function)(lambda context: typers[arguments])
 
 
-def _lane_by_lane(function: Callable[..., Any], arguments: int, emit: Emitter) -> None:
+def lane_by_lane(function: Callable[..., Any], arguments: int, emit: Emitter) -> None:
     """`emit` gets the builder, and every argument as lanes of the widest kind among them."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
@@ -193,17 +193,17 @@ _OPERATORS: dict[str, Emitter] = {
     "rshift": ir.IRBuilder.ashr,
 }
 for _name, _emit in _OPERATORS.items():
-    _lane_by_lane(getattr(operator, f"__{_name}__"), 2, _emit)
-    _lane_by_lane(getattr(operator, f"__i{_name}__"), 2, _emit)
+    lane_by_lane(getattr(operator, f"__{_name}__"), 2, _emit)
+    lane_by_lane(getattr(operator, f"__i{_name}__"), 2, _emit)
 for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "ne": "!="}.items():
-    _lane_by_lane(getattr(operator, _name), 2, _comparison(_sign))
-_lane_by_lane(operator.neg, 1, _negated)
-_lane_by_lane(abs, 1, lambda builder, lanes: _most(builder, lanes, _negated(builder, lanes)))
-_lane_by_lane(least, 2, _least)
-_lane_by_lane(most, 2, _most)
-_lane_by_lane(within, 3, lambda builder, lanes, low, high: _most(builder, _least(builder, lanes, high), low))
-_lane_by_lane(where, 3, lambda builder, test, *sides: builder.select(_is_true(builder, test), *sides))
-_lane_by_lane(quotient, 2, _quotient)
+    lane_by_lane(getattr(operator, _name), 2, _comparison(_sign))
+lane_by_lane(operator.neg, 1, _negated)
+lane_by_lane(abs, 1, lambda builder, lanes: _most(builder, lanes, _negated(builder, lanes)))
+lane_by_lane(least, 2, _least)
+lane_by_lane(most, 2, _most)
+lane_by_lane(within, 3, lambda builder, lanes, low, high: _most(builder, _least(builder, lanes, high), low))
+lane_by_lane(where, 3, lambda builder, test, *sides: builder.select(_is_true(builder, test), *sides))
+lane_by_lane(quotient, 2, _quotient)
 
 
 @_whole(quotient, lambda *kinds: None if _widest(*kinds) else types.int64, types.Integer, types.Integer)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from ...backends.network import Backend
 from ...backends.onnx_runtime import OnnxBackend
+from ...backends.short_sums.engine import ShortSumsBackend, can_run
+from ...backends.short_sums.plan import suits
 from ...drivers.bots import RandomDriver, make_bot
 from ...worlds.loading import program_of
 from ...worlds.world import MAX_LAPS, AnyWorld
@@ -30,6 +32,8 @@ def engines(world: AnyWorld) -> dict[str, Backend]:
         for threads in (1, 2)
         for optimised in (True, False)
     }
+    if can_run() and suits(network := world.network(world.bundle)):
+        found["16-bit sums"] = ShortSumsBackend(network)
     with contextlib.suppress(ImportError):
         found["torch"] = program.torch()
     return found
