@@ -62,9 +62,9 @@ class DecoderProgram:
         return TorchDecoder(self._weights, self._sharp, best_device())
 
     def on_cpu(self) -> Backend:
-        from .decoding.on_cpu import CpuDecoder
+        from .decoding.on_cpu import PlainDecoder, SharpDecoder
 
-        return CpuDecoder(self._weights, self._sharp)
+        return SharpDecoder(self._weights) if self._sharp else PlainDecoder(self._weights)
 
     def prove(self, backend: Backend) -> None:
         noise = np.frombuffer(hashlib.shake_128().digest(int(np.prod(LATENT_SHAPE))), np.uint8)

@@ -78,7 +78,7 @@ def _fill_context(newer: Bytes, older: Bytes, conditions: Bytes, context: Bytes)
             store(context, (row, column, 2 * MEMORY_CHANNELS), load(conditions, (0,)))
 
 
-def _read_only(array: Array) -> Array:
+def read_only(array: Array) -> Array:
     """A view for a kernel, which is compiled once more for arrays that can be written to."""
     flags = array.flags
     if flags.c_contiguous and not flags.writeable:
@@ -90,7 +90,7 @@ def _read_only(array: Array) -> Array:
 
 def remember(latents: Bytes) -> Bytes:
     """From (seats, *LATENT_SHAPE) to (seats, *MEMORY_SHAPE)."""
-    return _remember(_read_only(latents))
+    return _remember(read_only(latents))
 
 
 def fill_noise(seed: int, tick: int, seat: int, levels: Bytes, planes: Bytes) -> None:
@@ -100,5 +100,5 @@ def fill_noise(seed: int, tick: int, seat: int, levels: Bytes, planes: Bytes) ->
 
 def fill_context(memories: Sequence[Bytes], seat: int, conditions: Bytes, context: Bytes) -> None:
     """One view's. `memories` ends with the last tick's."""
-    newer, older = (_read_only(memories[-ago][seat]) for ago in PAST_TICKS)
+    newer, older = (read_only(memories[-ago][seat]) for ago in PAST_TICKS)
     _fill_context(newer, older, conditions, context)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...system.fixed import Array
-from ...system.inlining import inlined
+from ...system.inlining import inlined, u64
 from ...system.jit import kernel
 from ...system.lanes import (
     LANES,
@@ -27,8 +27,6 @@ from ...system.lanes import (
     spread,
     store,
     where,
-    wide,
-    within,
 )
 from .camera import ABOVE_MM, FOCAL_PX, HEIGHT, HORIZON_ROW, ONE_BITS, WIDTH, Camera
 from .scene.layout import FULL_SIZE
@@ -49,7 +47,7 @@ _ZOOM_BITS = FULL_SIZE.bit_length() - 1
 _FINE_HALF = 1 << (_FINE - 1)
 # Four rows in turn are sampled 3, 7, 1 and 5 eighths of the way across, so a slanting edge has four steps either way.
 _STAGGER = np.tile(np.array([159, 31, 223, 95], np.int32), LANES // 4 + 1)
-_OFF_SCREEN = 1 << 30
+_SLOPE_FRACTION = (1 << _SLOPE_BITS) - 1
 _MOST_CORNERS = 8
 EDGE = record_type("side", "first_row", "end_row", "x", "slope")  # x is where it would cross row 0
 
@@ -99,20 +97,20 @@ def project(points: Array, screen: Array, scale: Scale) -> int:
         up = points[corner, 1]
         ahead = points[corner, 2]
         if ahead >= _NEAR_PLANE_MM:
-            screen[count, 0] = middle + quotient(right * focal_x, ahead)
-            screen[count, 1] = horizon + quotient(-up * focal_y, ahead)
+            screen[u64(count), 0] = middle + quotient(right * focal_x, ahead)
+            screen[u64(count), 1] = horizon + quotient(-up * focal_y, ahead)
             count += 1
         after = (corner + 1) & 3
-        if (ahead >= _NEAR_PLANE_MM) != (points[after, 2] >= _NEAR_PLANE_MM):
+        if (ahead >= _NEAR_PLANE_MM) != (points[u64(after), 2] >= _NEAR_PLANE_MM):
             # Always from the nearer end, so that two faces cut the edge that they share at one point.
             near = corner if ahead < _NEAR_PLANE_MM else after
             far = corner + after - near
-            part = _NEAR_PLANE_MM - points[near, 2]
-            whole = points[far, 2] - points[near, 2]
-            right = points[near, 0] + quotient((points[far, 0] - points[near, 0]) * part, whole)
-            up = points[near, 1] + quotient((points[far, 1] - points[near, 1]) * part, whole)
-            screen[count, 0] = middle + quotient(right * focal_x, _NEAR_PLANE_MM)
-            screen[count, 1] = horizon + quotient(-up * focal_y, _NEAR_PLANE_MM)
+            part = _NEAR_PLANE_MM - points[u64(near), 2]
+            whole = points[u64(far), 2] - points[u64(near), 2]
+            right = points[u64(near), 0] + quotient((points[u64(far), 0] - points[u64(near), 0]) * part, whole)
+            up = points[u64(near), 1] + quotient((points[u64(far), 1] - points[u64(near), 1]) * part, whole)
+            screen[u64(count), 0] = middle + quotient(right * focal_x, _NEAR_PLANE_MM)
+            screen[u64(count), 1] = horizon + quotient(-up * focal_y, _NEAR_PLANE_MM)
             count += 1
     return count
 
@@ -139,18 +137,26 @@ def trace_edges(screen: Array, count: int, edges: Array, shape: tuple[int, int])
         return 0, 0
     for corner in range(count):
         after = corner + 1 if corner + 1 < count else 0
-        side = int(screen[corner, 1] >= screen[after, 1])
+        side = int(screen[corner, 1] >= screen[u64(after), 1])
         upper = corner + side * (after - corner)
         lower = corner + after - upper
-        drop = max(screen[lower, 1] - screen[upper, 1], 1)
-        slope = quotient((screen[lower, 0] - screen[upper, 0]) << _SLOPE_BITS, drop)
+        drop = max(screen[u64(lower), 1] - screen[u64(upper), 1], 1)
+        slope = quotient((screen[u64(lower), 0] - screen[u64(upper), 0]) << _SLOPE_BITS, drop)
         edge = edges[corner]
         edge.side = side
-        edge.first_row = _row_below(screen[upper, 1])
-        edge.end_row = _row_below(screen[lower, 1])
-        edge.x = (screen[upper, 0] << _SLOPE_BITS) + slope * (_FINE_HALF - screen[upper, 1])
+        edge.first_row = _row_below(screen[u64(upper), 1])
+        edge.end_row = _row_below(screen[u64(lower), 1])
+        edge.x = (screen[u64(upper), 0] << _SLOPE_BITS) + slope * (_FINE_HALF - screen[u64(upper), 1])
         edge.slope = slope << _FINE
     return first_row, end_row
+
+
+@inlined
+def _stepped(first: int, slope: int) -> Lanes:
+    """An edge's x in each row, without wide lanes. Between its corners that fits, for anything within 9 km."""
+    whole = (first >> _SLOPE_BITS) + lane_numbers() * (slope >> _SLOPE_BITS)
+    fraction = (first & _SLOPE_FRACTION) + lane_numbers() * (slope & _SLOPE_FRACTION)
+    return whole + (fraction >> _SLOPE_BITS)
 
 
 @inlined
@@ -161,11 +167,17 @@ def _spans(edges: Array, count: int, top: int, width: int) -> tuple[Lanes, Lanes
     for corner in range(count):
         edge = edges[corner]
         crosses = (rows >= edge.first_row) & (rows < edge.end_row)
-        x = narrow(within((edge.x + wide(rows) * edge.slope) >> _SLOPE_BITS, -_OFF_SCREEN, _OFF_SCREEN))
+        x = _stepped(edge.x + top * edge.slope, edge.slope)
         one = where(crosses & (edge.side - 1), x, one)
         other = where(crosses & -edge.side, x, other)
     rounding = load(_STAGGER, (top & 3,))
     return most((least(one, other) + rounding) >> _FINE, 0), least((most(one, other) + rounding) >> _FINE, width)
+
+
+@inlined
+def _keep_nearer(keys: Array, row: int, column: int, inside: Lanes, nearness: Lanes, number: int) -> None:
+    key = where(inside, (nearness & ~NUMBER_MASK) | number, 0)
+    store(keys, (row, column), most(load(keys, (row, column)), key))
 
 
 @inlined
@@ -189,6 +201,9 @@ def fill(
             first = origin + per_row * row + per_column * start
             last = first + per_column * (end - 1 - start)
             edge_on = min(first, last) < lowest or max(first, last) > _NEAREST
+            if end - start <= LANES and start <= width - LANES and not edge_on:  # as most are
+                _keep_nearer(keys, row, start, lane_numbers() < end - start, first + slant, number)
+                continue
             column = start
             while column < end:
                 column = min(column, width - LANES)
@@ -197,8 +212,7 @@ def fill(
                 else:
                     key = first + per_column * (column - start) + slant
                 inside = (lane_numbers() >= start - column) & (lane_numbers() < end - column)
-                key = where(inside, (key & ~NUMBER_MASK) | number, 0)
-                store(keys, (row, column), most(load(keys, (row, column)), key))
+                _keep_nearer(keys, row, column, inside, key, number)
                 column += LANES
 
 

@@ -22,11 +22,21 @@ def _pad(graph: Graph, image: str, margin: int) -> str:
     return graph("Pad", image, np.array([0, 0, margin, margin] * 2), mode="edge")
 
 
-def _cells(graph: Graph, weights: Mapping[str, Array]) -> str:
-    """(1, 48, ROWS, COLUMNS), from 0 to 1: a base colour times a smooth gain, plus a smooth glow."""
+def _base(graph: Graph, weights: Mapping[str, Array], latent: str, padded: str) -> str:
+    """(1, 48, ROWS, COLUMNS), from the latent in units with its channels first, and the same with a margin of one."""
 
     def conv(name: str, image: str) -> str:
         return graph("Conv", image, weights[f"decoder.{name}.weight"], weights[f"decoder.{name}.bias"])
+
+    hidden = graph("Relu", conv("think", graph("Relu", conv("look", padded))))
+    of_latent, of_hidden = np.split(weights["decoder.base.weight"], [LATENT_CHANNELS], axis=1)
+    return graph(
+        "Add", graph("Conv", latent, of_latent), graph("Conv", hidden, of_hidden, weights["decoder.base.bias"])
+    )
+
+
+def _cells(graph: Graph, weights: Mapping[str, Array]) -> str:
+    """(1, 48, ROWS, COLUMNS), from 0 to 1: a base colour times a smooth gain, plus a smooth glow."""
 
     def channels(image: str, first: int) -> str:
         return graph("Slice", image, np.array([first]), np.array([first + 3]), np.array([1]))
@@ -35,11 +45,7 @@ def _cells(graph: Graph, weights: Mapping[str, Array]) -> str:
     units = graph("Sub", graph("Mul", levels, np.float32(1 / 128)), np.float32(1))
     latent = graph("Transpose", units, perm=(0, 3, 1, 2))
     padded = _pad(graph, latent, 1)
-    hidden = graph("Relu", conv("think", graph("Relu", conv("look", padded))))
-    of_latent, of_hidden = np.split(weights["decoder.base.weight"], [LATENT_CHANNELS], axis=1)
-    base = graph(
-        "Add", graph("Conv", latent, of_latent), graph("Conv", hidden, of_hidden, weights["decoder.base.bias"])
-    )
+    base = _base(graph, weights, latent, padded)
     gain = graph("Conv", channels(padded, 0), GAIN * bilinear_weights(), np.ones(CELL_COLOURS, np.float32))
     glow = graph("Conv", channels(padded, 3), GLOW * bilinear_weights())
     return graph("Add", graph("Mul", base, gain), glow)
@@ -59,26 +65,38 @@ def _sharp_cells(graph: Graph, weights: Mapping[str, Array], cells: str) -> str:
     return graph("Add", conv("output", hidden), conv("linear", _pad(graph, centred, 1), 2))
 
 
-def _all_cells(graph: Graph, weights: Mapping[str, Array], sharp: bool) -> tuple[str, int, int]:
-    """With their rows and columns."""
-    cells = _cells(graph, weights)
-    return (_sharp_cells(graph, weights, cells), 2 * ROWS, 2 * COLUMNS) if sharp else (cells, ROWS, COLUMNS)
-
-
-def cells_model(weights: Mapping[str, Array], sharp: bool) -> bytes:
-    """It gives uint8 (rows, columns, CELL_COLOURS)."""
+def base_model(weights: Mapping[str, Array]) -> bytes:
+    """For a CPU. It gives the base colours, as float32 (ROWS, COLUMNS, CELL_COLOURS)."""
     graph = Graph()
-    cells, rows, columns = _all_cells(graph, weights, sharp)
+
+    def units(levels: str) -> str:
+        floats = graph("DequantizeLinear", levels, np.float32(1 / 128), np.uint8(128))
+        return graph("Transpose", floats, perm=(0, 3, 1, 2))
+
+    latent = graph.reshape(graph.input("latent", np.uint8, LATENT_SHAPE), 1, *LATENT_SHAPE)
+    padded = graph("Pad", latent, np.array([0, 1, 1, 0] * 2), mode="edge")
+    base = graph("Transpose", _base(graph, weights, units(latent), units(padded)), perm=(0, 2, 3, 1))
+    shape = ROWS, COLUMNS, CELL_COLOURS
+    return graph.finish(graph.reshape(base, *shape), np.float32, shape)
+
+
+def sharp_cells_model(weights: Mapping[str, Array]) -> bytes:
+    """For a CPU. It gives uint8 (2 * ROWS, 2 * COLUMNS, CELL_COLOURS)."""
+    graph = Graph()
+    cells = _sharp_cells(graph, weights, _cells(graph, weights))
     levels = graph("QuantizeLinear", cells, np.float32(1 / 255), np.uint8(0))
-    shape = rows, columns, CELL_COLOURS
+    shape = 2 * ROWS, 2 * COLUMNS, CELL_COLOURS
     return graph.finish(graph.reshape(graph("Transpose", levels, perm=(0, 2, 3, 1)), *shape), np.uint8, shape)
 
 
 def picture_model(weights: Mapping[str, Array], sharp: bool) -> bytes:
     """For a GPU. It is floats throughout, since TensorRT takes bytes only at a network's ends."""
     graph = Graph()
-    cells, rows, columns = _all_cells(graph, weights, sharp)
+    cells = _cells(graph, weights)
+    if sharp:
+        cells = _sharp_cells(graph, weights, cells)
     levels = graph("Round", graph("Mul", _picture(graph, cells), np.float32(255)))
-    shape = CELL * rows, CELL * columns, 3
+    zoom = 2 * CELL if sharp else CELL
+    shape = zoom * ROWS, zoom * COLUMNS, 3
     picture = graph.reshape(graph("Transpose", levels, perm=(0, 2, 3, 1)), *shape)
     return graph.finish(graph.cast(picture, np.uint8), np.uint8, shape)
