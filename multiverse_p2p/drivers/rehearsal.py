@@ -10,7 +10,11 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
+from ..backends.network import Network
 from ..backends.programs import usable_cores
+from ..backends.short_sums.plan import suits
 from ..system.cache import cache_path, keep, recall
 from ..system.errors import WorldError
 from ..system.files import cache_folder
@@ -60,12 +64,20 @@ def rehearse(bundle: Bundle) -> None:
     keep(note, b"done")
 
 
+def _compile_engine(network: Network) -> None:
+    from ..backends.short_sums.engine import ShortSumsBackend, beats_onnx_runtime
+
+    if suits(network) and beats_onnx_runtime():
+        ShortSumsBackend(network)(*(np.zeros(port.shape, np.uint8) for port in network.inputs))
+
+
 def _play_parts(folder: str, *parts: str) -> None:
     bundle = load_bundle(Path(folder))
     world = class_of(bundle).unseen_twin(bundle)
     state = world.start()
     if _CARS in parts:
         world.predict(state, [Controls()] * state.seats)
+        _compile_engine(world.network(bundle))
     if _BOTS in parts:
         make_bot(world, 0)(state)
 
