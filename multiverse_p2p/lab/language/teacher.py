@@ -43,9 +43,9 @@ def _encoded(texts: Sequence[str]) -> Array:
     for length in np.unique(lengths):
         rows = np.flatnonzero(lengths == length)
         for batch in np.array_split(rows, -(-len(rows) // _BATCH)):
-            with torch.inference_mode(), torch.autocast("cpu"):
+            with torch.inference_mode():  # in float32, since most CPUs emulate bfloat16
                 states = model(torch.tensor([tokens[row] for row in batch])).last_hidden_state
-            vectors[batch] = states.float().mean(1).numpy()
+            vectors[batch] = states.mean(1).numpy()
     return vectors
 
 
