@@ -151,7 +151,8 @@ def test_two_torchrun_processes_give_the_weights_of_one(footage, tmp_path):
     torchrun = "-m", "torch.distributed.run", "--nproc-per-node", 2, "--master-addr", "127.0.0.1", "--"
     for name, command in (("one", train), ("two", (*torchrun, *train))):
         words = *ALONE, "env", "GLOO_SOCKET_IFNAME=lo", f"PYTHONPATH={ROOT}", sys.executable, *command, tmp_path / name
-        subprocess.run(list(map(str, words)), check=True, capture_output=True, timeout=240)
+        done = subprocess.run(list(map(str, words)), check=False, capture_output=True, text=True, timeout=240)
+        assert done.returncode == 0, done.stderr
     (start, one), (_, two) = (np.load(tmp_path / name / "floats.npy") for name in ("one", "two"))
     assert np.linalg.norm(two - one) < 0.01 * np.linalg.norm(one - start)
     np.testing.assert_allclose(*(checkpoint(tmp_path / name)["losses"] for name in ("two", "one")), rtol=0.01)
