@@ -105,7 +105,8 @@ def run(args: Namespace, report: dict[str, Any]) -> None:
     out = args.out or folder / "world"
     if args.out and (out / MANIFEST).exists():
         raise MultiverseError(f"{out} already holds a world, which its replays need; choose another --out")
-    check_writable(checkpoint, "the checkpoint")
+    # The trial makes an empty file for a moment, which another of torchrun's processes must not take for a checkpoint.
+    check_writable(checkpoint if checkpoint.exists() else folder / "checkpoint.probe", "the checkpoint")
     if out.exists() and not out.is_dir():
         raise MultiverseError(f"{out} is a file, and a world is a folder; choose another --out")
     check_writable(real_path(out).parent / "world.probe", "the world")

@@ -159,6 +159,14 @@ def test_two_torchrun_processes_give_the_weights_of_one(footage, tmp_path):
     assert load_world(tmp_path / "two" / "world").abilities.exact
 
 
+def test_another_process_never_sees_an_empty_checkpoint(tmp_path, run, monkeypatch):
+    tried = []
+    monkeypatch.setattr("multiverse_p2p.cli.train.check_writable", lambda path, what: tried.append(path))
+    run("train", "--data", tmp_path, "--run", tmp_path / "run")
+    assert tmp_path / "run" in {path.parent for path in tried}
+    assert tmp_path / "run" / "checkpoint.npz" not in tried
+
+
 def replace(file, key, value):
     del file[key]
     if value is not None:
