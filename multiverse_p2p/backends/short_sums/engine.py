@@ -19,7 +19,7 @@ def can_run() -> bool:
 
 
 def beats_onnx_runtime() -> bool:
-    """With VNNI, or with AVX-512's wider registers, it does not."""
+    """Measured on a Zen 3. VNNI or AVX-512 speeds up only ONNX Runtime, so with either that is preferred."""
     return can_run() and not processor_features() & {"avxvnni", "avx512f"}
 
 
